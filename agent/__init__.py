@@ -1,0 +1,1 @@
+"""Footnote: ask your files, and get a source for every number."""

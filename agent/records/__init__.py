@@ -1,0 +1,49 @@
+"""Plain, frozen data: one set of records serves the store, the pages, the API and `--json`."""
+
+from agent.records.base import Cell, Record
+from agent.records.figures import CellAddress, Change, Figure
+from agent.records.files import (
+    Column,
+    ColumnFix,
+    ColumnType,
+    Corrections,
+    Doubt,
+    File,
+    FileKind,
+    SetAsideRow,
+    Table,
+    TableFile,
+    TableFix,
+)
+from agent.records.runs import Conversation, Run, RunKind, SavedConversation, Status, Usage
+from agent.records.steps import Grid, Outcome, PageRef, Passage, Step
+
+__all__ = [
+    "Cell",
+    "CellAddress",
+    "Change",
+    "Column",
+    "ColumnFix",
+    "ColumnType",
+    "Conversation",
+    "Corrections",
+    "Doubt",
+    "Figure",
+    "File",
+    "FileKind",
+    "Grid",
+    "Outcome",
+    "PageRef",
+    "Passage",
+    "Record",
+    "Run",
+    "RunKind",
+    "SavedConversation",
+    "SetAsideRow",
+    "Status",
+    "Step",
+    "Table",
+    "TableFile",
+    "TableFix",
+    "Usage",
+]

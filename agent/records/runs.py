@@ -1,0 +1,62 @@
+"""Conversations, and the run that answers each question."""
+
+from datetime import datetime
+from typing import Literal
+
+from agent.records.base import Record
+from agent.records.figures import Change, Figure
+from agent.records.files import File
+from agent.records.steps import Step
+
+Status = Literal["queued", "running", "done", "failed", "stopped", "interrupted"]
+RunKind = Literal["question", "command", "search", "example", "edit", "rerun"]
+
+
+class Usage(Record, frozen=True):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Run(Record, frozen=True):
+    id: str
+    conversation: str
+    question: str
+    created: datetime
+    kind: RunKind = "question"
+    status: Status = "queued"
+    label: str | None = None  # says what this is when no model wrote it: "Saved example"
+    steps: list[Step] = []
+    draft: str = ""  # the text so far, unchecked
+    answer: str | None = None  # Markdown if `is_prose`, else plain text
+    figures: list[Figure] = []
+    caught: list[Figure] = []  # problems in a first draft, which was sent back
+    changes: list[Change] = []
+    error: str | None = None
+    model: str | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in ("queued", "running")
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind in ("question", "example")
+
+
+class Conversation(Record, frozen=True):
+    id: str
+    title: str
+    updated: datetime
+
+
+class SavedConversation(Record, frozen=True):
+    """What every export is made from, and the JSON that `footnote rerun` reads."""
+
+    format: Literal[1] = 1
+    title: str
+    exported: datetime
+    files: list[File]
+    runs: list[Run]

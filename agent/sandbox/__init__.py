@@ -1,0 +1,1 @@
+"""Runs pandas code on tables, confined by the operating system."""

@@ -1,0 +1,1 @@
+"""Keeps conversations and files."""
