@@ -15,10 +15,11 @@ from agent.records.files import (
     TableFile,
     TableFix,
 )
-from agent.records.runs import Conversation, Run, RunKind, SavedConversation, Status, Usage
+from agent.records.runs import Call, Conversation, Plan, Run, RunKind, SavedConversation, Status, Usage
 from agent.records.steps import Grid, Outcome, PageRef, Passage, Step
 
 __all__ = [
+    "Call",
     "Cell",
     "CellAddress",
     "Change",
@@ -35,6 +36,7 @@ __all__ = [
     "Outcome",
     "PageRef",
     "Passage",
+    "Plan",
     "Record",
     "Run",
     "RunKind",

@@ -1,7 +1,7 @@
 """Conversations, and the run that answers each question."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from agent.records.base import Record
 from agent.records.figures import Change, Figure
@@ -25,6 +25,7 @@ class Run(Record, frozen=True):
     created: datetime
     kind: RunKind = "question"
     status: Status = "queued"
+    version: int = 0  # grows with every change, so that a watcher can wait for the next
     label: str | None = None  # says what this is when no model wrote it: "Saved example"
     steps: list[Step] = []
     draft: str = ""  # the text so far, unchecked
@@ -32,6 +33,7 @@ class Run(Record, frozen=True):
     figures: list[Figure] = []
     caught: list[Figure] = []  # problems in a first draft, which was sent back
     changes: list[Change] = []
+    notes: list[str] = []  # such as which pages of a long document were read
     error: str | None = None
     model: str | None = None
     usage: Usage = Usage()
@@ -46,10 +48,30 @@ class Run(Record, frozen=True):
         return self.kind in ("question", "example")
 
 
+class Call(Record, frozen=True):
+    tool: str
+    input: dict[str, Any]
+    author: Literal["model", "user", "footnote"] = "model"
+
+
+class Plan(Record, frozen=True):
+    """What a run is to do, saved so that any worker can do it. With no calls and no original, the model decides."""
+
+    attended: bool = False  # someone is there to approve code
+    calls: list[Call] = []
+    answer: str | None = None  # a saved example's
+    original: Run | None = None  # to run again
+    sources: list[Step] = []  # earlier steps that the original draws on
+    renamed: dict[str, str] = {}  # its files' and tables' new names
+    same_files: bool = False
+
+
 class Conversation(Record, frozen=True):
     id: str
+    owner: str
     title: str
     updated: datetime
+    code_approved: bool = False  # the user lets its code run where it cannot be confined
 
 
 class SavedConversation(Record, frozen=True):

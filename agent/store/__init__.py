@@ -1,1 +1,56 @@
-"""Keeps conversations and files."""
+"""Keeps conversations and files: a database, and a private folder beside it."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import OperationalError
+
+from agent.errors import SetupError
+from agent.settings import Settings
+from agent.store.blobs import Blobs
+from agent.store.conversations import Conversations, new_id
+from agent.store.database import Database
+from agent.store.runs import HEARTBEAT_SECONDS, Claim, Runs
+
+__all__ = ["HEARTBEAT_SECONDS", "Claim", "Store", "new_id"]
+
+RESERVE_BYTES = 1 << 20
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self._home = settings.home
+        try:
+            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._home.chmod(0o700)
+        except OSError as error:
+            raise SetupError(f"{self._home} cannot be used: {error.strerror}. Set FOOTNOTE_HOME.") from error
+        self.database = Database(settings)
+        self.conversations = Conversations(self.database)
+        self.runs = Runs(self.database)
+        self.blobs = Blobs(self._home)
+
+    def tidy(self) -> None:
+        self.blobs.sweep(self.conversations.blob_names())
+        reserve = self._home / "reserve"
+        if not reserve.exists():
+            with suppress(OSError):
+                reserve.write_bytes(os.urandom(RESERVE_BYTES))
+
+    def release(self, sha256: str) -> None:
+        """Deletes a file's bytes and all that was derived from them, unless they are still in use."""
+        if not self.conversations.uses(sha256):
+            self.blobs.delete_file(sha256)
+
+    @contextmanager
+    def explaining_full_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, OperationalError) as error:
+            if getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT) and "is full" not in str(error):
+                raise
+            # Giving up the reserve leaves room to record the failure, and to delete something.
+            (self._home / "reserve").unlink(missing_ok=True)
+            raise SetupError(f"The disk that holds {self._home} is full. Free some space and try again.") from error

@@ -1,0 +1,106 @@
+"""Conversations, their files, and each owner's custom instructions."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Row, delete, exists, insert, select, update
+
+from agent.errors import NotFoundError
+from agent.records import Conversation, File
+from agent.store.database import Database
+from agent.store.schema import conversations, files, preferences, runs
+
+TITLE_LENGTH = 100
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+def searchable(text: str) -> str:
+    return text.casefold().replace("\0", "")  # Postgres refuses NUL.
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, owner: str) -> str:
+        conversation = new_id()
+        self._database.write(insert(conversations).values(id=conversation, owner=owner, title="", updated=time.time()))
+        return conversation
+
+    def get(self, conversation: str, owner: str) -> Conversation:
+        mine = conversations.c.id == searchable(conversation), conversations.c.owner == owner
+        if rows := self._database.read(select(conversations).where(*mine)):
+            return _conversation(rows[0])
+        raise NotFoundError("There is no such conversation. It may have been deleted.")
+
+    def search(self, owner: str, words: str, limit: int) -> list[Conversation]:
+        """The newest conversations that hold every word, in the title, a question or an answer."""
+        query = select(conversations).where(conversations.c.owner == owner)
+        for word in searchable(words).split():
+            said = exists().where(
+                runs.c.conversation == conversations.c.id, runs.c.words.contains(word, autoescape=True)
+            )
+            query = query.where(conversations.c.title.icontains(word, autoescape=True) | said)
+        return [
+            _conversation(row)
+            for row in self._database.read(query.order_by(conversations.c.updated.desc()).limit(limit))
+        ]
+
+    def rename(self, conversation: str, title: str) -> None:
+        self._set(conversation, title=" ".join(title.replace("\0", "").split())[:TITLE_LENGTH])
+
+    def approve_code(self, conversation: str) -> None:
+        self._set(conversation, code_approved=True)
+
+    def delete(self, conversation: str) -> None:
+        self._database.write(delete(conversations).where(conversations.c.id == conversation))
+
+    def files(self, conversation: str) -> list[File]:
+        rows = self._database.read(
+            select(files.c.record).where(files.c.conversation == conversation).order_by(files.c.position)
+        )
+        return [File.model_validate_json(row.record) for row in rows]
+
+    def file(self, file: str, owner: str) -> tuple[File, str | None]:
+        """The file and its conversation, if it has one."""
+        if rows := self._database.read(select(files).where(files.c.id == searchable(file), files.c.owner == owner)):
+            return File.model_validate_json(rows[0].record), rows[0].conversation
+        raise NotFoundError("There is no such file. It may have been deleted.")
+
+    def add_file(self, file: File, owner: str, conversation: str | None) -> None:
+        values = {"id": file.id, "sha256": file.sha256, "record": file.model_dump_json()}
+        self._database.write(insert(files).values(owner=owner, conversation=conversation, **values))
+
+    def update_file(self, file: File) -> None:
+        self._database.write(update(files).where(files.c.id == file.id).values(record=file.model_dump_json()))
+
+    def delete_file(self, file: str) -> None:
+        self._database.write(delete(files).where(files.c.id == file))
+
+    def uses(self, sha256: str) -> bool:
+        return bool(self._database.read(select(files.c.id).where(files.c.sha256 == sha256).limit(1)))
+
+    def blob_names(self) -> set[str]:
+        return {row[0] for row in self._database.read(select(files.c.sha256).union(select(runs.c.id)))}
+
+    def instructions(self, owner: str) -> str:
+        rows = self._database.read(select(preferences.c.instructions).where(preferences.c.owner == owner))
+        return rows[0].instructions if rows else ""
+
+    def set_instructions(self, owner: str, instructions: str) -> None:
+        values = {"owner": owner, "instructions": instructions.replace("\0", "")}
+        if not self._database.write(update(preferences).where(preferences.c.owner == owner).values(values)):
+            self._database.write(insert(preferences).values(values))
+
+    def _set(self, conversation: str, **values: object) -> None:
+        self._database.write(update(conversations).where(conversations.c.id == conversation).values(**values))
+
+
+def _conversation(row: Row[Any]) -> Conversation:
+    updated = datetime.fromtimestamp(row.updated, UTC)
+    return Conversation(id=row.id, owner=row.owner, title=row.title, updated=updated, code_approved=row.code_approved)

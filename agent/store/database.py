@@ -1,0 +1,88 @@
+"""Opens SQLite or Postgres at the current schema, and runs statements."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import DatabaseError
+
+from agent.errors import SetupError
+from agent.settings import Settings
+from agent.store.schema import REVISION
+
+# Without secure_delete, a deleted conversation's text would stay in the file's free pages.
+PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.is_local = settings.database_url is None
+        if settings.database_url:
+            url = make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
+            options = {"connect_timeout": 10}
+        else:
+            url, options = URL.create("sqlite", database=str(settings.home / "footnote.db")), {"timeout": 30}
+        self._engine = create_engine(
+            url, connect_args=options, max_overflow=40, pool_pre_ping=not self.is_local, hide_parameters=True
+        )
+        if self.is_local:
+            event.listen(self._engine, "connect", _configure_sqlite)
+        try:
+            self._upgrade()
+        except DatabaseError as error:
+            raise SetupError(f"The database {url} cannot be opened: {str(error.orig).splitlines()[0]}") from error
+
+    def read(self, query: Executable) -> Sequence[Row[Any]]:
+        with self._engine.connect() as connection:
+            return connection.execute(query).all()
+
+    def write(self, *statements: Executable) -> bool:
+        """Runs the statements as one, unless the first changes no row."""
+        first, *rest = statements
+        with self._writing() as connection:
+            if not connection.execute(first.execution_options(preserve_rowcount=True)).rowcount:
+                return False
+            for statement in rest:
+                connection.execute(statement)
+            return True
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            if self.is_local:  # A transaction that reads first would fail, not wait, when it came to write.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def forget_deleted(self) -> None:
+        """Empties SQLite's log, which still holds the old pages."""
+        if self.is_local:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _upgrade(self) -> None:
+        with self._engine.connect() as connection:
+            versioned = inspect(connection).has_table("alembic_version")
+            if versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == REVISION:
+                return
+        from alembic import command, config, util
+
+        with self._writing() as connection:
+            if not self.is_local:  # The app and its workers start together.
+                connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('footnote schema'))"))
+            alembic = config.Config(attributes={"connection": connection})
+            alembic.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+            try:
+                command.upgrade(alembic, REVISION)
+            except util.CommandError as error:
+                raise SetupError("This store was written by a newer Footnote. Upgrade Footnote to open it.") from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,186 @@
+"""Runs and their steps. The runner writes here as it goes, and every front end reads snapshots."""
+
+import os
+import socket
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+from sqlalchemy import ColumnElement, Executable, Row, delete, exists, func, insert, select, update
+
+from agent.errors import NotFoundError, StoppedError
+from agent.records import Plan, Run, Status, Step
+from agent.store.conversations import new_id, searchable
+from agent.store.database import Database
+from agent.store.schema import conversations, requests, runs, steps
+
+HEARTBEAT_SECONDS = 2
+STALE_SECONDS = 15
+OTHER_PROCESS_POLL_SECONDS = 0.05
+LIVE = runs.c.status.in_(["queued", "running"])
+ENDINGS = {"stopped": "Stopped.", "interrupted": "Footnote stopped running before this answer was finished."}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to write a run, which lapses when the run is stopped, interrupted or retried."""
+
+    run: Run
+    plan: Plan
+    owner: str
+    attempt: int
+
+    @property
+    def holds(self) -> ColumnElement[bool]:
+        return (runs.c.id == self.run.id) & (runs.c.attempt == self.attempt) & (runs.c.status == "running")
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._process = f"{socket.gethostname()} {os.getpid()} {new_id()}"
+        self._changed = threading.Condition()
+
+    def add(self, run: Run, plan: Plan, *, runs_here: bool) -> None:
+        values = {"id": run.id, "conversation": run.conversation, "plan": plan.model_dump_json(), **_columns(run)}
+        self._database.write(
+            insert(runs).values(**values, **self._in_care(runs_here)),
+            update(conversations).where(conversations.c.id == run.conversation).values(updated=time.time()),
+        )
+
+    def get(self, run: str, owner: str) -> Run:
+        mine = runs.c.conversation.in_(select(conversations.c.id).where(conversations.c.owner == owner))
+        if found := self._load((runs.c.id == searchable(run)) & mine):
+            return found[0]
+        raise NotFoundError("There is no such run. It may have been deleted.")
+
+    def of(self, conversation: str, last: int | None = None) -> list[Run]:
+        return self._load(runs.c.conversation == conversation, last)
+
+    def step(self, conversation: str, number: int) -> tuple[str, Step]:
+        """The step's run, and the step."""
+        query = select(steps).join(runs).where(runs.c.conversation == conversation, steps.c.number == number)
+        if rows := self._database.read(query):
+            return rows[0].run, Step.model_validate_json(rows[0].record)
+        raise NotFoundError(f"There is no step {number} in this conversation.")
+
+    def requests(self, run: str) -> list[str]:
+        query = select(requests.c.body).where(requests.c.run == run).order_by(requests.c.position)
+        return [row.body for row in self._database.read(query)]
+
+    def queued_before(self, run: str) -> int:
+        position = select(runs.c.position).where(runs.c.id == run).scalar_subquery()
+        fresh = runs.c.process.is_(None) | (runs.c.process == self._process)
+        query = select(func.count()).where(runs.c.status == "queued", runs.c.position < position, fresh)
+        return self._database.read(query)[0][0]
+
+    def await_change(self, run: Run, seconds: float) -> None:
+        """Returns when the store holds a newer snapshot than `run`, or the time is up."""
+        deadline = time.monotonic() + seconds
+        unchanged = select(runs.c.id).where(runs.c.id == run.id, runs.c.version == run.version)
+        while self._database.read(unchanged) and (left := deadline - time.monotonic()) > 0:
+            with self._changed:
+                self._changed.wait(min(left, OTHER_PROCESS_POLL_SECONDS))
+
+    def claim(self, run: str) -> Claim | None:
+        """Starts a queued run whose turn in its conversation has come. Of two callers, one wins."""
+        other = runs.alias()
+        earlier = other.c.conversation == runs.c.conversation, other.c.position < runs.c.position
+        behind = exists().where(*earlier, other.c.status.in_(["queued", "running"]))
+        due = (runs.c.id == run) & (runs.c.status == "queued") & ~behind
+        if not self._change(due, status="running", attempt=runs.c.attempt + 1, **self._in_care(True)):
+            return None
+        query = select(runs.c.plan, runs.c.attempt, conversations.c.owner).join(conversations).where(runs.c.id == run)
+        [row] = self._database.read(query)
+        return Claim(self.get(run, row.owner), Plan.model_validate_json(row.plan), row.owner, row.attempt)
+
+    def next_queued(self, conversation: str) -> str | None:
+        query = select(runs.c.id).where(runs.c.conversation == conversation, runs.c.status == "queued")
+        rows = self._database.read(query.order_by(runs.c.position).limit(1))
+        return rows[0].id if rows else None
+
+    def save(self, claim: Claim, run: Run, step: Step | None = None, request: str | None = None) -> None:
+        more: list[Executable] = []
+        if step:
+            more.append(delete(steps).where(steps.c.run == run.id, steps.c.number == step.number))
+            more.append(insert(steps).values(run=run.id, number=step.number, record=step.model_dump_json()))
+        if request:
+            more.append(insert(requests).values(run=run.id, body=request))
+        if not self._change(claim.holds, *more, **_columns(run)):
+            raise StoppedError
+
+    def holds(self, claim: Claim) -> bool:
+        return bool(self._database.read(select(runs.c.id).where(claim.holds)))
+
+    def approve(self, run: str, step: int) -> None:
+        self._change(runs.c.id == run, approved_step=step)
+
+    def is_approved(self, run: str, step: int) -> bool:
+        return bool(self._database.read(select(runs.c.id).where(runs.c.id == run, runs.c.approved_step == step)))
+
+    def end(self, conversation: str, status: Status) -> None:
+        """Ends a conversation's live runs from outside. Their runner finds its claim gone."""
+        self._change((runs.c.conversation == conversation) & LIVE, status=status)
+
+    def requeue(self, run: Run, *, keep: Sequence[Step], runs_here: bool) -> bool:
+        ended = (runs.c.id == run.id) & runs.c.status.in_(["failed", "stopped", "interrupted"])
+        others = delete(steps).where(steps.c.run == run.id, steps.c.number.not_in([step.number for step in keep]))
+        fresh = run.but(status="queued", error=None, draft="")
+        return self._change(ended, others, approved_step=None, **_columns(fresh), **self._in_care(runs_here))
+
+    def delete(self, conversation: str, doomed: Sequence[str]) -> None:
+        """Deletes those runs, and the copies of them in what later runs sent to the model."""
+        theirs = select(runs.c.id).where(runs.c.conversation == conversation)
+        self._database.write(delete(requests).where(requests.c.run.in_(theirs)))
+        self._database.write(delete(runs).where(runs.c.id.in_(doomed)))
+
+    def beat(self) -> None:
+        mine = (runs.c.process == self._process) & LIVE
+        if self._database.read(select(runs.c.id).where(mine).limit(1)):
+            self._database.write(update(runs).where(mine).values(heartbeat=time.time()))
+
+    def _in_care(self, here: bool) -> dict[str, Any]:
+        return {"process": self._process if here else None, "heartbeat": time.time()}
+
+    def _change(self, which: ColumnElement[bool], *more: Executable, **values: Any) -> bool:
+        changed = self._database.write(update(runs).where(which).values(version=runs.c.version + 1, **values), *more)
+        with self._changed:
+            self._changed.notify_all()
+        return changed
+
+    def _load(self, which: ColumnElement[bool], last: int | None = None) -> list[Run]:
+        query = select(*(column for column in runs.c if column.name not in ("plan", "words"))).where(which)
+        rows = self._database.read(query.order_by(runs.c.position.desc()).limit(last))
+        if abandoned := next(filter(self._is_abandoned, rows), None):
+            self.end(abandoned.conversation, "interrupted")
+            return self._load(which, last)
+        taken = defaultdict(list)
+        theirs = select(steps).where(steps.c.run.in_([row.id for row in rows])).order_by(steps.c.number)
+        for row in self._database.read(theirs):
+            taken[row.run].append(Step.model_validate_json(row.record))
+        return [_snapshot(row, taken[row.id]) for row in reversed(rows)]
+
+    def _is_abandoned(self, row: Row[Any]) -> bool:
+        # A laptop that slept has a stale heartbeat too, so a process never gives up on its own runs.
+        if row.status not in ("queued", "running") or row.process in (None, self._process):
+            return False
+        host, pid, _ = row.process.rsplit(" ", 2)
+        has_exited = host == socket.gethostname() and not psutil.pid_exists(int(pid))
+        return has_exited or row.heartbeat < time.time() - STALE_SECONDS
+
+
+def _columns(run: Run) -> dict[str, str]:
+    words = searchable(f"{run.question}\n{run.answer or ''}")
+    return {"status": run.status, "words": words, "record": run.model_dump_json(exclude={"steps"})}
+
+
+def _snapshot(row: Row[Any], taken: list[Step]) -> Run:
+    run = Run.model_validate_json(row.record).but(status=row.status, version=row.version, steps=taken)
+    if run.is_live:
+        return run
+    cut = [step if step.state == "ended" else step.but(state="ended", error="Not finished.") for step in taken]
+    return run.but(steps=cut, draft="", error=ENDINGS.get(run.status, run.error))

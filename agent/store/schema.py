@@ -1,0 +1,68 @@
+"""The database's tables. Records are kept as JSON; what is searched or raced for has a column."""
+
+from sqlalchemy import Boolean, Column, Float, ForeignKey, Integer, MetaData, String, Table, Text
+
+REVISION = "1"  # the newest in migrations/versions
+
+metadata = MetaData()
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False, index=True),
+    Column("title", Text, nullable=False),
+    Column("updated", Float, nullable=False),
+    Column("code_approved", Boolean, nullable=False, default=False),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("owner", String, nullable=False),
+    Column("conversation", ForeignKey("conversations.id", ondelete="CASCADE"), index=True),
+    Column("sha256", String, nullable=False, index=True),
+    Column("record", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("conversation", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("status", String, nullable=False),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("version", Integer, nullable=False, default=0),
+    Column("process", String),
+    Column("heartbeat", Float, nullable=False),
+    Column("approved_step", Integer),
+    Column("words", Text, nullable=False),
+    Column("plan", Text, nullable=False),
+    Column("record", Text, nullable=False),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("run", ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("record", Text, nullable=False),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("run", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    Column("owner", String, primary_key=True),
+    Column("instructions", Text, nullable=False),
+)
