@@ -1,0 +1,199 @@
+"""One PDF or image, and the cache of what has been read from it."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any
+
+from agent.disk import replacing
+from agent.errors import UnreadableError, UserError
+from agent.reading.documents.blocks import Block, blocks_on
+from agent.reading.documents.continued import whole_tables
+from agent.reading.documents.highlights import outlines
+from agent.reading.documents.order import page_text
+from agent.reading.documents.words import Sheet
+from agent.reading.documents.workers import LAYOUT, OCR, PAGES
+from agent.records.base import Record
+from agent.records.files import Table, TableFile
+from agent.records.steps import Passage
+
+PDF_SUFFIXES = frozenset({".pdf"})
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"})
+
+READER_VERSION = 1  # raise it when a change would read the same file differently
+PAGES_A_JOB = 100
+MAX_PICTURE_SIDE = 6000
+
+Progress = Callable[[int, int], None]
+
+
+class Summary(Record, frozen=True):
+    page_count: int
+    notes: list[str]
+    characters: int  # 0 for an image, which is read only when asked
+
+
+def _unwatched(done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Document:
+    original: Path
+    name: str
+    folder: Path
+
+    def index(self, progress: Progress = _unwatched) -> Summary:
+        """Checks the file and reads a PDF's text, by OCR where a page has none of its own."""
+        return Summary(**self._kept("summary", lambda: self._summary(progress).model_dump()))
+
+    def passage(self, page: int) -> Passage:
+        self._check(page)
+        if (text := self._text_layer[page - 1]) is None:
+            return Passage(file=self.name, page=page, text=self.ocr_text(page), read_by="ocr")
+        return Passage(file=self.name, page=page, text=text)
+
+    def passages(self) -> list[Passage]:
+        return [self.passage(page) for page in range(1, self._page_count + 1)]
+
+    def ocr_text(self, page: int) -> str:
+        """The page read as a picture, even if it has a text layer."""
+        self._check(page)
+        return self._kept(f"ocr-text-{page}", lambda: page_text(self._ocr_sheet(page).words))
+
+    def tables(self, pages: Sequence[int]) -> list[TableFile]:
+        """The tables on those pages, each one whole even if it starts or ends on another."""
+        for page in pages:
+            self._check(page)
+        found = (self._table(blocks) for blocks in whole_tables(pages, self._page_count, self._blocks))
+        return [table for table in found if table]
+
+    def picture(
+        self, page: int, *, words: str | None = None, line: str | None = None, longest_side: int = 1600
+    ) -> bytes:
+        """The page as a JPEG, with `words` highlighted where they stand in `line`, or else wherever they stand."""
+        self._check(page)
+        marks = outlines(self._sheet(page), words, line) if words else []
+        if words and not marks and self._path(f"ocr-{page}").exists():  # they may be in a picture on a text page
+            marks = outlines(self._ocr_sheet(page), words, line)
+        side = min(max(longest_side, 16), MAX_PICTURE_SIDE)
+        return base64.b64decode(PAGES.run(self.name, "pictures.jpeg", self.original, self._is_pdf, page, side, marks))
+
+    @property
+    def _is_pdf(self) -> bool:
+        return PurePath(self.name).suffix.lower() not in IMAGE_SUFFIXES
+
+    @cached_property
+    def _inspection(self) -> tuple[int, list[str]]:
+        def inspect() -> Any:
+            if not self.original.stat().st_size:
+                raise UnreadableError(f"{self.name} is empty. Download or export it again.")
+            return PAGES.run(self.name, "pdf.inspect" if self._is_pdf else "pictures.inspect", self.original)
+
+        return self._kept("inspection", inspect)
+
+    @property
+    def _page_count(self) -> int:
+        return self._inspection[0]
+
+    def _check(self, page: int) -> None:
+        if not 1 <= page <= self._page_count:
+            pages = "only page 1" if self._page_count == 1 else f"pages 1 to {self._page_count}"
+            raise UserError(f"{self.name} has no page {page}: it has {pages}.")
+
+    @cached_property
+    def _text_layer(self) -> list[str | None]:
+        """Each page's own text, or None where it needs OCR."""
+        count = self._page_count
+        if not self._is_pdf:
+            return [None] * count
+
+        def extract() -> list[str | None]:
+            spans = ((first, min(first + PAGES_A_JOB - 1, count)) for first in range(1, count + 1, PAGES_A_JOB))
+            return [text for span in spans for text in PAGES.run(self.name, "pdf.texts", self.original, *span)]
+
+        return self._kept("text", extract)
+
+    def _summary(self, progress: Progress) -> Summary:
+        count, notes = self._inspection
+        if not self._is_pdf:
+            return Summary(page_count=count, notes=notes, characters=0)
+        scans = [page for page, text in enumerate(self._text_layer, 1) if text is None]
+        characters = sum(len(text) for text in self._text_layer if text)
+        for done, page in enumerate(scans, count - len(scans)):
+            progress(done, count)
+            characters += len(self.ocr_text(page))
+        progress(count, count)
+        if not characters and not scans:
+            raise UnreadableError(f"{self.name} is empty: its pages are blank or damaged. Download or export it again.")
+        return Summary(page_count=count, notes=notes + _scan_notes(scans, count), characters=characters)
+
+    def _sheet(self, page: int) -> Sheet:
+        if self._text_layer[page - 1] is None:
+            return self._ocr_sheet(page)
+        return Sheet.from_json(
+            self._kept(f"words-{page}", lambda: PAGES.run(self.name, "pdf.sheet", self.original, page))
+        )
+
+    def _ocr_sheet(self, page: int) -> Sheet:
+        return Sheet.from_json(
+            self._kept(f"ocr-{page}", lambda: OCR.run(self.name, "ocr.sheet", self.original, self._is_pdf, page))
+        )
+
+    def _blocks(self, page: int) -> list[Block]:
+        sheet = self._sheet(page)
+
+        def rulings() -> Any:
+            if self._text_layer[page - 1] is None:
+                return LAYOUT.run(self.name, "pictures.rulings", self.original, self._is_pdf, page, sheet)
+            return LAYOUT.run(self.name, "pdf.rulings", self.original, page, sheet.angle)
+
+        return blocks_on(page, sheet, self._kept(f"rulings-{page}", rulings)) if sheet.words else []
+
+    def _table(self, blocks: list[Block]) -> TableFile | None:
+        from agent.frames import write_table  # pandas is slow to import, and only tables need it
+        from agent.reading.documents.printed import table_of
+
+        key = f"table-{blocks[0].page}-{blocks[0].number}"
+        rows = self._path(key).with_suffix(".arrow")
+
+        def build() -> Any:
+            if not (found := table_of(blocks)):
+                return None
+            write_table(found[1], rows)
+            return found[0].model_dump(mode="json")
+
+        table = self._kept(key, build) if rows.exists() else self._keep(key, build())
+        return TableFile(table=Table(**table), path=rows) if table else None
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"document-{READER_VERSION}" / f"{key}.json"
+
+    def _kept(self, key: str, make: Callable[[], Any]) -> Any:
+        """Two callers may both make it, harmlessly: they make the same thing, and each writes it whole."""
+        try:
+            return json.loads(self._path(key).read_bytes())
+        except FileNotFoundError:
+            pass
+        return self._keep(key, make())
+
+    def _keep(self, key: str, value: Any) -> Any:
+        with replacing(self._path(key)) as draft:
+            draft.write_text(json.dumps(value), encoding="ascii")
+        return value
+
+
+def _scan_notes(scans: list[int], page_count: int) -> list[str]:
+    if not scans:
+        return []
+    if len(scans) == page_count:
+        which = "It has no text layer, so it was"
+    elif len(scans) == 1:
+        which = f"Page {scans[0]} has no text layer, so it was"
+    else:
+        listed = ", ".join(map(str, scans[:8])) + (", …" if len(scans) > 8 else "")
+        which = f"{len(scans)} pages ({listed}) have no text layer, so they were"
+    return [f"{which} read by OCR, which can misread a digit."]

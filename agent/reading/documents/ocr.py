@@ -1,0 +1,89 @@
+"""Reads a page's pixels with RapidOCR, whose models come in its wheel. Runs in a child process only."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from statistics import fmean, median
+from typing import NamedTuple
+
+from PIL import Image
+from rapidocr import RapidOCR
+
+from agent.reading.documents.pictures import READING_SIDE, page_image
+from agent.reading.documents.words import Point, Sheet, Size, Word, turned_word
+
+SURE = 0.85  # mean confidence above which no other way up is tried
+LEGIBLE = 0.5
+
+
+class _Strip(NamedTuple):
+    """One run of text as OCR found it."""
+
+    corners: list[Point]  # clockwise from the top left
+    text: str
+    confidence: float
+    letters: list[list[Point]]  # the corners of each letter but the spaces
+
+    @property
+    def length(self) -> float:
+        return math.dist(self.corners[0], self.corners[1])
+
+    @property
+    def height(self) -> float:
+        return math.dist(self.corners[0], self.corners[3])
+
+
+@cache
+def _engine() -> RapidOCR:
+    # Its classifier turns single strips over, and a 6 into a 9; whole pages are turned here instead.
+    return RapidOCR(params={"Global.use_cls": False, "Global.text_score": 0, "Global.log_level": "critical"})
+
+
+def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
+    image = page_image(path, is_pdf, number, READING_SIDE)
+    quarter, strips = _right_way_up(image)
+    strips = [strip for strip in strips if strip.confidence >= LEGIBLE]
+    tilt = _tilt(strips)
+    size = image.size[::-1] if quarter % 180 else image.size
+    return Sheet([word for strip in strips for word in _words(strip, tilt, size)], image.size, quarter + tilt)
+
+
+def _read(image: Image.Image) -> list[_Strip]:
+    found = _engine()(image, return_word_box=True, return_single_char_box=True)
+    if not getattr(found, "txts", None):
+        return []
+    return [
+        _Strip(box.tolist(), text, score, [corners for letter, _, corners in letters if letter.strip()])
+        for box, text, score, letters in zip(found.boxes, found.txts, found.scores, found.word_results, strict=True)
+    ]
+
+
+def _right_way_up(image: Image.Image) -> tuple[int, list[_Strip]]:
+    readings = {0: _read(image)}
+    sideways = sum(strip.height - strip.length for strip in readings[0]) > 0
+    if sideways:  # RapidOCR turns tall strips anticlockwise, so its confidence tells which way the page lies
+        quarter = 90 if _confidence(readings[0]) >= SURE else 270
+        return quarter, _read(image.rotate(quarter, expand=True))
+    if readings[0] and _confidence(readings[0]) < SURE:
+        readings[180] = _read(image.rotate(180))
+    return max(readings.items(), key=lambda reading: _confidence(reading[1]))
+
+
+def _confidence(strips: list[_Strip]) -> float:
+    weights = [max(strip.length, strip.height) for strip in strips]
+    return fmean([strip.confidence for strip in strips], weights) if strips else 0
+
+
+def _tilt(strips: list[_Strip]) -> float:
+    """Degrees by which the lines slope down to the right. Only long strips show it."""
+    long = sorted((strip for strip in strips if strip.length > 3 * strip.height), key=lambda strip: -strip.length)
+    ends = [strip.corners[:2] for strip in long[: max(5, len(long) // 3)]]
+    return median(math.degrees(math.atan2(y1 - y0, x1 - x0)) for (x0, y0), (x1, y1) in ends) if ends else 0.0
+
+
+def _words(strip: _Strip, tilt: float, size: Size) -> Iterator[Word]:
+    start = 0
+    for text in strip.text.split():
+        letters = strip.letters[start : start + len(text)] or [strip.corners]
+        start += len(text)
+        yield turned_word(text, [corner for letter in letters for corner in letter], tilt, size)

@@ -1,0 +1,166 @@
+"""Everything that PyMuPDF does. Runs in a child process only."""
+
+import importlib
+import io
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import pymupdf
+
+from agent.errors import UnreadableError
+from agent.reading.documents.order import page_text
+from agent.reading.documents.words import Sheet, Size, Word, turned_word
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MAX_PAGES = 2000
+STAMP_CHARACTERS = 300  # no more text than a scanner, a fax or a signing service adds to a picture of a page
+
+# Ligatures are spelled out, and a glyph with no known letter comes as U+FFFD.
+_TEXT_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
+_LEADER = re.compile(r"\.{4,}|…{2,}|_{4,}")
+
+
+def _open(path: str) -> pymupdf.Document:
+    try:
+        document = pymupdf.open(path, filetype="pdf")
+    except pymupdf.FileDataError:
+        raise UnreadableError("is damaged, or is not a PDF. Download or export it again.") from None
+    if document.needs_pass:
+        raise UnreadableError("is locked with a password. Open it, save or print a copy without one, and add that.")
+    return document
+
+
+def inspect(path: str) -> tuple[int, list[str]]:
+    """The number of pages, and notes for the user."""
+    with _open(path) as document:
+        count = document.page_count
+        if not document.is_pdf:
+            raise UnreadableError("is not a PDF, though it is named like one. Give it its right extension.")
+        if not count:
+            raise UnreadableError("is damaged or empty: it has no pages. Download or export it again.")
+        if count > MAX_PAGES:
+            raise UnreadableError(f"has {count:,} pages, and the limit is {MAX_PAGES:,}. Split it into parts.")
+        mended = "The file is damaged, and was read as far as it could be mended. Check that no page is missing."
+        return count, [mended] if document.is_repaired else []
+
+
+def texts(path: str, first: int, last: int) -> list[str | None]:
+    """Each page's text, or None where it must be read as a picture."""
+    with _open(path) as document:
+        found = ((page, page_text(_sheet(page).words)) for page in document.pages(first - 1, last))
+        return [None if _needs_ocr(page, text) else text for page, text in found]
+
+
+def _needs_ocr(page: pymupdf.Page, text: str) -> bool:
+    if text.count("\ufffd") > 0.2 * len(text):
+        return True
+    if len(text) > STAMP_CHARACTERS:
+        return False
+    pictured = sum((pymupdf.Rect(image["bbox"])).get_area() for image in page.get_image_info())
+    if not text:
+        return bool(pictured or page.get_cdrawings())  # letters may be drawn as outlines
+    return pictured > 0.4 * page.rect.get_area() and not _has_hidden_text(page)
+
+
+def _has_hidden_text(page: pymupdf.Page) -> bool:
+    """A scanner's own OCR lies unseen over the picture."""
+    return any(span["type"] == 3 for span in page.get_texttrace())
+
+
+def sheet(path: str, number: int) -> Sheet:
+    with _open(path) as document:
+        return _sheet(document[number - 1])
+
+
+def _sheet(page: pymupdf.Page) -> Sheet:
+    found = page.get_text("words", flags=_TEXT_FLAGS)  # placed as if the page had no /Rotate
+    angle = _text_angle(found)
+    words = list(dict.fromkeys([Word._make(word[:5]) for word in found]))
+    if _LEADER.search(" ".join([word.text for word in words])):
+        words = [part for word in words for part in _without_leader(word)]
+    if angle:
+        stored = page.rect * page.derotation_matrix
+        size = stored.width, stored.height
+        words = [turned_word(word.text, [word[:2], word[2:4]], angle, size) for word in words]
+    return Sheet(words, (page.rect.width, page.rect.height), (angle + page.rotation) % 360)
+
+
+def _text_angle(found: list[Any]) -> int:
+    """The quarter turn that levels most of the text, judged by where each next word of a line lies."""
+    votes: Counter[int] = Counter()
+    for word, following in pairwise(found):
+        if word[5:7] == following[5:7]:
+            across, down = following[0] - word[0], following[1] - word[1]
+            if abs(across) >= abs(down):
+                votes[0 if across > 0 or following[4] >= "\u0590" else 180] += 1  # Hebrew and Arabic run leftwards
+            else:
+                votes[90 if down > 0 else 270] += 1
+    return max(votes, key=votes.__getitem__, default=0)
+
+
+def _without_leader(word: Word) -> list[Word]:
+    """Drops the dots that lead the eye from a label to its figure."""
+    if not _LEADER.search(word.text):
+        return [word]
+    label, *_, figure = _LEADER.split(word.text)
+    letter = min((word.right - word.left) / len(word.text) * 2, word.height / 2)
+    parts = (
+        word._replace(right=word.left + letter * len(label), text=label),
+        word._replace(left=word.right - letter * len(figure), text=figure),
+    )
+    return [part for part in parts if part.text]
+
+
+def render(path: str, number: int, longest_side: int) -> "Image":
+    from PIL import Image
+
+    with _open(path) as document:
+        page = document[number - 1]
+        zoom = (longest_side - 0.01) / max(page.rect.width, page.rect.height)
+        pixels = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
+        return Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)
+
+
+def rulings(path: str, number: int, angle: float) -> list[Any]:
+    """The layout model's tables on a page with a text layer."""
+    with _open(path) as document:
+        page = document[number - 1]
+        page.set_rotation(round(page.rotation - angle) % 360)
+        page.remove_rotation()
+        return _rulings(page, 1)
+
+
+def rulings_in_picture(picture: "Image", phrases: list[Word], size: Size) -> list[Any]:
+    """The same for a picture, over which its OCR text is laid unseen, at the size of ordinary print."""
+    zoom = 11 / sorted(phrase.height for phrase in phrases)[len(phrases) // 2]
+    with pymupdf.open() as document:
+        page = document.new_page(width=size[0] * zoom, height=size[1] * zoom)
+        picture.save(encoded := io.BytesIO(), "JPEG", quality=90)
+        page.insert_image(page.rect, stream=encoded.getvalue(), keep_proportion=False)
+        shape = page.new_shape()
+        for phrase in phrases:
+            text = phrase.text.encode("latin-1", "replace").decode("latin-1")
+            points = min(phrase.height * zoom * 0.72, 14)
+            start = pymupdf.Point(phrase.left * zoom, phrase.y * zoom + 0.39 * points)
+            stretch = (phrase.right - phrase.left) * zoom / max(pymupdf.get_text_length(text, fontsize=points), 1)
+            shape.insert_text(start, text, fontsize=points, render_mode=3, morph=(start, pymupdf.Matrix(stretch, 1)))
+        shape.commit()
+        return _rulings(page, zoom)
+
+
+def _rulings(page: pymupdf.Page, zoom: float) -> list[Any]:
+    """For each table, the places of the lines between its columns and between its rows, edges included."""
+    importlib.import_module("pymupdf.layout")
+    page.get_layout(return_raw=True)
+    found = []
+    for group in page.layout_information:
+        if grid := group.get("table_grid"):
+            left, top, right, bottom = group["group_bbox"][:4]
+            xs = [left, *(left + x for x in grid.v_lines), right]
+            ys = [top, *(top + y for y in grid.h_lines), bottom]
+            found.append([[float(place) / zoom for place in places] for places in (xs, ys)])
+    return found

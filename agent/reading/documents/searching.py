@@ -1,0 +1,65 @@
+"""Finds the pages that best match a query, with SQLite's full-text search."""
+
+import re
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from functools import lru_cache
+
+from agent.reading.documents.document import Document
+from agent.reading.documents.queries import match_expression, searchable
+from agent.records.steps import Passage
+
+SNIPPET_CHARACTERS = 500
+
+_CREATE = (
+    "create virtual table texts using fts5(head, body, content='', tokenize='porter unicode61 remove_diacritics 2')"
+)
+_HEAD_LINES = 6
+
+
+def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Passage]:
+    """The best pages of all the documents, best first, each cut down to the lines that match best."""
+    if not (expression := match_expression(query)):
+        return []
+    pages = [passage for document in documents for passage in document.passages()]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(_index(tuple(page.text for page in pages)))
+        found = database.execute(
+            "select rowid from texts where texts match ? order by bm25(texts, 2, 1), rowid limit ?",
+            (expression, max(limit, 0)),
+        )
+        return [pages[row].but(text=_snippet(pages[row].text, expression)) for (row,) in found]
+
+
+@lru_cache(maxsize=4)
+def _index(texts: tuple[str, ...]) -> bytes:
+    """One index for all the pages: scores from separate ones could not be compared."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(_CREATE)
+        rows = ((row, *_head_and_body(text)) for row, text in enumerate(map(searchable, texts)))
+        database.executemany("insert into texts(rowid, head, body) values (?, ?, ?)", rows)
+        database.commit()
+        return database.serialize()
+
+
+def _head_and_body(text: str) -> tuple[str, str]:
+    lines = text.split("\n")
+    return "\n".join(lines[:_HEAD_LINES]), "\n".join(lines[_HEAD_LINES:])
+
+
+def _snippet(text: str, expression: str) -> str:
+    """The best lines and as many of their neighbours as fit, in the page's order."""
+    lines = text.split("\n")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(_CREATE)
+        database.executemany("insert into texts(rowid, body) values (?, ?)", enumerate(map(searchable, lines)))
+        best = [n for (n,) in database.execute("select rowid from texts(?) order by rank limit 3", [expression])] or [0]
+    chosen: set[int] = set()
+    room = SNIPPET_CHARACTERS
+    for n in (n + step for step in (0, 1, -1, 2, -2, 3, -3) for n in best):
+        if 0 <= n < len(lines) and n not in chosen and (len(lines[n]) <= room or not chosen):
+            chosen.add(n)
+            room -= len(lines[n]) + 1
+    shown = "\n".join(lines[n] if n in chosen else "…" for n in range(min(chosen), max(chosen) + 1))
+    return re.sub(r"(\n…)+(?=\n)", "\n…", shown)
