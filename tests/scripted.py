@@ -60,7 +60,7 @@ def stream(*chunks: Json) -> Reply:
 
 
 class ScriptedModel:
-    """Serves `replies` in order, then asks `reply_to`. Like OpenAI, it refuses a call that is parted from its result."""
+    """Serves `replies` in order, then asks `reply_to`. Like OpenAI, it refuses a call parted from its result."""
 
     def __init__(self, *replies: Reply, reply_to: Callable[[Json], Reply] | None = None) -> None:
         self.requests: list[Json] = []
