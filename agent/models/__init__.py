@@ -1,1 +1,31 @@
-"""Turns settings into a chat model."""
+"""Turns settings into a chat model. The model itself is `chat.Model`, which is slow to import."""
+
+from agent.models.checks import Check, check_connection, list_models
+from agent.models.choice import (
+    current_connection,
+    forget_connection,
+    save_connection,
+    saved_connection,
+    set_by_environment,
+)
+from agent.models.connection import Connection
+from agent.models.errors import CannotSeeError, TooLongError
+from agent.models.providers import DEFAULT_MODEL, PROVIDERS, Provider, ProviderId
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "PROVIDERS",
+    "CannotSeeError",
+    "Check",
+    "Connection",
+    "Provider",
+    "ProviderId",
+    "TooLongError",
+    "check_connection",
+    "current_connection",
+    "forget_connection",
+    "list_models",
+    "save_connection",
+    "saved_connection",
+    "set_by_environment",
+]

@@ -1,0 +1,128 @@
+"""The built-in model: downloads it, and serves it on loopback from a child process."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from agent.errors import SetupError
+from agent.models.connection import Connection
+from agent.records.base import Record
+from agent.settings import Settings
+
+Progress = Callable[[str, float | None], None]
+
+
+class BuiltIn(Record, frozen=True):
+    name: str
+    gigabytes: float  # to download
+
+    @property
+    def size(self) -> str:
+        return f"{self.gigabytes:g} GB"
+
+
+BUILT_IN = BuiltIn(name="Qwen/Qwen3.5-4B", gigabytes=9.3)
+
+_SERVER = Path(__file__).with_name("builtin_server.py")
+_QUIET = ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_UPDATE_CHECK", "DISABLE_TELEMETRY", "DO_NOT_TRACK")
+_starting = threading.Lock()
+_child: subprocess.Popen[str] | None = None
+_connection: Connection | None = None
+
+
+def is_installed() -> bool:
+    return all(find_spec(package) for package in ("transformers", "torch", "accelerate"))
+
+
+def connection() -> Connection | None:
+    """Set from `start` until `stop`, even if the server dies, so that no question goes elsewhere unannounced."""
+    return _connection
+
+
+def was_chosen(settings: Settings) -> bool:
+    """Whether it is the user's last choice. If so, a saved connection stays unused, after a restart too."""
+    return _marker(settings).exists()
+
+
+def start(settings: Settings, progress: Progress) -> Connection:
+    """Returns once the model answers. `progress` gets a line and, where known, the share done, on this thread."""
+    global _child, _connection
+    if not is_installed():
+        raise SetupError("The built-in model is not installed: run `uv run --extra local footnote serve --local`.")
+    name = settings.model or BUILT_IN.name
+    with _starting:
+        if _child and _child.poll() is None and _connection and _connection.model == name:
+            return _connection
+        _end(_child)
+        log = settings.home / "built-in-model.log"
+        _child = child = _launch(name, log)
+        try:
+            port = _follow(child, name, log, progress)
+        except BaseException:
+            _end(child)
+            raise
+        _marker(settings).touch()
+        address = f"http://127.0.0.1:{port}/v1"
+        _connection = Connection.model_validate(
+            {"provider": "builtin", "base_url": address, "model": name, "context_tokens": settings.context_tokens}
+        )
+        return _connection
+
+
+def stop() -> None:
+    global _connection
+    _connection = None
+    _end(_child)
+
+
+def give_up(settings: Settings) -> None:
+    """Stops the model, and no longer counts it as the user's choice."""
+    stop()
+    _marker(settings).unlink(missing_ok=True)
+
+
+def _marker(settings: Settings) -> Path:
+    return settings.home / "built-in-model.chosen"
+
+
+def _launch(name: str, log: Path) -> subprocess.Popen[str]:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    log.touch(mode=0o600)
+    foreign = ("OPENAI_", "FOOTNOTE_", "AWS_", "LANGSMITH_", "LANGCHAIN_", "OTEL_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+    with log.open("w") as errors:
+        return subprocess.Popen(
+            [sys.executable, "-P", _SERVER, name],
+            stdin=subprocess.PIPE,  # never written to: it closes when this process ends, however that happens
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            env=environment | dict.fromkeys(_QUIET, "1"),
+        )
+
+
+def _follow(child: subprocess.Popen[str], name: str, log: Path, progress: Progress) -> int:
+    """Passes the child's news on until it names its port."""
+    progress(f"Looking for {name}", None)
+    for line in child.stdout or ():
+        match json.loads(line):
+            case {"done": done, "total": total}:
+                progress(f"Downloading {name}: {done / 1e9:.2f} of {total / 1e9:.2f} GB", min(done / total, 1))
+            case {"loading": True}:
+                progress(f"Loading {name}", None)
+            case {"error": sentence}:
+                raise SetupError(sentence)
+            case {"port": port}:
+                return port
+    raise SetupError(f"{name} stopped while loading: it may need more memory than is free, and {log} says more.")
+
+
+def _end(child: subprocess.Popen[str] | None) -> None:
+    if child:
+        child.kill()
+        child.wait()

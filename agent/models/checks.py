@@ -1,0 +1,105 @@
+"""Tries a connection with real requests. The client libraries are slow to import, so they load on first use."""
+
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+from agent.errors import FootnoteError, ModelError
+from agent.models.connection import Connection
+from agent.records.base import Record
+
+_LISTING_SECONDS = 10
+_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|transcribe|realtime|moderation|dall-e|gpt-(image|audio)|^sora")
+_PICTURED_NUMBER = "4827"
+_DIVIDE = {
+    "name": "divide",
+    "description": "Divides a by b.",
+    "parameters": {
+        "type": "object",
+        "properties": {"a": {"type": "number"}, "b": {"type": "number"}},
+        "required": ["a", "b"],
+    },
+}
+
+
+class Check(Record, frozen=True):
+    name: str
+    ok: bool
+    detail: str
+
+
+def list_models(connection: Connection) -> list[str]:
+    """The chat models at the connection's address. None, if the server keeps no list or this key may not see it."""
+    import openai
+
+    from agent.models.endpoint import client_for
+    from agent.models.faults import explain, not_an_api
+
+    connection.ensure_usable()
+    client = client_for(connection.base_url, connection.api_key)
+    try:
+        listing: Any = client.get("/models", cast_to=object, options={"timeout": _LISTING_SECONDS})
+        entries = listing if isinstance(listing, list) else listing["data"] or []
+        return sorted({entry["id"] for entry in entries if not _NOT_FOR_CHAT.search(entry["id"])}, key=str.lower)
+    except openai.APIError as error:
+        if isinstance(error, openai.APIStatusError) and error.status_code in (403, 404, 405):
+            return []
+        fault = explain(error, connection, _LISTING_SECONDS)
+    except (ValueError, TypeError, KeyError):
+        fault = not_an_api(connection)
+    raise fault.error
+
+
+def check_connection(connection: Connection, seconds: float) -> list[Check]:
+    """Connection, Tools and Vision; only the first if it fails. Footnote works without Vision."""
+    reached = _check("Connection", lambda: _reach(connection))
+    if not reached.ok:
+        return [reached]
+    tools = _check("Tools", lambda: _call_a_tool(connection, seconds))
+    if tools.ok:
+        reached = reached.but(detail=f"Connected to {connection.base_url}.")
+    return [reached, tools, _check("Vision", lambda: _read_a_picture(connection, seconds))]
+
+
+def _check(name: str, attempt: Callable[[], str]) -> Check:
+    try:
+        return Check(name=name, ok=True, detail=attempt())
+    except FootnoteError as error:
+        return Check(name=name, ok=False, detail=str(error))
+
+
+def _reach(connection: Connection) -> str:
+    names = [] if connection.provider == "builtin" else list_models(connection)
+    listed = f" It lists {', '.join(names[:8])}{' and more' if names[8:] else ''}." if names else ""
+    return f"{connection.base_url} answers.{listed}"
+
+
+def _call_a_tool(connection: Connection, seconds: float) -> str:
+    from langchain_core.messages import HumanMessage
+
+    from agent.models.chat import Model
+    from agent.models.faults import cannot_call_tools
+
+    question = HumanMessage("Use the divide tool to divide 6790 by 5.")
+    reply = Model(connection, seconds).reply([question], [_DIVIDE])
+    if not any(call["name"] == "divide" and call["args"].keys() == {"a", "b"} for call in reply.tool_calls):
+        raise cannot_call_tools(connection.model, "it made no proper call when asked to").error
+    return f"{connection.model} called a tool."
+
+
+def _read_a_picture(connection: Connection, seconds: float) -> str:
+    from PIL import Image, ImageDraw
+
+    from agent.models.chat import Model
+
+    picture, jpeg = Image.new("RGB", (448, 224), "white"), io.BytesIO()
+    ImageDraw.Draw(picture).text((224, 112), _PICTURED_NUMBER, fill="black", anchor="mm", font_size=96)
+    picture.save(jpeg, "JPEG")
+    reply = Model(connection, seconds).look(jpeg.getvalue(), "What number is in this picture? Give the digits only.")
+    if _PICTURED_NUMBER not in re.sub(r"\D", "", reply.text):  # some servers drop the image and say nothing of it
+        raise ModelError(
+            f"{connection.vision_model} did not read the number in a test picture: "
+            "choose a vision model in Settings or FOOTNOTE_VISION_MODEL."
+        )
+    return f"{connection.vision_model} read a test picture."

@@ -1,0 +1,157 @@
+"""Puts a streamed reply together, and refuses one that is cut, empty, or a call written as text."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, AIMessageChunk, UsageMetadata
+from langchain_core.messages.tool import invalid_tool_call, tool_call
+
+from agent.models.faults import Fault, broke_off, cannot_call_tools
+
+MOST_CHARACTERS = 400_000  # far above any answer: a model that gets here is going round in circles
+
+_THOUGHT_TAGS = ("<think>", "<thinking>", "<thought>")
+_THOUGHT_END = re.compile(r"</(?:think|thinking|thought)>")
+_LIMIT_REASONS = ("length", "max_tokens", "model_length", "max_output_tokens", "incomplete")
+_FILTER_REASONS = ("content_filter", "safety", "recitation", "refusal")
+_BROKEN_REASONS = re.compile(r"error|abort|cancel|fail|malformed|insufficient")
+
+
+@dataclass
+class _Call:
+    slot: int | None
+    id: str
+    name: str = ""
+    arguments: str = ""
+    extras: dict[str, Any] = field(default_factory=dict)
+
+
+class Draft:
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._size = 0
+        self._written = self._reasoning = self._refusal = self._ending = ""
+        self._calls: list[_Call] = []
+        self._usage: UsageMetadata | None = None
+
+    @property
+    def text(self) -> str:
+        return without_thoughts(self._written)
+
+    def add(self, chunk: AIMessageChunk) -> None:
+        extra, about = chunk.additional_kwargs, chunk.response_metadata
+        pieces = [*extra.get("call_pieces", []), *({**one, "slot": one["index"]} for one in chunk.tool_call_chunks)]
+        for piece in pieces:
+            self._add_to_call(piece)
+        reasoning = extra.get("reasoning_content", "")
+        self._written += chunk.text
+        self._reasoning += reasoning
+        self._refusal += extra.get("refusal", "") + "".join(
+            block.get("refusal", "") for block in chunk.content if isinstance(block, dict)
+        )
+        self._usage = chunk.usage_metadata or self._usage  # some servers repeat a running total
+        reason = (about.get("incomplete_details") or {}).get("reason") or about.get("finish_reason")
+        if reason and self._ending not in _LIMIT_REASONS + _FILTER_REASONS:  # a gateway may add a "stop" of its own
+            self._ending = reason.lower()
+        self._size += max(len(chunk.text) + len(reasoning) + sum(len(one["args"] or "") for one in pieces), 1)
+        if self._size > MOST_CHARACTERS:
+            raise Fault(f"{self._model} kept writing without end: try again, or choose another model.")
+
+    def finish(self, tools: Collection[str], used_ids: Collection[str | None]) -> AIMessage:
+        self._ensure_whole()
+        text = self.text.strip()
+        if not self._calls and writes_a_call(text, tools):
+            raise cannot_call_tools(self._model, "it wrote the call as text")
+        message = AIMessage(text, usage_metadata=self._usage)
+        taken = {*used_ids, ""}
+        for call in self._calls:
+            call_id = uuid4().hex[:9] if call.id in taken else call.id  # Mistral takes no other length
+            taken.add(call_id)
+            name, arguments = _tool_name(call.name), _parse(call.arguments or "{}")
+            if arguments is None:
+                error = "The arguments are not a valid JSON object."
+                message.invalid_tool_calls.append(
+                    invalid_tool_call(name=name, args=call.arguments, id=call_id, error=error)
+                )
+            else:
+                message.tool_calls.append(tool_call(name=name, args=arguments, id=call_id))
+            if call.extras:
+                message.additional_kwargs.setdefault("call_extras", {})[call_id] = call.extras
+        if self._calls and self._reasoning:
+            message.additional_kwargs["reasoning_content"] = self._reasoning
+        return message
+
+    def _ensure_whole(self) -> None:
+        if self._refusal or self._ending in _FILTER_REASONS:
+            raise Fault(f"{self._model} or its content filter declined to answer: try other words.")
+        if self._ending in _LIMIT_REASONS:
+            raise Fault(
+                f"The reply from {self._model} was cut off at its length limit: "
+                "ask for less at once, or give the model a longer context."
+            )
+        if not self._ending or _BROKEN_REASONS.search(self._ending):
+            raise broke_off(self._model)
+        if self._ending == "tool_calls" and not self._calls:
+            raise Fault(f"{self._model} began a tool call that never arrived: try again.", tries=3)
+        if not self._calls and not self.text.strip():
+            raise Fault(f"{self._model} sent an empty reply: try again, or choose another model.", tries=3)
+
+    def _add_to_call(self, piece: Mapping[str, Any]) -> None:
+        call = next((call for call in reversed(self._calls) if piece["slot"] in (call.slot, None)), None)
+        if call is None or _opens_another(piece, call):
+            call = _Call(piece["slot"], piece["id"] or "")
+            self._calls.append(call)
+        if (name := piece["name"] or "") != call.name:  # some servers repeat the name in every piece
+            call.name += name
+        call.arguments += piece["args"] or ""
+        call.extras |= piece.get("extras", {})
+
+
+def _opens_another(piece: Mapping[str, Any], call: _Call) -> bool:
+    """Ollama and Gemini may number every call 0, or none at all, so a name is what marks the next one."""
+    if not (piece["name"] and call.name):
+        return False
+    if piece["id"] and piece["id"] != call.id and not call.arguments:
+        return piece["name"] != call.name
+    is_complete = call.arguments.rstrip().endswith("}") and _parse(call.arguments) is not None
+    if piece["id"] and piece["id"] != call.id:
+        return is_complete or (piece["args"] or "{").startswith("{")
+    return is_complete and (bool((piece["args"] or "").strip()) or piece["name"] != call.name)
+
+
+def _parse(arguments: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(arguments)
+        value = json.loads(value) if isinstance(value, str) else value  # some servers encode twice
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _tool_name(name: str) -> str:
+    """Some servers leave the model's own markup around the name."""
+    return name.removeprefix("functions.").partition("<|")[0].strip() or "unnamed"
+
+
+def without_thoughts(text: str) -> str:
+    """What follows the model's thinking. The opening tag may be missing, because the chat template wrote it."""
+    if end := _THOUGHT_END.search(text):
+        return text[end.end() :].lstrip()
+    text = text.lstrip()
+    return "" if any(text.startswith(tag) or tag.startswith(text) for tag in _THOUGHT_TAGS) else text
+
+
+def writes_a_call(text: str, tools: Collection[str]) -> bool:
+    if not tools:
+        return False
+    name = "(?:{})".format("|".join(map(re.escape, tools)))
+    forms = (
+        rf"(?:<\|?tool.call[^>]{{0,12}}>|\[TOOL_(?:CALLS|REQUEST)\]|<\|python_tag\|>|<function=|to=functions\.).{{0,80}}{name}",
+        rf"""["'](?:name|tool|function)["']\s*:\s*["']{name}["']\s*,\s*["'](?:arguments|parameters|args)["']""",
+        rf"\A(?:```\w*\s*|\[)?{name}\(.*\)\]?\s*(?:```)?\Z",
+    )
+    return any(re.search(form, text, re.DOTALL) for form in forms)

@@ -1,0 +1,51 @@
+"""The HTTP client for one address: it sends that address its key, and nothing that the environment adds."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+import httpx2
+import openai
+from pydantic import SecretStr
+
+from agent.models.providers import is_this_computer
+
+# The libraries add headers from OPENAI_* and LANGSMITH_* variables, which were meant for other addresses.
+_HEADERS_KEPT = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+
+
+@lru_cache(maxsize=16)
+def client_for(base_url: str, api_key: SecretStr) -> openai.OpenAI:
+    def sign(request: httpx2.Request) -> None:
+        request.headers = httpx2.Headers({k: v for k, v in request.headers.items() if k in _HEADERS_KEPT})
+        if key := api_key.get_secret_value():
+            request.headers["authorization"] = f"Bearer {key}"
+
+    # A proxy only tunnels HTTPS, but could read anything else. Naming a transport turns proxies off.
+    may_use_proxy = base_url.startswith("https:") and not is_this_computer(base_url)
+    http = _Http(
+        transport=None if may_use_proxy else httpx2.HTTPTransport(),
+        follow_redirects=False,
+        event_hooks={"request": [sign]},
+    )
+    return openai.OpenAI(base_url=base_url, api_key="added by sign", http_client=http, max_retries=0)
+
+
+class NotAnApiError(openai.OpenAIError):
+    """The address answered with something other than a model's reply, such as a web page."""
+
+
+class _Http(httpx2.Client):
+    def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        """Where a server sends its reply whole though asked to stream, makes it a stream of one event."""
+        response = super().send(request, stream=stream, **options)
+        kind = response.headers.get("content-type", "")
+        if not (stream and response.is_success and kind.startswith(("application/json", "text/html"))):
+            return response
+        body = response.read()
+        if not body.lstrip().startswith((b"data:", b"event:", b":")):
+            try:
+                body = f"data: {json.dumps(json.loads(body))}\n\n".encode()
+            except ValueError:
+                raise NotAnApiError from None
+        return httpx2.Response(200, content=body, request=request)

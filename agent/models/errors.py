@@ -1,0 +1,11 @@
+"""The model errors that a caller can do something about."""
+
+from agent.errors import ModelError
+
+
+class CannotSeeError(ModelError):
+    """The model takes no images."""
+
+
+class TooLongError(ModelError):
+    """The request does not fit the model's context. A shorter one may."""
