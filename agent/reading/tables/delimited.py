@@ -1,0 +1,136 @@
+"""Reads CSV and other delimited text into a grid."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from agent.errors import UnreadableError
+from agent.reading.tables.build import Built
+from agent.reading.tables.grid import Grid, columns_of
+from agent.reading.tables.header import SEARCHED_ROWS
+from agent.reading.tables.limits import check_cells
+from agent.reading.tables.parts import build_parts
+from agent.reading.tables.separators import chosen_separator, find_separator
+from agent.reading.tables.text import encoding_of, survey, undecodable
+from agent.records import Corrections
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_SNIFFED_LINES = 100
+_BATCH = 20_000
+Block = list[pa.ChunkedArray]
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], list[str]]:
+    found = survey(path)
+    encoding = encoding_of(found.telling, name, corrections.encoding)
+    try:
+        grid = _read_grid(path, name, encoding, corrections.separator, found.has_quotes)
+    except UnicodeError:
+        raise undecodable(name, encoding) from None
+    plain = corrections.encoding or encoding.startswith("utf")
+    notes = [] if plain else [f"Read the text as {encoding}. If letters look wrong, give the right encoding."]
+    return build_parts([(None, grid)], corrections), notes
+
+
+def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quotes: bool) -> Grid:
+    with path.open(encoding=encoding, newline="") as file:
+        lines = list(islice(file, _SNIFFED_LINES))
+        declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
+        if declared:
+            lines[0] = "\n"
+        given = chosen or (declared and declared[1])
+        separator = chosen_separator(given) if given else find_separator([line[:100_000] for line in lines])
+        source = _Lines(chain(lines, file), strip=separator == " ")
+        records = _records(source, separator, name)
+        head = list(islice(records, _SNIFFED_LINES))
+        width = max(map(len, head), default=0)
+        check_cells(name, len(head), width)
+
+        rest = None
+        if len(head) == _SNIFFED_LINES and separator != " " and not any(f'{separator} "' in line for line in lines):
+            usual = max(map(len, head[-10:]))
+            rest = _read_even_rows(path, encoding, separator, source.count, usual, has_quotes)
+        if rest and has_quotes and any(map(_has_line_breaks, rest)):
+            deque(records, maxlen=0)  # Arrow would let an unclosed quote swallow rows
+        blocks = [(len(head), columns_of(head))]
+        columns = _stacked(chain(blocks, [(len(rest[0]), rest)] if rest else _batches(records, name)), name)
+    widths = {number: len(row) for number, row in enumerate(head[:SEARCHED_ROWS], 1)}
+    return Grid.of(columns, name=name, usual_decimal="." if separator == "," else None, line_widths=widths)
+
+
+class _Lines:
+    """Lines that remember how many have gone by, and the last."""
+
+    def __init__(self, lines: Iterable[str], strip: bool) -> None:
+        self.lines, self.count, self.last = map(str.strip, lines) if strip else iter(lines), 0, ""
+
+    def __iter__(self) -> Iterator[str]:
+        for self.last in self.lines:
+            self.count += 1
+            yield self.last
+
+
+def _records(lines: _Lines, separator: str, name: str) -> Iterator[list[str]]:
+    """A stray quote within one line is forgiven. One that runs over lines would swallow rows, so it is refused."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        start = lines.count + 1
+        try:
+            yield next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if lines.count > start or "end of data" in str(error):
+                raise UnreadableError(
+                    f"{name}, line {start} opens a quote that is not closed. Close it, or export the file again."
+                ) from None
+            yield next(csv.reader([lines.last], delimiter=separator, skipinitialspace=True))
+
+
+def _read_even_rows(path: Path, encoding: str, separator: str, skip: int, width: int, quotes: bool) -> Block | None:
+    """Arrow's parser is many times faster than Python's, but takes only rows of one width."""
+    names = [str(at) for at in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.OSFile(str(path)),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding.removesuffix("-sig")),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+
+
+def _has_line_breaks(column: pa.ChunkedArray) -> bool:
+    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
+    return any(len(data) and data.min() <= ord("\r") for data in buffers)
+
+
+def _batches(records: Iterator[list[str]], name: str) -> Iterator[tuple[int, Block]]:
+    while batch := list(islice(records, _BATCH)):
+        check_cells(name, len(batch), max(map(len, batch)))
+        yield len(batch), columns_of(batch)
+
+
+def _stacked(blocks: Iterable[tuple[int, Block]], name: str) -> Block:
+    """One under the other, the narrower padded with blanks."""
+    chunks: list[list[pa.Array]] = []
+    height = 0
+    for rows, block in blocks:
+        check_cells(name, height + rows, max(len(block), len(chunks)))
+        chunks += [[pa.nulls(height, pa.string())] for _ in block[len(chunks) :]]
+        for at, column in enumerate(chunks):
+            column += block[at].chunks if at < len(block) else [pa.nulls(rows, pa.string())]
+        height += rows
+    return [pa.chunked_array(column, pa.string()) for column in chunks]

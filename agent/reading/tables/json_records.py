@@ -1,0 +1,101 @@
+"""Reads JSON and JSON Lines: each list of records is a table, with nested objects as dotted columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from agent.errors import UnreadableError
+from agent.reading.tables.build import Built, assemble, build_table, type_columns
+from agent.reading.tables.grid import Grid
+from agent.reading.tables.limits import MAX_SHEET_CELLS, check_cells
+from agent.reading.tables.names import distinct_names
+from agent.reading.tables.stored import spelled_columns
+from agent.reading.tables.text import encoding_of, survey, undecodable
+from agent.reading.tables.wording import listed
+from agent.records import Corrections, TableFix
+
+_SPACE = re.compile(r"\s*")
+
+
+def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], list[str]]:
+    encoding = encoding_of(survey(path).telling, name, corrections.encoding)
+    try:
+        values = list(_documents(path.read_text(encoding)))
+        lists, beside = _lists_in(values[0] if len(values) == 1 else values)
+        tables = []
+        for key, items in lists.items():
+            part = key if len(lists) > 1 else ""
+            if built := _build(items, name, corrections.of(part)):
+                tables.append((built[0].but(part=part), built[1]))
+    except UnicodeError:
+        raise undecodable(name, encoding) from None
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"{name} is damaged: line {error.lineno} is not valid JSON. Export it again.") from None
+    except (RecursionError, ValueError):
+        raise UnreadableError(f"{name} has values too deep or too long for a table. Export flat records.") from None
+    return tables, [f"Left out what stands beside the records: {listed(beside)}."] if beside else []
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """One value, or one a line: either turns up under either extension."""
+    decoder, at = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, at)) and space.end() < len(text):
+        value, at = decoder.raw_decode(text, space.end())
+        yield value
+
+
+def _lists_in(value: Any) -> tuple[dict[str, list[Any]], list[str]]:
+    """The lists of records by their keys, and the keys that hold something else."""
+    if not isinstance(value, dict):
+        return {"": value if isinstance(value, list) else [value]}, []
+    members = list(value.values())
+    if isinstance(value.get("columns"), list) and _all(value.get("data"), list):  # pandas' "split"
+        return {"": [value["columns"], *value["data"]]}, []
+    flat = dict(_flattened(value))
+    if lists := {key: items for key, items in flat.items() if _all(items, dict)}:
+        return lists, [key for key in flat if key not in lists]
+    if _all(members, list) and len(set(map(len, members))) == 1:  # a list for each column
+        return {"": [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]}, []
+    if _all(members, dict) and all(key.isdigit() for member in members for key in member):  # pandas' default
+        rows = dict.fromkeys(key for member in members for key in member)
+        return {"": [{column: cells.get(row) for column, cells in value.items()} for row in rows]}, []
+    if len(members) > 1 and _all(members, dict):  # records by their keys
+        return {"": [{"key" if "key" not in record else "_key": key, **record} for key, record in value.items()]}, []
+    return {"": [value]}, []
+
+
+def _all(items: Any, kind: type) -> bool:
+    return isinstance(items, list) and bool(items) and all(isinstance(item, kind) for item in items)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _build(items: list[Any], name: str, fix: TableFix) -> Built | None:
+    if _all(items, list):
+        width = max(map(len, items))
+        check_cells(name, len(items), width, MAX_SHEET_CELLS)
+        return build_table(
+            _grid([[row[at] if at < len(row) else None for row in items] for at in range(width)], name), fix
+        )
+    records = [dict(_flattened(item)) if isinstance(item, dict) else {"value": item} for item in items]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    check_cells(name, len(records), len(keys), MAX_SHEET_CELLS)
+    names = distinct_names([key.strip() for key in keys], "Unnamed: {position}")
+    grid = _grid([[record.get(key) for record in records] for key in keys], name)
+    return assemble(names, type_columns(grid, names, fix)) if keys else None
+
+
+def _grid(columns: list[list[Any]], name: str) -> Grid:
+    cells, stored = spelled_columns(
+        [json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value for value in column]
+        for column in columns
+    )
+    return Grid.of(cells, name=name, stored_numbers=stored)

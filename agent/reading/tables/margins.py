@@ -1,0 +1,71 @@
+"""Finds the rows under a header that are not data: notes at the foot, and the header printed again."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from agent.reading.tables.grid import Grid, Mask, Row, as_mask, filled
+from agent.reading.tables.header import Body, is_setting
+from agent.reading.tables.totals import is_total_label
+
+_LONGEST_FOOT = 60
+_NOTE = re.compile(
+    r"(sources?|notes?|quelle|hinweis|fuente|nota)\s*:|[*†‡©#]|\(?[0-9]+ rows?\b|end of (report|file|data)\b"
+    r"|(generated|exported|printed|created|prepared|downloaded|last updated)( on| by| at| from|:| [0-9])|page [0-9]+ of",
+    re.IGNORECASE,
+)
+
+
+def foot_rows(grid: Grid, body: Body) -> Mask:
+    """The sparse rows that close a table, from the first that is plainly a remark."""
+    start = max(0, len(grid) - _LONGEST_FOOT)
+    foot = np.zeros(len(grid), dtype=bool)
+    if not len(grid) or not _is_sparse(grid.row(len(grid) - 1), body):
+        return foot
+    rows = grid.rows(start, len(grid))
+    sparse_from = next((at + 1 for at in reversed(range(len(rows))) if not _is_sparse(rows[at], body)), 0)
+    data = rows[:sparse_from] or rows[:1]
+    for at in range(max(sparse_from, 1), len(rows)):
+        after_gap = grid.numbers[start + at] - grid.numbers[start + at - 1] > 1
+        if _is_remark(rows[at], data, body, set_apart=after_gap or any(map(is_total_label, rows[at - 1]))):
+            foot[start + at :] = True
+            break
+    return foot
+
+
+def _is_sparse(row: Row, body: Body) -> bool:
+    first = next(cell for cell in row if cell)
+    if is_total_label(first) and filled(row) > 1:
+        return False
+    if filled(row) == 1:
+        return not body.is_data(row) or (body.width > 2 and not row[body.first_column])
+    if is_setting(row) or _NOTE.match(first):
+        return filled(row) < body.width
+    return filled(row) * 2 <= body.width and not body.is_data(row)
+
+
+def _is_remark(row: Row, data: list[Row], body: Body, set_apart: bool) -> bool:
+    at, first = next((at, cell) for at, cell in enumerate(row) if cell)
+    if _NOTE.match(first) and not any(_NOTE.match(other[at]) for other in data):
+        return True
+    if body.width == 1 or body.is_data(row):
+        return False
+    if is_setting(row) or (body.is_labels(row) and len(first.split()) > 1):
+        return True
+    sentence = len(first.split()) > 4 and len(first) > 1.5 * max(len(other[at]) for other in data)
+    return sentence or (set_apart and all(filled(other) > filled(row) for other in data))
+
+
+def repeated_headers(grid: Grid, header: list[Row]) -> Mask:
+    """Where exports were pasted together, or a report starts a new page."""
+    repeats = np.zeros(len(grid), dtype=bool)
+    for row in header:
+        cells = [(at, cell) for at, cell in enumerate(row) if cell]
+        same = np.full(len(grid), len(cells) > 1)
+        for position, (at, cell) in enumerate(cells):
+            if same.any():
+                column = grid.columns[at]
+                same &= as_mask(pc.equal(pc.utf8_trim_whitespace(column) if position else column, cell))
+        repeats |= same
+    return repeats

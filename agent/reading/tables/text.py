@@ -1,0 +1,50 @@
+"""Names the encoding of a text file."""
+
+import codecs
+from pathlib import Path
+from typing import NamedTuple
+
+import chardet
+
+from agent.errors import UnreadableError, UserError
+from agent.reading.tables.wording import quoted
+
+_BLOCK = 2**16
+_ENOUGH = 2**16
+
+
+class Survey(NamedTuple):
+    telling: bytes  # the file's first lines, and its first lines that are not ASCII wherever they lie
+    has_quotes: bool
+
+
+def survey(path: Path) -> Survey:
+    """One quick pass. Plain ASCII says nothing about an encoding, and chardet would take seconds over it."""
+    with path.open("rb") as file:
+        telling = bytearray(file.read(2**12) + file.readline(_BLOCK))
+        has_quotes, wide = b'"' in telling, b"\0" in telling
+        while block := file.read(_BLOCK * 4) + file.readline(_BLOCK):
+            has_quotes = has_quotes or b'"' in block
+            if len(telling) < _ENOUGH and not wide and not block.isascii():
+                telling += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    return Survey(bytes(telling), has_quotes)
+
+
+def encoding_of(sample: bytes, name: str, chosen: str | None) -> str:
+    encoding = (
+        chosen or chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample))["encoding"]
+    )
+    if encoding is None:
+        raise UnreadableError(f"{name} is not text: it is damaged, or another kind of file under the wrong extension.")
+    try:
+        "".encode(encoding)
+        codec = codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        raise UserError(f"{quoted(encoding)} is not a known encoding. Try utf-8, cp1252 or utf-16.") from None
+    return "utf-8-sig" if codec in ("ascii", "utf-8") else codec
+
+
+def undecodable(name: str, encoding: str) -> UnreadableError:
+    return UnreadableError(
+        f"{name} is not all {encoding.removesuffix('-sig')} text. Give its encoding, or save it again as UTF-8."
+    )

@@ -1,0 +1,102 @@
+"""Tells totals from data: by their labels, and by whether they equal the rows that they would sum."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from agent.reading.tables.grid import Grid, Mask, as_mask
+
+Figures = NDArray[np.float64]  # NaN where blank
+
+_WORDS = (
+    r"(sub-? ?|grand |sous-)?tota(l|ls|le|les|al|ux)|sum|summe|zwischensumme|gesamt(summe|ergebnis)?|insgesamt|suma"
+    r"|soma|somme|summa|razem|итого|всего|合计|合計|总计|小计|小計"
+)
+_TOTAL_LABEL = rf"(?i)^[\s*(]*({_WORDS})([\s:,(*)]|$)|[\s(]({_WORDS})[\s:*)]*$"
+_BARE_LABEL = re.compile(rf"(?i)\W*({_WORDS})\W*")
+_LABEL_COLUMNS = 4
+_SEARCH_ALL_UP_TO = 100_000  # rows; beyond that, only those with a blank cell
+_LONGEST_RUN, _LONGEST_SIGNED_RUN = 60, 5
+
+
+def is_total_label(cell: str) -> bool:
+    return len(cell) <= 100 and re.search(_TOTAL_LABEL, cell) is not None
+
+
+def is_bare_total_label(cell: str) -> bool:
+    """Total and nothing more, where Total Wine or Sum of parts could be a name."""
+    return len(cell) <= 100 and _BARE_LABEL.fullmatch(cell) is not None
+
+
+def labelled_rows(grid: Grid, text_columns: Sequence[int]) -> Mask:
+    labelled = np.zeros(len(grid), dtype=bool)
+    searched = np.full(len(grid), len(grid) <= _SEARCH_ALL_UP_TO)
+    if len(grid) > _SEARCH_ALL_UP_TO:
+        for column in grid.columns:
+            if 0 < column.null_count < len(grid) // 2:
+                searched |= as_mask(column.is_null())
+    if searched.any():
+        rows = grid.without(~searched)
+        for at in text_columns[:_LABEL_COLUMNS]:
+            labelled[searched] |= as_mask(pc.match_substring_regex(rows.columns[at], _TOTAL_LABEL))
+    return labelled
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Compares a row of figures with sums of others, allowing for figures that were rounded before printing."""
+
+    steps: Figures  # each column's last written digit: 1, 0.1, 0.01…
+
+    @classmethod
+    def of(cls, figures: Figures) -> "Sums":
+        some = np.nan_to_num(figures[:1000])
+        steps = np.full(figures.shape[1], 1e-9)
+        for places in range(6, -1, -1):
+            steps[(np.abs(some - np.round(some, places)) < 1e-9).all(axis=0)] = 10.0**-places
+        return cls(steps)
+
+    def tie(self, stated: Figures, sums: Figures, terms: int) -> Mask:
+        rounding = np.minimum(self.steps * np.sqrt(terms), 0.002 * np.abs(stated))
+        return np.abs(stated - sums) <= rounding + 1e-11 * np.abs(stated)
+
+
+def statement_subtotals(figures: Figures, labelled: Mask) -> Mask:
+    """The rows of a printed statement that repeat others: those called totals, and results such as gross profit.
+
+    Each one found takes the place of the rows that it sums, so that totals of totals are found too.
+    """
+    sums, subtotal = Sums.of(figures), labelled & ~np.isnan(figures).all(axis=1)
+    open_rows: list[Figures] = []
+    for at, row in enumerate(figures):
+        if np.isnan(row).all():
+            continue
+        if terms := _terms_of(row, np.array(open_rows[-_LONGEST_RUN:]), sums, bool(labelled[at])):
+            subtotal[at] = True
+            del open_rows[-terms:]
+        open_rows.append(np.nan_to_num(row))
+    return subtotal
+
+
+def _terms_of(row: Figures, above: Figures, sums: Sums, labelled: bool) -> int:
+    """How many of the rows just above add up to this one, or 0."""
+    stated = ~np.isnan(row) & (row != 0)
+    # With no label to go on, the tie must be too good for chance: enough digits, in all, must agree.
+    digits = np.log10(np.abs(row[stated]) / sums.steps[stated] + 1).sum()
+    if not stated.any() or (not labelled and digits < 4):
+        return 0
+    for terms in range(1 if labelled else 2, len(above) + 1):
+        run = above[-terms:]
+        signs = [(1, *[1] * (terms - 1)), (1, *[-1] * (terms - 1))]
+        if terms <= _LONGEST_SIGNED_RUN and digits >= 6:
+            signs = [(1, *rest) for rest in product((1, -1), repeat=terms - 1)]
+        ties = sums.tie(row, np.array(signs) @ run, terms)[:, stated].sum(axis=1).max()
+        needed = stated.sum() / 2 if labelled else stated.sum()
+        if ties >= needed and (labelled or np.count_nonzero(run[:, stated].any(axis=1)) > 1):
+            return terms
+    return 0

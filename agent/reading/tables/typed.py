@@ -1,0 +1,86 @@
+"""A column on its way from text to values."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from agent.errors import UserError
+from agent.reading.tables.dates import Order
+from agent.reading.tables.grid import Indexes
+from agent.reading.tables.shapes import Shaped, is_placeholder
+from agent.reading.tables.wording import joined, listed, quoted
+from agent.records import ColumnFix, Doubt
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How numbers and dates are written, as far as is known."""
+
+    decimal: str | None = None
+    order: Order | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A column's text, and all that bears on how to read it."""
+
+    name: str
+    cells: pa.ChunkedArray
+    numbers: Indexes  # of the rows, as the file numbers them
+    fix: ColumnFix | None = None
+    printed: bool = False
+    stored_numbers: bool = False
+    usual_decimal: str | None = None
+    habits: Habits | None = None  # of the other columns, once they are read
+
+    @property
+    def title(self) -> str:
+        return quoted(self.name)
+
+    def cell(self, index: int) -> str:
+        return (self.cells[int(index)].as_py() or "").strip()
+
+    def cite(self, indexes: Indexes) -> str:
+        return joined([f"{quoted(self.cell(at), 30)} (row {self.numbers[at]})" for at in indexes[:5]], len(indexes))
+
+    def misfit(self, indexes: Indexes, wanted: str) -> UserError:
+        return UserError(
+            f"{self.title} cannot be read as {wanted}, because of {self.cite(indexes)}. "
+            "Mend the file, or leave the column as text."
+        )
+
+
+@dataclass(frozen=True)
+class Typed:
+    values: pa.Array
+    unit: str | None = None
+    notes: list[str] = field(default_factory=list)
+    doubt: Doubt | None = None
+    shows: Habits = Habits()  # what these cells prove about the file
+
+
+# What programs write for a missing value. NA and None are left alone, being Namibia and a category.
+_MISSING_TEXT = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"]
+
+
+def as_text(source: Source, *notes: str, doubt: Doubt | None = None) -> Typed:
+    cells = pc.utf8_trim_whitespace(source.cells)
+    missing = pc.is_in(cells, pa.array([""] if source.fix == "text" else _MISSING_TEXT))
+    if pc.any(missing).as_py():
+        words = [word for word in pc.unique(cells.filter(missing)).to_pylist() if word]
+        notes += (f"In {source.title}, read {listed(words)} as blank.",) if words else ()
+        cells = pc.if_else(missing, None, cells)
+    return Typed(
+        whole(cells.cast(pa.large_string())), notes=[*notes, *([doubt.question] if doubt else [])], doubt=doubt
+    )
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """In one piece, which pandas can use straight from the mapped file."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def placeholder_notes(source: Source, shaped: Shaped) -> list[str]:
+    words = [shape for shape in shaped.shapes if shape and is_placeholder(shape)]
+    return [f"In {source.title}, read {listed(words)} as blank."] if words and not source.printed else []
