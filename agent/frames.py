@@ -21,3 +21,51 @@ def open_table(path: Path) -> pa.Table:
 def open_frame(path: Path) -> pd.DataFrame:
     """A read-only frame over the mapped file. Keep it alive and change `frame.copy(deep=False)`."""
     return open_table(path).to_pandas(split_blocks=True)
+
+
+def as_table(value: object) -> pd.DataFrame | None:
+    """A step's result as the flat table that later steps see, or None if it holds no table.
+
+    An index that means something becomes the first columns. Names are distinct text, and each column has one type.
+    """
+    # Exported notebooks embed this function, so it uses nothing but pandas.
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return next((table for table in map(as_table, parts) if table is not None), None)
+    if not isinstance(value, pd.DataFrame | pd.Series):
+        return None
+
+    index = value.index
+    nameless = isinstance(value, pd.Series) and value.name is None
+    frame = value.to_frame("value" if nameless else value.name) if isinstance(value, pd.Series) else value
+    row_numbers = index.names == [None] and (index.dtype.kind in "iu" or index.empty)
+    if row_numbers and 0 < len(index) <= 100 and not index.equals(pd.RangeIndex(len(index))):
+        # Numbers typed as keys, as in pd.Series({2025: 1.5}), are labels although they have no name.
+        row_numbers = not (nameless or (len(index) > 1 and index.min() >= 1990 and index.max() <= 2100))
+    levels = [] if row_numbers else range(index.nlevels)
+    found = [("label" if index.names[n] is None else index.names[n], index.get_level_values(n)) for n in levels]
+
+    columns: dict[str, pd.Series] = {}
+    for label, values in [*found, *frame.items()]:
+        name = stem = " · ".join(str(part) for part in (label if isinstance(label, tuple) else [label]) if part != "")
+        copies = 1
+        while name in columns:
+            copies += 1
+            name = f"{stem}_{copies}"
+        column = pd.Series(values).reset_index(drop=True)
+        if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
+            column = pd.Series(column.to_numpy())
+        if column.dtype == object:
+            kind = pd.api.types.infer_dtype(column)
+            if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
+                column = pd.to_numeric(column)
+            elif kind == "boolean":
+                column = column.astype("boolean")
+            elif kind == "date":
+                column = pd.to_datetime(column, errors="coerce")
+            else:
+                column = column.infer_objects()
+        if column.dtype.kind not in "biufmM":
+            column = column.astype("str")
+        columns[name] = column
+    return pd.DataFrame(columns, copy=False)

@@ -1,0 +1,97 @@
+"""Watches chosen pandas calls while a step runs, and holds what the checks need to know about the step."""
+
+import ast
+import functools
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import pandas as pd
+
+from agent.sandbox.text import value_text
+
+FILENAME = "<step>"
+EXAMPLES = 3
+
+
+@dataclass
+class Watch:
+    code: str
+    tree: ast.Module
+    tables: Mapping[str, pd.DataFrame]  # those read so far, untouched
+    line: int = 0  # of the call being checked
+    warnings: dict[object, str] = field(default_factory=dict)  # by subject, so that a loop warns once
+    cleared: set[object] = field(default_factory=set)  # subjects known to be harmless
+
+    def warn(self, subject: object, message: str) -> None:
+        self.warnings.setdefault(subject, f"Line {self.line}: {message}")
+
+    @functools.cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.tree))
+
+    def follows(self, calls: set[str], methods: set[str]) -> bool:
+        """Whether one of `methods` is applied to the result of the current call, or to the name that it was given."""
+
+        def holds_call(node: ast.AST) -> bool:
+            return any(
+                isinstance(part, ast.Call)
+                and called(part) in calls
+                and part.lineno <= self.line <= (part.end_lineno or 0)
+                for part in ast.walk(node)
+            )
+
+        names = {ast.unparse(n.targets[0]) for n in self.nodes if isinstance(n, ast.Assign) and holds_call(n.value)}
+        return any(
+            holds_call(node.value) or (node.lineno > self.line and ast.unparse(node.value).startswith(tuple(names)))
+            for node in self.nodes
+            if isinstance(node, ast.Attribute) and node.attr in methods
+        )
+
+
+current: Watch | None = None
+
+
+def after(owner: object, name: str, check: Callable[..., None]) -> None:
+    """Calls `check(watch, result, *arguments)` whenever the step's own code leads pandas to call `owner.name`."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def watched(*arguments: Any, **options: Any) -> Any:
+        global current
+        result = original(*arguments, **options)
+        if (watch := current) and (line := _calling_line(sys._getframe(1))):
+            current, watch.line = None, line  # a check uses pandas too
+            try:
+                with suppress(Exception):  # advice must never break a step that works
+                    check(watch, result, *arguments, **options)
+            finally:
+                current = watch
+        return result
+
+    setattr(owner, name, watched)
+
+
+def _calling_line(frame: FrameType | None) -> int | None:
+    """None if another library, such as Plotly, made the call."""
+    while frame and frame.f_globals.get("__name__", "").startswith(("pandas.", __name__)):
+        frame = frame.f_back
+    return frame.f_lineno if frame and frame.f_code.co_filename == FILENAME else None
+
+
+def called(call: ast.Call) -> str:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def examples(values: pd.Series | pd.Index) -> str:
+    distinct = pd.Series(values[:1_000]).drop_duplicates()
+    shown = ["a blank" if pd.isna(value) is True else value_text(value, 1)[:60] for value in distinct.iloc[:EXAMPLES]]
+    return ", ".join(shown) + (", …" if len(distinct) > EXAMPLES else "")
+
+
+def column_name(values: object) -> str:
+    name = getattr(values, "name", None)
+    return "the column" if name is None else repr(name)

@@ -1,0 +1,115 @@
+"""Starts the processes that steps run in: forks of one warm worker on Linux, fresh workers elsewhere."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any
+
+from agent.sandbox.wire import OUT_OF_MEMORY
+from agent.settings import Settings
+
+PROJECT = Path(__file__).resolve().parents[2]
+LIBRARIES = ("pandas", "numpy", "pyarrow", "plotly", "scipy", "sklearn", "pydantic", "psutil")
+START = "import json, sys; a = json.loads(sys.argv[1]); sys.path[:] = [a['project'], *sys.path, *a['libraries']]"
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "TZ": "UTC",
+    # Arrow's own allocators reserve far more than they use, which the memory limit would count.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    # No thread may start before confinement, and sums in one thread come out the same each time.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+}
+NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH")
+
+
+@dataclass(frozen=True)
+class Child:
+    """A process that takes one job."""
+
+    write: Callable[[bytes], object]
+    replies: IO[bytes]
+    kill: Callable[[], None]  # safe to call twice, and while another thread reads
+    outgrew_memory: Callable[[], bool] = lambda: False
+
+    def close(self) -> None:
+        self.kill()
+        self.replies.close()
+
+
+class ForkServer:
+    """A warm worker that never sees a job. It forks on request, and kills each fork when we hang up on it."""
+
+    def __init__(self) -> None:
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self._process = _start("forking", stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def fork(self) -> Child:
+        ours, theirs = socket.socketpair()
+        read_end, write_end = os.pipe()
+        with theirs, suppress(ConnectionError):  # a dead server shows as a child that never answers
+            socket.send_fds(self._control, [b"f"], [theirs.fileno(), write_end])
+        os.close(write_end)
+
+        def hang_up() -> None:
+            with ours, suppress(OSError):
+                ours.shutdown(socket.SHUT_RDWR)
+
+        return Child(ours.sendall, os.fdopen(read_end, "rb"), hang_up)
+
+    def close(self) -> None:
+        self._control.close()
+        self._process.kill()
+        self._process.wait()
+
+
+def spawn() -> Child:
+    """A fresh worker, under a keeper that watches its memory and kills it when we hang up."""
+    keeper = _start("keeper", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    requests, replies = keeper.stdin, keeper.stdout
+    assert requests and replies
+
+    def write(job: bytes) -> None:
+        requests.write(job)
+        requests.flush()
+
+    def hang_up() -> None:
+        with suppress(OSError, ValueError), requests:
+            write(b"\n")  # closing alone would go unnoticed if the app had forked
+        keeper.wait()
+
+    return Child(write, replies, hang_up, lambda: keeper.wait() == OUT_OF_MEMORY)
+
+
+def _start(module: str, **streams: Any) -> subprocess.Popen[bytes]:
+    specs = filter(None, map(find_spec, LIBRARIES))
+    places = {
+        "project": str(PROJECT),
+        "libraries": sorted({str(Path(spec.origin).parents[1]) for spec in specs if spec.origin}),
+        "private": [str(path.resolve()) for path in (PROJECT, Path(".env"), Settings().home)],
+    }
+    program = f"{START}; from agent.sandbox.{module} import main; main(a['libraries'], a['private'])"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program, json.dumps(places)],
+        env=ENVIRONMENT | {name: os.environ[name] for name in NEEDED_TO_START if name in os.environ},
+        cwd=PROJECT.anchor,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # out of reach of Ctrl-C, which is the app's to handle
+        **streams,
+    )

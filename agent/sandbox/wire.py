@@ -1,0 +1,53 @@
+"""What passes between the app and a step's process: one job in; sized packets of JSON and bare column buffers out."""
+
+import struct
+from dataclasses import dataclass
+from typing import IO
+
+SIZE = struct.Struct("<Q")
+REPLY_BYTES = 16 << 20
+BATCH_BYTES = 128 << 20
+TABLE_BYTES = 2 << 30
+TABLE_COLUMNS = 5_000
+OUT_OF_MEMORY = 75  # the exit status of a keeper whose worker outgrew its limit
+
+
+@dataclass(frozen=True)
+class Job:
+    code: str
+    paths: dict[str, str]  # of the tables that the code names
+    names: list[str]  # of all the tables on offer
+    df: str | None
+    memory_mb: int
+    check_syntax: bool
+    must_confine: bool = False
+
+
+class BadReplyError(ValueError):
+    """The step's process sent something that honest code never would."""
+
+
+def send(stream: IO[bytes], packet: bytes | memoryview) -> None:
+    stream.write(SIZE.pack(len(packet)))
+    stream.write(packet)
+
+
+def receive(stream: IO[bytes], limit: int) -> bytes:
+    (size,) = SIZE.unpack(_exactly(stream, SIZE.size))
+    if size > limit:
+        raise BadReplyError
+    return _exactly(stream, size)
+
+
+def _exactly(stream: IO[bytes], size: int) -> bytes:
+    packet = stream.read(size)
+    if len(packet) < size:
+        raise EOFError
+    return packet
+
+
+def out_of_memory(memory_mb: int) -> str:
+    return (
+        f"The step needed more than its {memory_mb:,} MB of memory. Filter or aggregate earlier, "
+        "and check that no join multiplies rows. FOOTNOTE_STEP_MEMORY_MB sets the limit."
+    )
