@@ -1,1 +1,41 @@
-"""Turns answers into documents."""
+"""Answers -> documents: a report, a notebook, a workbook, and the JSON that `footnote rerun` reads."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from agent.errors import UserError
+from agent.exports.material import Material
+from agent.exports.saved import load_saved
+
+__all__ = ["FORMATS", "Format", "Material", "export", "load_saved", "table_csv"]
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    mime: str
+    module: str  # holds `write(material)`; imported on first use, since its libraries are heavy
+
+
+FORMATS = {
+    ".html": Format("Report", "text/html", "report"),
+    ".ipynb": Format("Jupyter notebook", "application/x-ipynb+json", "notebook"),
+    ".xlsx": Format("Excel workbook", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "workbook"),
+    ".json": Format("Steps to run again", "application/json", "saved"),
+}
+
+
+def export(material: Material, suffix: str) -> bytes:
+    chosen = FORMATS.get(suffix.lower())
+    if chosen is None:
+        kind = f"as {suffix}" if suffix else "to a name with no extension"
+        raise UserError(f"Footnote cannot export {kind}. End the file's name with one of: {', '.join(FORMATS)}.")
+    return import_module(f"{__name__}.{chosen.module}").write(material)
+
+
+def table_csv(path: Path) -> bytes:
+    """One result table, as a CSV that Excel opens right and that holds no formula."""
+    from agent.exports.csv_file import write
+
+    return write(path)

@@ -1,0 +1,94 @@
+"""A workbook whose cells hold values only, and which says wherever Excel cannot hold one as it is."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+ROWS_A_SHEET = 1_048_575  # under the header
+MAX_COLUMNS = 16_384
+MAX_NAME = 31
+MAX_TEXT = 32_767
+MAX_DIGITS = 15
+FIRST_YEAR = 1900
+CUT_MARK = " … [cut: too long for Excel]"
+
+HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3A4D", "valign": "top"}
+CITED = {"bg_color": "#FFF1B8"}
+
+LONG_TEXT = f'text over {MAX_TEXT:,} characters is cut, and ends in "{CUT_MARK.strip()}"'
+LONG_INTEGERS = f"whole numbers are text, since Excel would round those over {MAX_DIGITS} digits"
+OLD_DATES = f"dates before {FIRST_YEAR} are text, since Excel has none"
+INFINITIES = "infinite values are text, since Excel has none"
+
+
+@dataclass
+class Book:
+    excel: Workbook
+    notes: dict[str, None] = field(default_factory=dict)  # in order, each once
+    _styles: dict[tuple[tuple[str, Any], ...], Format] = field(default_factory=dict)
+
+    def style(self, **looks: Any) -> Format:
+        key = tuple(sorted(looks.items()))
+        if key not in self._styles:
+            self._styles[key] = self.excel.add_format(looks)
+        return self._styles[key]
+
+    def note(self, sheet: Worksheet, text: str, column: str | None = None) -> None:
+        place = f'Sheet "{sheet.name}"' + (f', column "{column[:100]}"' if column is not None else "")
+        self.notes[f"{place}: {text}."] = None
+
+    def put(self, sheet: Worksheet, row: int, column: int, value: Any, style: Format, name: str | None = None) -> None:
+        """Never `Worksheet.write`, which takes some text for a formula or a link."""
+        if value is None:
+            return
+        value, change = within_limits(value)
+        if change:
+            self.note(sheet, change, name)
+        if isinstance(value, str):
+            sheet.write_string(row, column, value, style)
+        elif isinstance(value, bool):
+            sheet.write_boolean(row, column, value, style)
+        elif isinstance(value, date | timedelta):
+            sheet.write_datetime(row, column, value, style)
+        else:
+            sheet.write_number(row, column, value, style)
+
+
+def within_limits(value: Any) -> tuple[Any, str | None]:
+    """The value as Excel can hold it, and what changed."""
+    if isinstance(value, str):
+        if len(value) > MAX_TEXT // 2 and _clip(value, MAX_TEXT) != value:
+            return _clip(value, MAX_TEXT - len(CUT_MARK)) + CUT_MARK, LONG_TEXT
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            return str(value), INFINITIES
+    elif isinstance(value, int):
+        if abs(value) >= 10**MAX_DIGITS:
+            return str(value), LONG_INTEGERS
+    elif isinstance(value, date):
+        if value.year < FIRST_YEAR:
+            return value.isoformat(), OLD_DATES
+        if isinstance(value, datetime) and value.date() == date(FIRST_YEAR, 1, 1):
+            return value - datetime(FIRST_YEAR - 1, 12, 31), None  # XlsxWriter would drop the day
+    return value, None
+
+
+def _clip(text: str, length: int) -> str:
+    """Excel counts in UTF-16 units, so an emoji is two."""
+    return text.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore")
+
+
+def sheet_name(number: str, title: str, part: int = 1) -> str:
+    """The step's number leads, which keeps names apart and clear of those that Excel reserves."""
+    words = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ufffe\uffff]", " ", title).split()
+    ending = f" ({part})" if part > 1 else ""
+    name = " ".join([number, *(words or ["Result"])])
+    if _clip(name, MAX_NAME - len(ending)) != name:
+        name = _clip(name, MAX_NAME - len(ending) - 1).rstrip() + "…"
+    return name + ending

@@ -1,0 +1,40 @@
+"""What every export is made from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.records import Figure, SavedConversation, Step, TableFile
+
+CitedCells = dict[tuple[int | None, int], set[tuple[int, int]]]  # rows and columns, by step and grid
+
+
+@dataclass(frozen=True)
+class Material:
+    saved: SavedConversation
+    tables: Mapping[str, TableFile]  # every input table, by the name that code uses
+    df: str | None  # which of them is `df`
+    results: Mapping[int, Path]  # each step's whole result table, by step number
+    picture: Callable[[Figure], bytes]  # a JPEG of the cited page, with the words highlighted
+    earlier: Sequence[Step] = ()  # steps of answers left out, which those exported cite or build on
+
+    @property
+    def steps(self) -> list[Step]:
+        """Every step, once, in the order in which they ran."""
+        own = [step for run in self.saved.runs for step in run.steps]
+        by_number = {step.number: step for step in (*self.earlier, *own)}
+        return [by_number[number] for number in sorted(by_number)]
+
+    @property
+    def groundwork(self) -> list[Step]:
+        """The steps that belong to no exported run."""
+        own = {step.number for run in self.saved.runs for step in run.steps}
+        return [step for step in self.steps if step.number not in own]
+
+    @property
+    def cited_cells(self) -> CitedCells:
+        cells: CitedCells = {}
+        for figure in (figure for run in self.saved.runs for figure in run.figures):
+            if figure.traced and (cell := figure.cell):
+                cells.setdefault((figure.step, cell.grid), set()).add((cell.row, cell.column))
+        return cells

@@ -1,0 +1,125 @@
+"""The Jupyter notebook: one file that carries its tables and works every result out again."""
+
+import base64
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import nbformat
+import pyarrow as pa
+from nbformat import NotebookNode, v4
+
+from agent import markup
+from agent.errors import UserError
+from agent.exports.material import Material
+from agent.exports.pages import templates
+from agent.frames import as_table, open_table
+from agent.records import Run, Step
+
+MAX_TABLES_MB = 350  # packed; a browser cannot hold a longer notebook in one string
+METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+    "language_info": {"name": "python"},
+}
+FOLDED = {"jupyter": {"source_hidden": True}, "cellView": "form"}  # as JupyterLab and Colab each spell it
+
+
+def write(material: Material) -> bytes:
+    cells = [
+        _text("opening", material.saved),
+        v4.new_code_cell(_setup(), metadata=FOLDED),
+        v4.new_code_cell(_tables(material), metadata=FOLDED),
+        *_story(material),
+    ]
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+    return nbformat.writes(v4.new_notebook(cells=cells, metadata=METADATA)).encode()
+
+
+def _setup() -> str:
+    source = Path(__file__).with_name("in_notebook.py").read_text("utf-8")
+    return source.replace("from agent.frames import as_table\n", f"\n{inspect.getsource(as_table)}\n")
+
+
+def _tables(material: Material) -> str:
+    """Names reach the code only as string literals, and rows only as base64."""
+    paths = {name: table.path for name, table in material.tables.items()}
+    worked_out = {step.number for step in material.steps if _runs(step)}
+    mentioned = {name for step in material.steps for name in re.findall(r"step_\d+", step.code or "")}
+    for number, path in material.results.items():
+        if number not in worked_out and f"step_{number}" in mentioned:
+            paths[f"step_{number}"] = path
+    lines = ["# The tables, as Footnote read them (Arrow, compressed, in base64)."]
+    for name, path in paths.items():
+        lines.append(f'tables[{name!a}] = unpack("{_pack(path)}")')
+        if sum(map(len, lines)) > MAX_TABLES_MB * 2**20:
+            raise UserError(
+                f"These tables come to over {MAX_TABLES_MB} MB even when packed, more than Jupyter can open. "
+                "Export the report or the workbook instead."
+            )
+    if material.df is not None:
+        lines.append(f'tables["df"] = tables[{material.df!a}]')
+    return "\n".join(lines)
+
+
+def _pack(path: Path) -> str:
+    table, sink = open_table(path), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+        writer.write_table(table)
+    return base64.b64encode(sink.getvalue()).decode()
+
+
+def _story(material: Material) -> Iterator[NotebookNode]:
+    if earlier := material.groundwork:
+        yield _text("question", "Steps from earlier answers", None)
+        for step in earlier:
+            yield from _step(step)
+    for run in material.saved.runs:
+        yield _text("question", run.question, run.label)
+        for step in run.steps:
+            yield from _step(step)
+        if (outcome := _text("outcome", run, _answer(run))).source:
+            yield outcome
+
+
+def _runs(step: Step) -> bool:
+    return step.ok and bool(step.code)
+
+
+def _step(step: Step) -> Iterator[NotebookNode]:
+    yield _text("step_heading", step, _runs(step))
+    if _runs(step):
+        yield v4.new_code_cell(f"%%step {step.number}\n{step.code}", outputs=list(_recorded(step)))
+
+
+def _recorded(step: Step) -> Iterator[NotebookNode]:
+    """What the step gave in Footnote, so that the notebook can be read before it is run."""
+    if step.printed:
+        yield v4.new_output("stream", text=step.printed)
+    for grid in step.grids:
+        if grid.role == "table":
+            yield v4.new_output("display_data", {"text/plain": step.output, "text/html": _html("table", grid)})
+    if step.value is not None:
+        yield v4.new_output("display_data", {"text/plain": step.value})
+    for chart in map(json.loads, step.charts):
+        yield v4.new_output("display_data", {"application/vnd.plotly.v1+json": chart, "text/plain": "A chart"})
+
+
+def _answer(run: Run) -> str:
+    """With its marks as [1], since without a style sheet they would read as powers."""
+    html = markup.render_answer(run.answer, run.figures) if run.answer and run.is_prose else ""
+    return re.sub(r"<a [^>]*>([^<]*)<sup>([^<]*)</sup></a>", r"\1 <small>[\2]</small>", html)
+
+
+def _text(macro: str, *arguments: object) -> NotebookNode:
+    return v4.new_markdown_cell(_html(macro, *arguments))
+
+
+def _html(macro: str, *arguments: object) -> str:
+    """One line of HTML with no sign of mathematics, which Markdown and MathJax therefore leave alone."""
+    html = str(getattr(templates.get_template("notebook.html").module, macro)(*arguments)).strip()
+    html = re.sub(r"(?<=>)\n+(?=<)", "", html)
+    html = re.sub(r"[\r\n$\\`]", lambda sign: f"&#{ord(sign[0])};", html)
+    return html and f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

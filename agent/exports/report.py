@@ -1,0 +1,65 @@
+"""The report: one HTML file that needs no network, in which each figure leads to its cell or page."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from plotly.offline import get_plotlyjs
+
+from agent.errors import FootnoteError
+from agent.exports.material import Material
+from agent.exports.pages import FOLDER, templates
+from agent.records import Figure
+
+POLICY = (
+    "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+)
+
+Spot = tuple[str | None, int | None, str | None, str | None]
+
+
+@dataclass(frozen=True)
+class Picture:
+    anchor: str
+    figure: Figure
+    jpeg: str | None  # in base64
+    problem: str | None = None
+
+
+def write(material: Material) -> bytes:
+    steps = {step.number: step for step in material.steps}
+    traced = [figure for run in material.saved.runs for figure in run.figures if figure.traced]
+    has_charts = any(step.charts for step in steps.values())
+    scripts = [get_plotlyjs(), (FOLDER / "report.js").read_text("utf-8")] if has_charts else []
+    pictures = _pictures(traced, material.picture)
+    html = templates.get_template("report.html").render(
+        saved=material.saved,
+        steps=steps,
+        earlier=material.groundwork,
+        cited=material.cited_cells,
+        pictures=list(pictures.values()),
+        picture_of=lambda figure: pictures.get(_spot(figure)),
+        scripts=scripts,
+        policy=POLICY.format(" ".join(map(_fingerprint, scripts)) or "'none'"),
+    )
+    return html.encode()
+
+
+def _spot(figure: Figure) -> Spot:
+    return figure.file, figure.page, figure.words, figure.line
+
+
+def _pictures(figures: Iterable[Figure], draw: Callable[[Figure], bytes]) -> dict[Spot, Picture]:
+    spots = {_spot(figure): figure for figure in figures if figure.file and figure.page}
+    pictures = {}
+    for number, (spot, figure) in enumerate(spots.items(), 1):
+        try:
+            pictures[spot] = Picture(f"page-{number}", figure, base64.b64encode(draw(figure)).decode())
+        except FootnoteError as error:  # the file may have been deleted since
+            pictures[spot] = Picture(f"page-{number}", figure, None, str(error))
+    return pictures
+
+
+def _fingerprint(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,0 +1,184 @@
+"""The Excel workbook: the answers, a sheet for each result, and where everything came from."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from xlsxwriter import Workbook
+from xlsxwriter.utility import quote_sheetname, xl_rowcol_to_cell
+from xlsxwriter.worksheet import Worksheet
+
+from agent import markup
+from agent.exports import wording
+from agent.exports.book import HEADER, Book
+from agent.exports.material import CitedCells, Material
+from agent.exports.sheets import from_file, from_grid, write_result
+from agent.records import Figure, Grid, Run, Step
+
+WRAPPED = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 1, "bottom_color": "#DDE2E6"}
+LINE_POINTS = 15
+MAX_ROW_POINTS = 409
+
+
+@dataclass(frozen=True)
+class Link:
+    sheet: str
+    row: int = 0
+    column: int = 0
+
+
+@dataclass
+class Page:
+    """A sheet of titled lists, written from the top down."""
+
+    book: Book
+    sheet: Worksheet
+    widths: Sequence[int]
+    row: int = 0
+
+    def __post_init__(self) -> None:
+        self.sheet.hide_gridlines(2)
+        self.sheet.set_landscape()
+        self.sheet.fit_to_pages(1, 0)
+        for column, width in enumerate(self.widths):
+            self.sheet.set_column(column, column, width)
+
+    def line(self, text: str, **looks: Any) -> None:
+        self.book.put(self.sheet, self.row, 0, text, self.book.style(**looks))
+        self.row += 1
+
+    def section(self, title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        if not (rows := list(rows)):
+            return
+        self.row += bool(self.row)
+        self.line(title, bold=True, font_size=13)
+        self._cells(header, HEADER)
+        for values in rows:
+            self._cells(values, WRAPPED)
+
+    def _cells(self, values: Sequence[Any], looks: dict[str, Any]) -> None:
+        lines = (
+            sum(len(line) // width + 1 for line in value.splitlines())
+            for value, width in zip(values, self.widths, strict=False)
+            if isinstance(value, str)
+        )
+        # Only desktop Excel fits a row to wrapped text by itself.
+        self.sheet.set_row(self.row, min(LINE_POINTS * max([1, *lines]) + 3, MAX_ROW_POINTS))
+        for column, value in enumerate(values):
+            if isinstance(value, Link):
+                target = f"{quote_sheetname(value.sheet)}!{xl_rowcol_to_cell(value.row, value.column)}"
+                style = self.book.style(**looks, font_color="#0B5CAD", underline=1)
+                self.sheet.write_url(self.row, column, f"internal:{target}", style, target)
+            elif value is None or value == "":
+                self.sheet.write_blank(self.row, column, None, self.book.style(**looks))
+            else:
+                self.book.put(self.sheet, self.row, column, value, self.book.style(**looks))
+        self.row += 1
+
+
+def write(material: Material) -> bytes:
+    sink = io.BytesIO()
+    with (
+        TemporaryDirectory() as scratch,
+        Workbook(sink, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as excel,
+    ):
+        book = Book(excel)
+        answers = Page(book, excel.add_worksheet("Answers"), (42, 80, 50, 14, 44))
+        cited = material.cited_cells
+        sheets = dict(sheet for step in material.steps for sheet in _result_sheets(book, step, material, cited))
+        _sources(Page(book, excel.add_worksheet("Sources"), (24, 14, 66, 66, 40)), material, sheets)
+        _answers(answers, material)  # last, when all that Excel could not hold is known
+    return sink.getvalue()
+
+
+def _result_sheets(
+    book: Book, step: Step, material: Material, cited: CitedCells
+) -> Iterator[tuple[tuple[int, int], str]]:
+    """A sheet for each result, and for what the step printed or charted if that is cited or is all it gave."""
+    grids = step.grids or ([Grid(columns=["value"], rows=[[step.value]], row_count=1)] if step.value else [])
+    results = [at for at, grid in enumerate(grids) if grid.role in ("table", "value")] or range(len(grids))
+    wanted = [at for at in range(len(grids)) if at in results or (step.number, at) in cited]
+    for position, at in enumerate(wanted, 1):
+        if grids[at] is step.table and step.number in material.results:
+            result = from_file(material.results[step.number], step.table)
+        else:
+            result = from_grid(grids[at])
+        number = f"{step.number}.{position}" if len(wanted) > 1 else str(step.number)
+        yield (step.number, at), write_result(book, number, step.title, result, cited.get((step.number, at), ()))
+
+
+def _answers(page: Page, material: Material) -> None:
+    saved = material.saved
+    page.line(saved.title, bold=True, font_size=16)
+    page.line(f"Exported from Footnote on {wording.moment(saved.exported)}", font_color="#5B6770")
+    page.section(
+        "Answers",
+        ["Question", "Answer", "Notes and warnings"],
+        ([run.question, wording.plain_answer(run), "\n".join(_remarks(run, material))] for run in saved.runs),
+    )
+    page.section(
+        "Run again",
+        ["Question", "Figure", "Before", "Now", "Problem"],
+        (
+            [run.question, change.label, change.old, change.new, change.problem]
+            for run in saved.runs
+            for change in run.changes
+        ),
+    )
+    if notes := list(page.book.notes):
+        page.row += 1
+        page.line("Changed to fit Excel", bold=True, font_size=13)
+        for note in notes:
+            page.line(note)
+
+
+def _remarks(run: Run, material: Material) -> list[str]:
+    remarks = [run.label, markup.tally(run.figures) if run.figures else None, *run.notes]
+    remarks += [f"{figure.text}: {markup.describe(figure)}" for figure in run.figures if not figure.traced]
+    remarks += [f"Step {number}: {warning}" for number, warning in wording.warnings(run, material.steps)]
+    return [remark for remark in remarks if remark]
+
+
+def _sources(page: Page, material: Material, sheets: dict[tuple[int, int], str]) -> None:
+    steps = {step.number: step for step in material.steps}
+
+    first_sheets = {number: name for (number, _), name in reversed(sheets.items())}
+
+    def link(figure: Figure) -> Link | None:
+        if figure.traced and figure.step and (cell := figure.cell) and (figure.step, cell.grid) in sheets:
+            return Link(sheets[figure.step, cell.grid], cell.row + 1, cell.column)
+        return None
+
+    page.section(
+        "Figures",
+        ["Figure", "Traced", "Source", "Question", "Cell"],
+        (
+            [figure.text, "Yes" if figure.traced else "No", markup.describe(figure), run.question, link(figure)]
+            for run in material.saved.runs
+            for figure in run.figures
+        ),
+    )
+    page.section(
+        "Steps",
+        ["Step", "Tool", "Code or input", "Notes and warnings", "Result"],
+        (
+            [
+                f"{number}. {step.title}",
+                step.tool,
+                wording.instruction(step),
+                "\n".join([*wording.step_marks(step), *filter(None, [step.error]), *step.warnings, *step.notes]),
+                Link(first_sheets[number]) if number in first_sheets else step.output,
+            ]
+            for number, step in steps.items()
+        ),
+    )
+    page.section(
+        "Files",
+        ["File", "Bytes", "SHA-256", "How it was read", "Holds"],
+        (
+            [file.name, file.size, file.sha256, "\n".join(wording.reading_notes(file)), wording.contents(file)]
+            for file in material.saved.files
+        ),
+    )

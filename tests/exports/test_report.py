@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import plotly.express as px
+import pymupdf
+import pytest
+
+from agent.errors import NotFoundError
+from agent.exports import export
+from agent.exports.excerpts import cell_text, excerpt
+from agent.records import CellAddress, Figure, Grid
+
+MARKUP = (
+    "</title></pre></script>'\"><script>window.ran = 1</script><img src='http://127.0.0.1:9/a.png'>"
+    '<a href="http://127.0.0.1:9/">link</a>\n\n![](http://127.0.0.1:9/b.png) {{ 7 * 7 }}'
+)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report, and fails the test if the page asks for anything or reports an error."""
+    page, trouble, path = browser.new_page(), [], tmp_path / "report.html"
+    page.on("request", lambda request: request.url.startswith(("data:", path.as_uri())) or trouble.append(request.url))
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+
+    def open_report(material):
+        path.write_bytes(export(material, ".html"))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert trouble == []
+
+
+def test_the_report_holds_answers_steps_notes_warnings_and_hashes(material):
+    html = export(material, ".html").decode()
+    expected = ["3 of 4 figures traced", "KeyError", "negative revenue", "Set aside the Total row", "Your edit"]
+    expected += ["Written by the user", "1,310,000.25", "There is no row South", "$1.3M", "stopped before"]
+    for words in [*expected, *(file.sha256 for file in material.saved.files)]:
+        assert words in html
+    assert "unchecked" not in html
+
+
+def test_a_report_without_charts_has_no_script(single_answer):
+    html = export(single_answer, ".html").decode()
+    assert "<script" not in html
+    assert 'id="step-2"' in html
+
+
+def test_a_page_that_is_gone_does_not_stop_the_report(material):
+    def gone(figure):
+        raise NotFoundError("plan.pdf was deleted.")
+
+    assert b"plan.pdf was deleted." in export(replace(material, picture=gone), ".html")
+
+
+def test_a_large_table_is_cut_openly_but_keeps_its_cited_cells():
+    grid = Grid(columns=[f"column {n}" for n in range(40)], rows=[[1000] * 40] * 100, row_count=5000, label_columns=1)
+    part = excerpt(grid, {(80, 33)})
+    assert part.rows[-1] == 80
+    assert part.bands[-1][-1] == 33
+    assert {band[0] for band in part.bands} == {0}
+    assert part.caption == "Showing 16 of 5,000 rows and 21 of 40 columns."
+
+
+def test_years_and_ids_have_no_thousands_mark():
+    grid = Grid(columns=["Year", "order_id", "CustomerID", "paid"], rows=[[2026, 10234, 4711.0, 2026]], row_count=1)
+    assert [cell_text(grid, 0, column) for column in range(4)] == ["2026", "10234", "4711", "2,026"]
+
+
+@pytest.mark.browser
+def test_a_figure_leads_to_its_note_and_on_to_its_cell(material, show):
+    page = show(material)
+    page.click(".answer >> text=$845,211")
+    assert "South · revenue = 845210.5" in page.inner_text(":target")
+    page.click(":target a")
+    assert page.inner_text("#step-2 td.cited:target") == "845,210.50"
+
+
+@pytest.mark.browser
+def test_a_figure_from_a_document_leads_to_the_picture_of_its_page(material, show):
+    page = show(material)
+    page.click(".answer >> text=2,400")
+    page.click(":target a")
+    assert page.locator(":target img").evaluate("image => image.naturalWidth") == 850
+
+
+@pytest.mark.browser
+def test_every_link_has_one_place_to_go(material, show):
+    page = show(material)
+    counts = page.evaluate(
+        "[...document.links].map(a => document.querySelectorAll(`[id='${a.hash.slice(1)}']`).length)"
+    )
+    assert set(counts) == {1}
+
+
+@pytest.mark.browser
+def test_charts_are_drawn_with_no_network(with_steps, show):
+    charts = [px.bar(x=["a", "b"], y=[1, 2]), px.scatter(x=[1, 2, 3], y=[1, 2, 3], render_mode="webgl")]
+    page = show(with_steps({"charts": [chart.to_json() for chart in charts]}))
+    assert [chart.locator(".point").count() for chart in page.locator(".chart").all()] == [2, 3]
+
+
+@pytest.mark.browser
+def test_text_from_files_and_models_stays_text(everywhere, show):
+    page = show(everywhere(MARKUP))
+    assert page.evaluate("window.ran") is None
+    assert page.locator("script").count() == 2
+    assert page.locator("img:not([src^='data:']), image, a:not([href^='#'])").count() == 0
+    assert page.inner_text("h1") == " ".join(MARKUP.split())
+
+
+@pytest.mark.browser
+def test_the_page_runs_no_script_but_its_own(material, browser):
+    page = browser.new_page()
+    page.set_content(export(material, ".html").decode().replace("</main>", "</main><script>window.ran = 1</script>"))
+    assert page.evaluate("[window.ran, typeof Plotly]") == [None, "object"]
+    page.close()
+
+
+@pytest.mark.browser
+def test_nothing_is_cut_off_in_print(with_steps, show):
+    grid = Grid(columns=[f"month{n}" for n in range(18)], rows=[[1_000_000.5 + n for n in range(18)]], row_count=1)
+    cited = Figure(text="1M", start=0, end=2, traced=True, step=1, cell=CellAddress(grid=0, row=0, column=17))
+    chart = px.bar(x=["First", "Last"], y=[1, 2], color=["Leftmost", "Rightmost"]).to_json()
+    step = {"grids": [grid], "charts": [chart], "code": f"x = [{'1, ' * 80}'ending']"}
+    with pymupdf.open(stream=show(with_steps(step, answer="1M", figures=[cited])).pdf(format="A4")) as paper:
+        text = "".join(page.get_text() for page in paper)
+    for words in ["Rightmost", "ending", *(f"{value:,.2f}" for value in grid.rows[0])]:
+        assert words in text

@@ -1,0 +1,155 @@
+import io
+import zipfile
+from datetime import datetime, timedelta
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from xlsxwriter import Workbook
+
+from agent.exports import export, sheets
+from agent.exports.book import sheet_name
+from agent.records import Grid
+
+
+def read(material):
+    return openpyxl.load_workbook(io.BytesIO(export(material, ".xlsx")))
+
+
+def text_of(sheet):
+    return "\n".join(str(value) for row in sheet.values for value in row if value is not None)
+
+
+@pytest.fixture
+def workbook_of(with_steps, arrow_file):
+    unsampled = Grid(columns=[], rows=[], row_count=0)
+    return lambda data: read(with_steps({"grids": [unsampled]}, results={1: arrow_file(data)}))
+
+
+def test_each_result_has_a_sheet_between_the_answers_and_the_sources(material):
+    book = read(material)
+    assert book.sheetnames == ["Answers", "2 Revenue by region", "5 Total", "Sources"]
+    assert list(book["2 Revenue by region"].values) == [
+        ("region", "revenue"),
+        ("North", 1203455.1),
+        ("South", 845210.5),
+        ("West", -1250),
+    ]
+    assert book["5 Total"]["B2"].value == 2047415.6
+
+
+def test_answers_come_with_their_labels_warnings_and_unsourced_figures(material):
+    text = text_of(read(material)["Answers"])
+    for words in ["North sold $1.2M", "3 of 4 figures traced", "31%: No step", "negative revenue", "Your edit"]:
+        assert words in text
+    assert "North · revenue\n1203455.1\n1310000.25" in text
+    assert "stopped" in text
+    assert "unchecked" not in text
+
+
+def test_a_source_links_to_its_highlighted_cell(material):
+    book = read(material)
+    [row] = [row for row in book["Sources"].rows if row[0].value == "$845,211"]
+    assert row[4].hyperlink.location == "'2 Revenue by region'!B3"
+    assert [cell.fill.fill_type for cell in book["2 Revenue by region"]["B"][1:]] == ["solid", "solid", None]
+
+
+def test_sources_hold_the_code_the_pages_and_the_hashes(material):
+    text = text_of(read(material)["Sources"])
+    for words in ["df.groupby('region')", "plan.pdf, page 4", "Set aside the Total", material.saved.files[0].sha256]:
+        assert words in text
+
+
+def test_a_single_answer_has_the_results_that_it_builds_on(single_answer):
+    assert read(single_answer).sheetnames == ["Answers", "2 Revenue by region", "5 Total", "Sources"]
+
+
+def test_values_keep_their_types(workbook_of):
+    frame = pd.DataFrame(
+        {
+            "zip": ["02134"],
+            "units": [3],
+            "paid": [True],
+            "blank": [float("nan")],
+            "day": pd.to_datetime(["2026-01-31"]),
+            "placeholder": pd.to_datetime(["1900-01-01"]),
+            "at": pd.to_datetime(["2026-01-31 09:30"]).as_unit("ns"),
+            "wait": pd.to_timedelta(["90min"]),
+        }
+    )
+    book = workbook_of(frame)
+    days = (datetime(2026, 1, 31), datetime(1900, 1, 1), datetime(2026, 1, 31, 9, 30))
+    assert list(book["1 Result"].values)[1] == ("02134", 3, True, None, *days, timedelta(minutes=90))
+    assert "Changed to fit Excel" not in text_of(book["Answers"])
+
+
+def test_numbers_among_words_are_still_numbers(with_steps, arrow_file):
+    grid = Grid(columns=["value"], rows=[["02134"], [7.5]], row_count=3)
+    book = read(with_steps({"grids": [grid]}, results={1: arrow_file(pd.DataFrame({"value": ["02134", "7.5", "x"]}))}))
+    assert [cell.value for cell in book["1 Result"]["A"]] == ["value", "02134", 7.5, "x"]
+
+
+def test_a_step_with_several_results_has_several_sheets(with_steps):
+    grids = [Grid(role=role, columns=["n"], rows=[[1]], row_count=9) for role in ("table", "value", "printed")]
+    book = read(with_steps({"grids": grids}))
+    assert book.sheetnames == ["Answers", "1.1 Result", "1.2 Result", "Sources"]
+    assert "only the first 1 of 9 rows" in text_of(book["Answers"])
+
+
+def test_a_date_that_is_a_steps_value_is_a_date(with_steps):
+    grid = Grid(role="value", columns=["last", "code"], rows=[["2026-03-09", "2026-99-99"]], row_count=1)
+    assert list(read(with_steps({"grids": [grid]}))["1 Result"].values)[1] == (datetime(2026, 3, 9), "2026-99-99")
+
+
+@pytest.mark.parametrize(
+    ("values", "written", "said"),
+    [
+        ([4111111111111111111, 7], ["4111111111111111111", "7"], "would round"),
+        ([float("-inf"), 1.5], ["-inf", 1.5], "infinite"),
+        ([datetime(1850, 5, 1)], ["1850-05-01"], "before 1900"),
+        (pd.to_datetime(["2026-07-01 09:00"]).tz_localize("Asia/Tokyo"), [datetime(2026, 7, 1, 9)], "Asia/Tokyo"),
+        (pd.to_timedelta(["-36h"]), [-1.5], "numbers of days"),
+    ],
+)
+def test_what_excel_cannot_hold_is_changed_openly(workbook_of, values, written, said):
+    book = workbook_of(pd.DataFrame({"odd": values}))
+    assert [cell.value for cell in book["1 Result"]["A"][1:]] == written
+    assert said in text_of(book["Answers"]).split('Sheet "1 Result", column "odd"')[1]
+
+
+def test_long_text_is_cut_openly(workbook_of):
+    book = workbook_of({"note": ["😀" * 20_000]})
+    assert book["1 Result"]["A2"].value.endswith("😀 … [cut: too long for Excel]")
+    assert "32,767 characters is cut" in text_of(book["Answers"])
+
+
+def test_rows_past_excels_last_go_on_to_further_sheets(workbook_of, monkeypatch):
+    monkeypatch.setattr(sheets, "ROWS_A_SHEET", 300)
+    book = workbook_of({"n": range(601)})
+    parts = [[cell.value for cell in book[name]["A"]] for name in ("1 Result", "1 Result (2)", "1 Result (3)")]
+    assert parts == [["n", *range(300)], ["n", *range(300, 600)], ["n", 600]]
+    assert "601 rows do not fit one sheet" in text_of(book["Answers"])
+
+
+def test_columns_past_excels_last_are_left_out_openly(workbook_of, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_COLUMNS", 2)
+    assert "first 2 of 3 columns" in text_of(workbook_of({"a": [1], "b": [2], "c": [3]})["Answers"])
+
+
+@given(st.text(), st.integers(1, 12))
+def test_any_title_makes_a_name_that_excel_accepts(title, part):
+    sheet = Workbook(io.BytesIO(), {"in_memory": True}).add_worksheet(sheet_name("12", title, part))
+    assert sheet.name.startswith("12 ")
+
+
+@pytest.mark.parametrize("text", ["=1+1", "{=1+1}", "http://127.0.0.1:9/", "<r><t>x</t></r><f>1+1</f><r></r>"])
+def test_text_never_becomes_a_formula_or_a_link(everywhere, text):
+    data = export(everywhere(text), ".xlsx")
+    with zipfile.ZipFile(io.BytesIO(data)) as parts:
+        xml = b"".join(parts.read(name) for name in parts.namelist())
+    assert b"<f>" not in xml
+    assert b"<f " not in xml
+    assert b'TargetMode="External"' not in xml
+    assert list(openpyxl.load_workbook(io.BytesIO(data)).worksheets[1].values) == [(text,), (text,)]
