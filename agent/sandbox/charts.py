@@ -10,16 +10,16 @@ import plotly.express as px
 import plotly.graph_objects as go
 
 from agent.errors import UserError
-from agent.records.base import Cell
 from agent.records.steps import Grid
 from agent.sandbox.cells import cell, column_cells
 from agent.sandbox.chart_safety import TRACE_TYPES
+from agent.sandbox.plotted import plotted_values, title_of
 from agent.sandbox.text import cut, grid_text
+from agent.sandbox.thinning import Trace, reduce
 
-Trace = dict[str, Any]
-CHART_CELLS = 3_000
 CHART_VALUES = 300_000
-CHART_BYTES = 1_500_000
+CHART_CHARACTERS = 3_000_000
+NO_MAPS = "maps and pictures would load from the internet. Use a bar chart or a heatmap."
 TOO_LARGE = "The chart holds too much data to draw. Aggregate first (groupby, pivot_table or nlargest), then chart it."
 
 
@@ -36,9 +36,38 @@ class Chart:
 
 
 def draw(figure: go.Figure) -> Chart:
+    # Plotly's public accessors copy every value, which for a large chart costs more than all the rest.
     traces = [dict(trace) for trace in figure._data]
     layout = {key: value for key, value in figure._layout.items() if key != "template"}
-    return Chart(json.dumps(_plain({"data": traces, "layout": layout})), "Chart", None, [])
+    if refused := {trace["type"] for trace in traces} - TRACE_TYPES:
+        raise UserError(f"A chart of type {min(refused)} cannot be shown: {NO_MAPS}")
+    notes = reduce(traces)
+    if _size(traces) > CHART_VALUES:
+        raise UserError(TOO_LARGE)
+    grid = plotted_values(traces, layout, reduced=bool(notes))
+    _leave_colours_to_the_page(traces)
+    text = json.dumps(_plain({"data": traces, "layout": layout}), ensure_ascii=False, separators=(",", ":"))
+    if len(text) > CHART_CHARACTERS:
+        raise UserError(TOO_LARGE)
+    if figure.frames:
+        notes.append("Shows the animation's first frame only.")
+    kinds = ", ".join(sorted({trace["type"].removesuffix("gl") for trace in traces})) or "empty"
+    return Chart(text, f"Chart ({kinds}): {title_of(layout) or 'untitled'}.", grid, notes)
+
+
+def _leave_colours_to_the_page(traces: list[Trace]) -> None:
+    """Where the traces merely take the default colours in turn, the page's theme can do the same with its own."""
+    styles = [(trace, key) for trace in traces for key in ("marker", "line") if "color" in trace.get(key, {})]
+    defaults = {id(trace): colour for trace, colour in zip(traces, px.colors.qualitative.D3, strict=False)}
+    if all(isinstance(colour := t[key]["color"], str) and colour == defaults.get(id(t)) for t, key in styles):
+        for trace, key in styles:
+            trace[key] = {name: value for name, value in trace[key].items() if name != "color"}
+
+
+def _size(part: Any) -> int:
+    if isinstance(part, dict | list | tuple):
+        return sum(map(_size, part.values() if isinstance(part, dict) else part))
+    return part.size if isinstance(part, np.ndarray) else 1
 
 
 def _plain(part: Any) -> Any:

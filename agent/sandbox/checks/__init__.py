@@ -6,13 +6,26 @@ from contextlib import contextmanager
 
 import pandas as pd
 
-from agent.sandbox.checks import watch
+from agent.sandbox.checks import blanks, filters, joins, retyped, watch
+
+MOST_WARNINGS = 8
 
 
 def install() -> None:
-    pass
+    """Changes pandas for the whole process, so only a worker may call it."""
+    for check in (joins, blanks, filters):
+        check.install()
 
 
 @contextmanager
 def watching(code: str, tree: ast.Module, tables: Mapping[str, pd.DataFrame], offered: bool) -> Iterator[list[str]]:
-    yield []
+    """Yields a list that holds the warnings once the block has run. `offered` says whether there are any tables."""
+    found: list[str] = []
+    watch.current = step = watch.Watch(code, tree, tables)
+    try:
+        yield found
+    finally:
+        watch.current = None
+    if offered:
+        retyped.check(step)
+    found += [text[:1_000] for subject, text in step.warnings.items() if subject not in step.cleared][:MOST_WARNINGS]

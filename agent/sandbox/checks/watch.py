@@ -2,7 +2,9 @@
 
 import ast
 import functools
+import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +25,8 @@ class Watch:
     tree: ast.Module
     tables: Mapping[str, pd.DataFrame]  # those read so far, untouched
     line: int = 0  # of the call being checked
+    direct: bool = False  # whether the code made that call itself, and not through pandas
+    tallies: Counter[object] = field(default_factory=Counter)
     warnings: dict[object, str] = field(default_factory=dict)  # by subject, so that a loop warns once
     cleared: set[object] = field(default_factory=set)  # subjects known to be harmless
 
@@ -32,6 +36,17 @@ class Watch:
     @functools.cached_property
     def nodes(self) -> list[ast.AST]:
         return list(ast.walk(self.tree))
+
+    @functools.cached_property
+    def words(self) -> set[object]:
+        """What the code spells out: its constants, its attributes, and the values inside its `query` strings."""
+        words: set[object] = {node.attr for node in self.nodes if isinstance(node, ast.Attribute)}
+        for value in (node.value for node in self.nodes if isinstance(node, ast.Constant)):
+            words.add(value)
+            if isinstance(value, str):
+                for _, text, number in re.findall(r"""(["'])(.*?)\1|\b(\d+)\b""", value):
+                    words.add(int(number) if 0 < len(number) < 20 else text)
+        return words
 
     def follows(self, calls: set[str], methods: set[str]) -> bool:
         """Whether one of `methods` is applied to the result of the current call, or to the name that it was given."""
@@ -63,8 +78,9 @@ def after(owner: object, name: str, check: Callable[..., None]) -> None:
     def watched(*arguments: Any, **options: Any) -> Any:
         global current
         result = original(*arguments, **options)
-        if (watch := current) and (line := _calling_line(sys._getframe(1))):
-            current, watch.line = None, line  # a check uses pandas too
+        if (watch := current) and (line := _calling_line(caller := sys._getframe(1))):
+            watch.line, watch.direct = line, caller.f_code.co_filename == FILENAME
+            current = None  # a check uses pandas too
             try:
                 with suppress(Exception):  # advice must never break a step that works
                     check(watch, result, *arguments, **options)

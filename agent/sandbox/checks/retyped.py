@@ -1,0 +1,75 @@
+"""Warns when data is typed into the code instead of read from the tables."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from agent.sandbox.checks.watch import Watch, called
+
+FEWEST_NUMBERS = 3
+SETTINGS = {"bins", "labels", "index", "columns", "percentiles", "q", "range_x", "range_y", "tickvals", "size"}
+
+
+@dataclass(frozen=True)
+class Typed:
+    line: int
+    numbers: int
+    columns: frozenset[str] = frozenset()  # known only for a table
+
+
+def check(watch: Watch) -> None:
+    """A small table of rates or targets beside the real data is fine. A copy of a table's columns is not."""
+    for typed in _typed_data(watch):
+        watch.line = typed.line
+        copied = [
+            name
+            for name, table in watch.tables.items()
+            if len(typed.columns) > 1 and typed.columns <= set(table.columns)
+        ]
+        if copied and typed.numbers > 1 and not _is_added_to_a_table(watch):
+            problem = f"The code types in rows with the columns of {copied[0]}."
+        elif not watch.tables and typed.numbers >= (2 if typed.columns else FEWEST_NUMBERS):
+            problem = f"The code types in {typed.numbers:,} numbers and reads no table."
+        else:
+            continue
+        watch.warn("retyped", f"{problem} Typed data may be partial or wrong: use the loaded tables by name.")
+
+
+def _is_added_to_a_table(watch: Watch) -> bool:
+    return watch.follows({"DataFrame"}, {"merge", "join"})
+
+
+def _typed_data(watch: Watch) -> Iterator[Typed]:
+    settings = {id(node.value) for node in watch.nodes if isinstance(node, ast.keyword) and node.arg in SETTINGS}
+    loops = {id(node.iter) for node in watch.nodes if isinstance(node, ast.For | ast.comprehension)}
+    for node in watch.nodes:
+        match node:
+            case ast.Call(args=[data, *_]) if called(node) in ("DataFrame", "from_records"):
+                names = [option.value for option in node.keywords if option.arg == "columns"]
+                if names and isinstance(names[0], ast.List):
+                    yield Typed(node.lineno, _numbers(data), _texts(names[0].elts))
+            case ast.Dict(keys, values) if values and all(isinstance(value, ast.List) for value in values):
+                yield Typed(node.lineno, _numbers(node), _texts(keys))
+            case ast.List([ast.Dict(keys), _, *_]):
+                yield Typed(node.lineno, _numbers(node), _texts(keys))
+            case ast.List() | ast.Tuple() | ast.Dict() if id(node) not in settings | loops:
+                yield Typed(node.lineno, _numbers(node))
+            case ast.Constant(str(text)) if "StringIO" in watch.code and "\n" in text.strip():
+                header, _, rows = text.strip().partition("\n")
+                columns = frozenset(name.strip() for name in re.split(r"[,;\t|]", header))
+                yield Typed(node.lineno, len(re.findall(r"(?<![\w.])\d[\d.]*", rows)), columns)
+
+
+def _numbers(node: ast.expr) -> int:
+    """Bare numbers only: those inside a calculation or a call steer it."""
+    match node:
+        case ast.List(parts) | ast.Tuple(parts) | ast.Dict(values=parts):
+            return sum(map(_numbers, parts))
+        case ast.Constant(value) | ast.UnaryOp(operand=ast.Constant(value)):
+            return type(value) in (int, float)
+    return 0
+
+
+def _texts(nodes: list[ast.expr] | list[ast.expr | None]) -> frozenset[str]:
+    return frozenset(str(node.value) for node in nodes if isinstance(node, ast.Constant))

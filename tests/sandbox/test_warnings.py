@@ -1,0 +1,148 @@
+import pytest
+
+MISLEADING = {
+    "repeats 2 of the 6 rows of orders, giving 8, because customers has several rows for a key ('C2')": [
+        "orders.merge(customers, on='customer', how='left')['amount'].sum()",
+        "pd.merge(customers, orders).groupby('region').agg(total=('amount', 'sum'))",
+        "orders.join(customers.set_index('customer'), on='customer').amount.mean()",
+        "len(df.merge(customers))",
+        "orders.set_index('customer').join(customers.set_index('customer'))",
+    ],
+    "repeats 2 of the 5 rows of tiers": [
+        "orders.merge(tiers).groupby('tier').agg({'amount': 'sum', 'target': 'sum'})",
+        "orders.merge(tiers).pivot_table(index='tier', values='target', aggfunc='sum')",
+    ],
+    "drops 1 of the 6 rows of orders, whose keys are not in active ('C9')": [
+        "orders.merge(active, on='customer')['amount'].sum()",
+        "active.merge(orders, how='left').amount.sum()",
+        "orders.merge(active[['customer']]).shape[0]",
+        "orders.join(active.set_index('customer'), on='customer', how='inner')",
+    ],
+    "'fx' is blank for them": ["m = orders.merge(active, how='left')\n(m.amount * m['fx']).sum()"],
+    "leaves out 1 of 6 rows, where 'category' is blank": [
+        "orders.groupby('category')['amount'].sum()",
+        "orders.groupby(['customer', 'category'], as_index=False).size()",
+        "orders['amount'].groupby(orders['category']).sum()",
+        "orders.set_index('category').groupby(level=0).amount.sum()",
+        "orders.pivot_table(index='customer', columns='category', values='amount')",
+        "pd.crosstab(orders.customer, orders.category)",
+        "orders.category.value_counts(normalize=True)",
+        "orders.value_counts(['category'])",
+    ],
+    "where 'since' is blank": ["orders.merge(active, how='left').groupby('since').amount.sum()"],
+    "No row has 'widgets' in 'category'. The nearest is 'Widgets'": [
+        "orders[orders['category'] == 'widgets']['amount'].sum()",
+        "orders.loc[orders.category.eq('widgets'), 'amount'].sum()",
+        "orders[orders.category != 'widgets']",
+        "orders.query('category == \"widgets\" and amount > 5')",
+        "wanted = 'widgets'\norders.query('category == @wanted')",
+        "orders[orders.category.isin(['Gadgets', 'widgets'])]",
+        "orders.query(\"category in ['widgets']\")",
+    ],
+    "The nearest is 'widgets'": ["orders[orders.category.str.lower() == 'Widgets']"],
+    "It holds 'Widgets', 'Gadgets'": ["orders[orders.category == 'Tools']"],
+    "The nearest is 2026": ["orders[orders.day.dt.year == 2025]"],
+    "No row has '2020' in 'since'. The nearest is 2020": ["active[active.since == '2020']"],
+    "No row has 2 in 'weight'. The nearest is '2'": ["orders[orders.weight == 2]"],
+    "matches 'widget'": ["orders[orders.category.str.contains('widget')]"],
+    "to_numeric turned 1 of the 6 values of 'weight' into blanks ('about 4')": [
+        "pd.to_numeric(orders['weight'], errors='coerce').sum()",
+        "pd.to_numeric(orders['weight'], errors='coerce').fillna(0).mean()",
+        "orders[['weight']].apply(pd.to_numeric, errors='coerce').sum()",
+        "from pandas import to_numeric\nto_numeric(df.weight, errors='coerce').sum()",
+    ],
+    "1 value into blanks, such as 'about 4'": ["orders['weight'].apply(pd.to_numeric, errors='coerce').sum()"],
+    "('soon')": ["pd.to_datetime(orders.shipped, errors='coerce').max()"],
+    "map turned 1 of the 6 values of 'customer' into blanks ('C9')": [
+        "(orders.amount * orders.customer.map(active.set_index('customer').fx)).sum()",
+        "orders.customer.map({'C1': 'a', 'C2': 'b', 'C3': 'c'})",
+    ],
+    "cut turned 1 of the 6 values": ["pd.cut(orders.amount, [0, 50, 100])"],
+    "reads no table": [
+        "orders = pd.DataFrame({'order': [1, 2, 3], 'amount': [100, 250, 75]})\norders['amount'].sum()",
+        "data = [{'a': 'x', 'b': 100}, {'a': 'y', 'b': 250}]\npd.DataFrame(data).b.sum()",
+        "from io import StringIO\npd.read_csv(StringIO('a,b\\nx,100\\ny,250')).b.sum()",
+        "sum([100, 250, 75])",
+        "pd.Series({'a': 100, 'b': 250, 'c': -75}).sum()",
+        "px.bar(x=['a', 'b', 'c'], y=[100, 250, 75])",
+    ],
+    "with the columns of orders": [
+        "print(len(orders))\npd.DataFrame([['C1', 100], ['C2', 250]], columns=['customer', 'amount'])",
+    ],
+}
+
+HARMLESS = [
+    "orders.merge(tiers, on='customer').groupby('tier')['amount'].sum()",
+    "tiers.merge(orders, on='customer').groupby('tier')['amount'].sum()",
+    "tiers.merge(orders, how='left').groupby('tier').size()",
+    "m = orders.merge(tiers)\n(m.amount * m.rate).sum()",
+    "orders.merge(tiers).groupby('tier').rate.mean()",
+    "orders.merge(tiers[tiers.tier == 'Gold']).amount.sum()",
+    "orders.merge(customers.drop_duplicates('customer')).amount.sum()",
+    "orders.merge(customers).drop_duplicates('order').amount.sum()",
+    "orders.merge(active, how='left').amount.sum()",
+    "orders.merge(active, how='outer', indicator=True)",
+    "orders.merge(active, how='left_anti')",
+    "orders.merge(active, how='cross').shape",
+    "orders.merge(orders, on='customer').shape",
+    "orders.merge(orders.groupby('customer').amount.sum().rename('total').reset_index())",
+    "orders.merge(orders.groupby('customer').amount.sum().nlargest(2).reset_index()[['customer']]).amount.sum()",
+    "orders.groupby('customer', as_index=False).amount.sum().merge(tiers, how='right')[['amount', 'target']].sum()",
+    "orders.groupby('category', dropna=False)['amount'].sum()",
+    "orders.groupby('category', dropna=True)['amount'].sum()",
+    "orders.dropna(subset='category').groupby('category').size()",
+    "orders.groupby(orders.category.fillna('None')).size()",
+    "orders.category.value_counts(dropna=False)",
+    "orders.pivot_table(index='category', values='amount', dropna=False)",
+    "orders.groupby('customer').category.nunique()",
+    "orders.describe(include='all')",
+    "orders.category.mode()",
+    "orders.resample('ME', on='day').amount.sum()",
+    "px.bar(orders, x='customer', y='amount', color='category')",
+    "orders[orders['category'] == 'Widgets']['amount'].sum()",
+    "orders[(orders.category == 'Gadgets') & (orders.customer == 'C1')]",
+    "mine = orders[orders.customer == 'C1']\nmine[mine.category == 'Gadgets']",
+    "orders.groupby('customer').category.apply(lambda kinds: (kinds == 'Gadgets').sum())",
+    "orders[orders.category.isin(['Widgets', 'widgets'])]",
+    "orders[orders.customer.isin(tiers.customer.tolist())]",
+    "[int((orders.customer == name).sum()) for name in tiers.customer]",
+    "orders[orders.category.str.lower() == 'widgets']",
+    "orders[orders.category.str.contains('widget', case=False)]",
+    "(orders.amount == 0).sum(), (orders.category == '').sum()",
+    "orders[orders.amount > 9999]",
+    "orders[orders.day == '2026-01-05']",
+    "orders[orders.day.dt.to_period('Q') == '2026Q1']",
+    "(orders.groupby('customer').size() == 5).sum()",
+    "orders.columns[orders.dtypes == 'bool']",
+    "orders.merge(tiers, how='left', indicator=True).query('_merge == \"left_only\"')",
+    "pd.to_numeric(orders.amount, errors='coerce').sum()",
+    "pd.to_numeric(orders.weight.str.extract(r'(\\d+)')[0], errors='coerce').sum()",
+    "orders[pd.to_numeric(orders.weight, errors='coerce').isna()]",
+    "orders.customer.map({'C1': 'big'}).fillna('other')",
+    "orders.category.map({'Widgets': 1, 'Gadgets': 2})",
+    "pd.cut(orders.amount, bins=[0, 50, 100, 1000]).value_counts()",
+    "pd.DataFrame({'total': [orders['amount'].sum()], 'rows': [len(orders)]})",
+    "orders.merge(pd.DataFrame({'customer': ['C1', 'C2', 'C3', 'C9'], 'share': [1, 2, 3, 4]})).amount.sum()",
+    "orders.amount.quantile([0.25, 0.5, 0.75])",
+    "1200 * 1.05 ** 3",
+]
+
+
+@pytest.mark.parametrize(("says", "code"), [(says, code) for says, codes in MISLEADING.items() for code in codes])
+def test_misleading_code_gets_one_warning(run, says, code):
+    outcome = run(code)
+    assert outcome.error is None
+    assert len(outcome.warnings) == 1, outcome.warnings
+    assert says in outcome.warnings[0]
+
+
+@pytest.mark.parametrize("code", HARMLESS)
+def test_harmless_code_stays_quiet(run, code):
+    outcome = run(code)
+    assert (outcome.error, outcome.warnings) == (None, [])
+
+
+def test_a_warning_names_its_line_and_stays_out_of_the_output(run):
+    outcome = run("total = 0\nfor _ in range(3):\n    total += orders.groupby('category').amount.sum().sum()\ntotal")
+    assert [warning[:7] for warning in outcome.warnings] == ["Line 3:"]
+    assert outcome.output == "1545"
