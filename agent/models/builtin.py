@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -39,6 +40,12 @@ def is_installed() -> bool:
     return all(find_spec(package) for package in ("transformers", "torch", "accelerate"))
 
 
+def model_name(settings: Settings) -> str:
+    """FOOTNOTE_MODEL if it names a hub model or a folder, and not a hosted one such as a GPT."""
+    named = settings.model or ""
+    return named if len(Path(named).parts) > 1 else BUILT_IN.name
+
+
 def connection() -> Connection | None:
     """Set from `start` until `stop`, even if the server dies, so that no question goes elsewhere unannounced."""
     return _connection
@@ -54,7 +61,7 @@ def start(settings: Settings, progress: Progress) -> Connection:
     global _child, _connection
     if not is_installed():
         raise SetupError("The built-in model is not installed: run `uv run --extra local footnote serve --local`.")
-    name = settings.model or BUILT_IN.name
+    name = model_name(settings)
     with _starting:
         if _child and _child.poll() is None and _connection and _connection.model == name:
             return _connection
@@ -62,15 +69,12 @@ def start(settings: Settings, progress: Progress) -> Connection:
         log = settings.home / "built-in-model.log"
         _child = child = _launch(name, log)
         try:
-            port = _follow(child, name, log, progress)
+            served = _follow(child, name, log, progress)
         except BaseException:
             _end(child)
             raise
         _marker(settings).touch()
-        address = f"http://127.0.0.1:{port}/v1"
-        _connection = Connection.model_validate(
-            {"provider": "builtin", "base_url": address, "model": name, "context_tokens": settings.context_tokens}
-        )
+        _connection = served.but(context_tokens=settings.context_tokens)
         return _connection
 
 
@@ -106,7 +110,7 @@ def _launch(name: str, log: Path) -> subprocess.Popen[str]:
         )
 
 
-def _follow(child: subprocess.Popen[str], name: str, log: Path, progress: Progress) -> int:
+def _follow(child: subprocess.Popen[str], name: str, log: Path, progress: Progress) -> Connection:
     """Passes the child's news on until it names its port."""
     progress(f"Looking for {name}", None)
     for line in child.stdout or ():
@@ -115,14 +119,16 @@ def _follow(child: subprocess.Popen[str], name: str, log: Path, progress: Progre
                 progress(f"Downloading {name}: {done / 1e9:.2f} of {total / 1e9:.2f} GB", min(done / total, 1))
             case {"loading": True}:
                 progress(f"Loading {name}", None)
-            case {"error": sentence}:
-                raise SetupError(sentence)
-            case {"port": port}:
-                return port
+            case {"error": cause}:
+                raise SetupError(f"Could not download {name} ({cause}): check its name, the network and the disk.")
+            case {"port": port, "can_see": can_see}:
+                address = f"http://127.0.0.1:{port}/v1"
+                return Connection(provider="builtin", base_url=address, model=name, can_see=can_see)
     raise SetupError(f"{name} stopped while loading: it may need more memory than is free, and {log} says more.")
 
 
 def _end(child: subprocess.Popen[str] | None) -> None:
-    if child:
+    if child and child.poll() is None:
+        with suppress(subprocess.TimeoutExpired):
+            child.communicate(timeout=5)  # this closes its input, so it ends and takes its own children along
         child.kill()
-        child.wait()

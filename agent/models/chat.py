@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import openai
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolMessage
 
 from agent.errors import ModelError, SetupError, StoppedError
 from agent.models.connection import Connection
 from agent.models.dialect import Json, chat_for
 from agent.models.draft import Draft
-from agent.models.faults import LONGEST_WAIT, Fault, explain, silent
+from agent.models.faults import LONGEST_WAIT, Fault, cannot_see, explain, silent, words_of
 
 FIRST_WAIT = 0.5  # seconds before the first retry; it doubles
 _GLANCE = 0.1  # seconds between looks at the Stop button
@@ -56,9 +55,9 @@ class Model:
         stopped: Callable[[], bool] = _never,
     ) -> AIMessage:
         """`on_text` gets the whole text so far, which starts afresh after a retry."""
-        offered = [tool if "function" in tool else {"type": "function", "function": tool} for tool in tools]
-        request = _Request(self.connection, self.seconds, messages, on_text, stopped)
-        request.tool_names = [tool["function"]["name"] for tool in offered]
+        offered: list[Json] = [tool if "function" in tool else {"type": "function", "function": tool} for tool in tools]
+        names = [tool["function"]["name"] for tool in offered]
+        request = _Request(self.connection, self.seconds, messages, on_text, stopped, names)
         if not must_answer:
             return request.send({"tools": offered} if offered else {})
         # The tools stay, so that the cached start of the prompt does; but some servers ignore `tool_choice`.
@@ -69,6 +68,8 @@ class Model:
         raise ModelError(f"{self.connection.model} kept calling tools when it had to answer: try a narrower question.")
 
     def look(self, jpeg: bytes, prompt: str, *, stopped: Callable[[], bool] = _never) -> AIMessage:
+        if not self.connection.can_see:
+            raise cannot_see(self.connection.vision_model, "it is a text model").error
         image = {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
         message = HumanMessage([{"type": "image_url", "image_url": image}, {"type": "text", "text": prompt}])
         seeing = self.connection.but(model=self.connection.vision_model)
@@ -105,10 +106,9 @@ class _Request:
     def _attempt(self, options: Json) -> AIMessage:
         to = self.connection
         refused = _refused_fields[to.base_url, to.model]
-        usual = {} if to.responses_api else {"stream_options": {"include_usage": True}, "reasoning_content": True}
-        fields = {name: value for name, value in (usual | options).items() if name not in refused}
+        fields = {name: value for name, value in (_usual_fields(to) | options).items() if name not in refused}
         chat = chat_for(to.base_url, to.api_key, to.model, to.responses_api)
-        draft = Draft(to.model)
+        draft = Draft(to.model, fields.get("max_completion_tokens"))
         if error := self._receive(chat.stream(self.messages, timeout=self.seconds, **fields), draft):
             if spare := _spare_fields_refused(error, fields):
                 refused |= spare
@@ -168,7 +168,13 @@ def _relay(chunks: Any, arrived: SimpleQueue[AIMessageChunk | Exception | None],
         arrived.put(error)
 
 
+def _usual_fields(connection: Connection) -> Json:
+    if connection.responses_api:
+        return {}
+    room = {"max_completion_tokens": 4096} if connection.provider == "builtin" else {}  # its server stops at 1,024
+    return {"stream_options": {"include_usage": True}, "reasoning_content": True, **room}
+
+
 def _spare_fields_refused(error: Exception, fields: Json) -> set[str]:
-    if not (isinstance(error, openai.APIStatusError) and _REFUSAL.search(str(error))):
-        return set()
-    return {name for name in _SPARE_FIELDS if name in fields and name in str(error)}
+    said = words_of(error)
+    return {name for name in _SPARE_FIELDS if name in fields and name in said} if _REFUSAL.search(said) else set()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from agent.errors import FootnoteError, ModelError
+from agent.errors import FootnoteError
 from agent.models.connection import Connection
 from agent.records.base import Record
 
@@ -92,14 +92,12 @@ def _read_a_picture(connection: Connection, seconds: float) -> str:
     from PIL import Image, ImageDraw
 
     from agent.models.chat import Model
+    from agent.models.faults import cannot_see
 
     picture, jpeg = Image.new("RGB", (448, 224), "white"), io.BytesIO()
     ImageDraw.Draw(picture).text((224, 112), _PICTURED_NUMBER, fill="black", anchor="mm", font_size=96)
     picture.save(jpeg, "JPEG")
     reply = Model(connection, seconds).look(jpeg.getvalue(), "What number is in this picture? Give the digits only.")
     if _PICTURED_NUMBER not in re.sub(r"\D", "", reply.text):  # some servers drop the image and say nothing of it
-        raise ModelError(
-            f"{connection.vision_model} did not read the number in a test picture: "
-            "choose a vision model in Settings or FOOTNOTE_VISION_MODEL."
-        )
+        raise cannot_see(connection.vision_model, "it did not read the number in a test picture").error
     return f"{connection.vision_model} read a test picture."

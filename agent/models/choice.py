@@ -31,9 +31,11 @@ def set_by_environment(settings: Settings) -> bool:
 
 def saved_connection(settings: Settings) -> Connection | None:
     try:
-        return Connection.model_validate_json(_file(settings).read_bytes())
-    except (FileNotFoundError, ValueError):  # a damaged file is as good as none: the user is asked to connect
-        return None
+        saved = Connection(**json.loads(_file(settings).read_bytes()))
+        saved.ensure_usable()
+    except (FileNotFoundError, ValueError, TypeError, SetupError):
+        return None  # a damaged file is as good as none: the user is asked to connect
+    return saved
 
 
 def save_connection(settings: Settings, connection: Connection) -> None:

@@ -28,16 +28,17 @@ class Connection(Record, frozen=True, hide_input_in_errors=True):
     vision_model: str = ""
     context_tokens: PositiveInt = 1
     responses_api: bool = False
+    can_see: bool = True  # False where the server is known to drop images without a word
 
     @model_validator(mode="before")
     @classmethod
     def _with_defaults(cls, fields: dict[str, Any]) -> dict[str, Any]:
         given = {name: value.strip() if isinstance(value, str) else value for name, value in fields.items()}
         given = {name: value for name, value in given.items() if value not in (None, "")}
-        provider = given.get("provider") or provider_at(given.get("base_url", PROVIDERS["openai"].base_url))
+        provider = given.get("provider") or provider_at(str(given.get("base_url", PROVIDERS["openai"].base_url)))
         if provider not in PROVIDERS:
             raise ValueError(f"the provider must be one of {', '.join(PROVIDERS)}")
-        address = tidy_address(given.get("base_url", PROVIDERS[provider].base_url), provider)
+        address = tidy_address(str(given.get("base_url", PROVIDERS[provider].base_url)), provider)
         model = given.get("model", DEFAULT_MODEL if provider == "openai" else "")
         defaults = {
             "vision_model": model,

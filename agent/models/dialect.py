@@ -1,11 +1,14 @@
 """langchain-openai's chat model, taught the ways in which compatible servers differ from OpenAI's."""
 
 import json
+import os
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import langsmith
+import openai
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk
@@ -18,6 +21,8 @@ Json = dict[str, Any]
 
 # For the whole process, the graph included: a variable left by another project must not send anyone's data away.
 langsmith.configure(enabled=False)
+for retired_switch in ("LANGCHAIN_TRACING", "LANGCHAIN_HANDLER"):
+    os.environ.pop(retired_switch, None)  # with tracing off, these make every call fail
 
 
 @lru_cache(maxsize=16)
@@ -28,7 +33,7 @@ def chat_for(base_url: str, api_key: SecretStr, model: str, responses_api: bool)
         base_url=base_url,
         api_key=SecretStr(client.api_key),
         root_client=client,
-        client=client.chat.completions,
+        client=_Completions(client),
         async_client="unused",
         openai_proxy=None,
         use_responses_api=responses_api,
@@ -36,6 +41,23 @@ def chat_for(base_url: str, api_key: SecretStr, model: str, responses_api: bool)
         output_version="responses/v1",
         require_finish_signal=False,  # `Draft` judges every ending
     )
+
+
+@dataclass
+class _Completions:
+    """Streams plain JSON. The SDK's typed chunks are slower, and print warnings about any that bend the protocol."""
+
+    client: openai.OpenAI
+
+    def create(self, *, timeout: float, **body: Any) -> openai.Stream[object]:
+        return self.client.post(
+            "/chat/completions",
+            body=body,
+            options={"timeout": timeout},
+            cast_to=object,
+            stream=True,
+            stream_cls=openai.Stream[object],
+        )
 
 
 class _Chat(ChatOpenAI):
@@ -59,7 +81,7 @@ class _Chat(ChatOpenAI):
         """Hands calls on as they came: the base class drops those with no index, and fields it does not know."""
         choice = (chunk.get("choices") or [{}])[0]
         delta = choice.get("delta") or choice.get("message") or {}
-        bare = {"delta": {"content": delta.get("content")}, "finish_reason": choice.get("finish_reason")}
+        bare = {"delta": {"content": _text_of(delta.get("content"))}, "finish_reason": choice.get("finish_reason")}
         piece = super()._convert_chunk_to_generation_chunk({**chunk, "choices": [bare]}, AIMessageChunk, None)
         if piece:
             piece.message.additional_kwargs |= {
@@ -68,6 +90,13 @@ class _Chat(ChatOpenAI):
                 "call_pieces": [_call_piece(call) for call in delta.get("tool_calls") or []],
             }
         return piece
+
+
+def _text_of(content: str | list[Json] | None) -> str:
+    """Mistral's reasoning models send a list of parts, with their thinking among them."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""
 
 
 def _call_piece(call: Json) -> Json:

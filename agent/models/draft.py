@@ -10,7 +10,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, AIMessageChunk, UsageMetadata
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 
-from agent.models.faults import Fault, broke_off, cannot_call_tools
+from agent.models.faults import Fault, broke_off, cannot_call_tools, declined
 
 MOST_CHARACTERS = 400_000  # far above any answer: a model that gets here is going round in circles
 
@@ -31,8 +31,9 @@ class _Call:
 
 
 class Draft:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, most_tokens: int | None) -> None:
         self._model = model
+        self._most_tokens = most_tokens
         self._size = 0
         self._written = self._reasoning = self._refusal = self._ending = ""
         self._calls: list[_Call] = []
@@ -44,7 +45,10 @@ class Draft:
 
     def add(self, chunk: AIMessageChunk) -> None:
         extra, about = chunk.additional_kwargs, chunk.response_metadata
-        pieces = [*extra.get("call_pieces", []), *({**one, "slot": one["index"]} for one in chunk.tool_call_chunks)]
+        pieces: list[dict[str, Any]] = [
+            *extra.get("call_pieces", []),
+            *({**one, "slot": one["index"]} for one in chunk.tool_call_chunks),
+        ]
         for piece in pieces:
             self._add_to_call(piece)
         reasoning = extra.get("reasoning_content", "")
@@ -87,8 +91,10 @@ class Draft:
 
     def _ensure_whole(self) -> None:
         if self._refusal or self._ending in _FILTER_REASONS:
-            raise Fault(f"{self._model} or its content filter declined to answer: try other words.")
-        if self._ending in _LIMIT_REASONS:
+            raise declined(self._model)
+        # `transformers serve` does not own up to the limit once a call has begun.
+        used_all = self._usage and self._most_tokens and self._usage["output_tokens"] >= self._most_tokens
+        if self._ending in _LIMIT_REASONS or used_all:
             raise Fault(
                 f"The reply from {self._model} was cut off at its length limit: "
                 "ask for less at once, or give the model a longer context."
@@ -101,6 +107,8 @@ class Draft:
             raise Fault(f"{self._model} sent an empty reply: try again, or choose another model.", tries=3)
 
     def _add_to_call(self, piece: Mapping[str, Any]) -> None:
+        if not (piece["id"] or piece["name"] or piece["args"] or piece.get("extras")):
+            return
         call = next((call for call in reversed(self._calls) if piece["slot"] in (call.slot, None)), None)
         if call is None or _opens_another(piece, call):
             call = _Call(piece["slot"], piece["id"] or "")
@@ -112,21 +120,21 @@ class Draft:
 
 
 def _opens_another(piece: Mapping[str, Any], call: _Call) -> bool:
-    """Ollama and Gemini may number every call 0, or none at all, so a name is what marks the next one."""
+    """Ollama and Gemini may number every call 0, or none at all. Others repeat the name, or vary the id, within one."""
     if not (piece["name"] and call.name):
         return False
-    if piece["id"] and piece["id"] != call.id and not call.arguments:
-        return piece["name"] != call.name
-    is_complete = call.arguments.rstrip().endswith("}") and _parse(call.arguments) is not None
+    arguments = (piece["args"] or "").strip()
     if piece["id"] and piece["id"] != call.id:
-        return is_complete or (piece["args"] or "{").startswith("{")
-    return is_complete and (bool((piece["args"] or "").strip()) or piece["name"] != call.name)
+        return piece["name"] != call.name or (bool(call.arguments) and arguments[:1] in ("", "{"))
+    is_complete = call.arguments.rstrip().endswith("}") and _parse(call.arguments) is not None
+    return is_complete and (piece["name"] != call.name or bool(arguments))
 
 
 def _parse(arguments: str) -> dict[str, Any] | None:
     try:
         value = json.loads(arguments)
         value = json.loads(value) if isinstance(value, str) else value  # some servers encode twice
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # Python reads more than JSON and UTF-8 allow
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -149,9 +157,10 @@ def writes_a_call(text: str, tools: Collection[str]) -> bool:
     if not tools:
         return False
     name = "(?:{})".format("|".join(map(re.escape, tools)))
+    markup = r"<\|?tool.call|\[TOOL_(?:CALLS|REQUEST)\]|<\|python_tag\|>|<function=|to=functions\."
     forms = (
-        rf"(?:<\|?tool.call[^>]{{0,12}}>|\[TOOL_(?:CALLS|REQUEST)\]|<\|python_tag\|>|<function=|to=functions\.).{{0,80}}{name}",
-        rf"""["'](?:name|tool|function)["']\s*:\s*["']{name}["']\s*,\s*["'](?:arguments|parameters|args)["']""",
-        rf"\A(?:```\w*\s*|\[)?{name}\(.*\)\]?\s*(?:```)?\Z",
+        rf"(?:{markup}).{{0,80}}{name}",
+        rf"""["'](?:name|tool|function)["']\s*:\s*["']{name}["']\s*(?:}}|,\s*["'](?:arguments|parameters|args)\b)""",
+        rf"(?:\A|\n)\[?{name}\(\w+=.*\)\]?\s*(?:```)?\Z",
     )
     return any(re.search(form, text, re.DOTALL) for form in forms)

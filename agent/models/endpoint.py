@@ -22,9 +22,11 @@ def client_for(base_url: str, api_key: SecretStr) -> openai.OpenAI:
             request.headers["authorization"] = f"Bearer {key}"
 
     # A proxy only tunnels HTTPS, but could read anything else. Naming a transport turns proxies off.
-    may_use_proxy = base_url.startswith("https:") and not is_this_computer(base_url)
+    is_encrypted = base_url.startswith("https:")  # if not, certificates need not be loaded, which is slow
     http = _Http(
-        transport=None if may_use_proxy else httpx2.HTTPTransport(),
+        transport=None
+        if is_encrypted and not is_this_computer(base_url)
+        else httpx2.HTTPTransport(verify=is_encrypted),
         follow_redirects=False,
         event_hooks={"request": [sign]},
     )

@@ -1,5 +1,6 @@
 """Turns whatever went wrong with a request into one plain sentence, and says whether to try again."""
 
+import json
 import re
 import time
 from contextlib import suppress
@@ -44,8 +45,17 @@ def broke_off(model: str) -> Fault:
     return Fault(f"The reply from {model} was cut off before its end: try again.", tries=3)
 
 
+def declined(model: str) -> Fault:
+    return Fault(f"{model} or its content filter declined to answer: try other words.")
+
+
 def cannot_call_tools(model: str, sign: str) -> Fault:
     return Fault(f"{model} cannot call tools ({sign}): choose a model that can, or turn on its server's tool calling.")
+
+
+def cannot_see(model: str, sign: str) -> Fault:
+    mend = "choose a vision model in Settings or FOOTNOTE_VISION_MODEL"
+    return Fault(f"{model} cannot take images ({sign}): {mend}.", kind=CannotSeeError)
 
 
 def silent(connection: Connection, seconds: float) -> Fault:
@@ -68,6 +78,11 @@ def explain(error: Exception, connection: Connection, seconds: float, *, sent_im
         return Fault(f"{_server(connection)} cut off the connection before the reply's end: try again.", tries=3)
     if isinstance(error, NotAnApiError):
         return not_an_api(connection)
+    # langchain raises a ValueError for a failure that the Responses API reports.
+    if isinstance(error, json.JSONDecodeError) or not isinstance(error, openai.APIError | ValueError):
+        return Fault(
+            f"The reply from {connection.model} could not be read ({type(error).__name__}): try again.", tries=3
+        )
     return _refused(error, connection, sent_image)
 
 
@@ -85,7 +100,7 @@ def _unreachable(connection: Connection, cause: BaseException) -> Fault:
 
 
 def _refused(error: Exception, connection: Connection, sent_image: bool) -> Fault:
-    server, model, said = _server(connection), connection.model, str(error)
+    server, model, said = _server(connection), connection.model, words_of(error)
     response = error.response if isinstance(error, openai.APIStatusError) else None
     status = response.status_code if response else 500  # an error inside a stream has no status
     if 300 <= status < 400:
@@ -102,8 +117,11 @@ def _refused(error: Exception, connection: Connection, sent_image: bool) -> Faul
         mend = "start a new conversation, or lower FOOTNOTE_CONTEXT_TOKENS"
         return Fault(f"The request is too long for the context of {model}: {mend}.", kind=TooLongError)
     if sent_image and _NO_IMAGES.search(said.replace(model, "")) and status != 403:
-        mend = "choose a vision model in Settings or FOOTNOTE_VISION_MODEL"
-        return Fault(f"{model} cannot take images: {mend}.", kind=CannotSeeError)
+        return cannot_see(model, "its server refused one")
+    if "content_filter" in said:
+        return declined(model)
+    if "v1/responses" in said and status < 500 and not connection.responses_api:
+        return Fault(f"{model} needs OpenAI's Responses API: set FOOTNOTE_RESPONSES_API=true.")
     if _NO_TOOLS.search(said):
         return cannot_call_tools(model, "its server refused them")
     if _NO_MODEL.search(said) or (status == 404 and model and "model" in said.lower()):
@@ -116,6 +134,11 @@ def _refused(error: Exception, connection: Connection, sent_image: bool) -> Faul
     if status >= 500 or status in (408, 409):
         return Fault(f"{server} had an error{quote}: try again in a moment.", tries=3, wait=wait)
     return Fault(f"{server} refused the request{quote}: try again, or choose another model.")
+
+
+def words_of(error: Exception) -> str:
+    """All that the server said, to search in. It may hold the key, so it is never shown."""
+    return f"{error} {getattr(error, 'body', '')}"
 
 
 def retry_after(headers: httpx2.Headers) -> float:

@@ -1,0 +1,31 @@
+import pytest
+
+from agent.models import Connection, chat
+from tests.scripted import ScriptedModel
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(chat, "FIRST_WAIT", 0.001)
+    chat._refused_fields.clear()  # a later server may get an earlier one's port
+
+
+@pytest.fixture
+def server():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+def connection(server):
+    return Connection(base_url=server.url, api_key="sk-0123456789abcdef", model="scripted")
+
+
+@pytest.fixture
+def model(connection):
+    return chat.Model(connection, 30)
+
+
+@pytest.fixture(params=["chat", "responses"])
+def either_api(request, connection):
+    return chat.Model(connection.but(responses_api=request.param == "responses"), 30)
