@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from agent.reading.documents.order import Row, reading_order, row_text
-from agent.reading.documents.words import Point, Sheet, Word
+from agent.reading.documents.words import Point, Sheet, Word, joined
 
 _Place = list[tuple[int, Word]]  # words, each with the number of its line
 
@@ -53,6 +53,5 @@ def _likeness(row: Row, line: str) -> float:
 
 
 def _around(words: list[Word]) -> Word:
-    margin = min(word.height for word in words) / 6
-    top, bottom = min(word.top for word in words), max(word.bottom for word in words)
-    return Word(words[0].left - margin, top, words[-1].right + margin, bottom, "")
+    stretch = joined(words)
+    return stretch._replace(left=stretch.left - stretch.height / 6, right=stretch.right + stretch.height / 6)

@@ -5,13 +5,14 @@ import io
 import re
 from collections import Counter
 from itertools import pairwise
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import pymupdf
 
 from agent.errors import UnreadableError
 from agent.reading.documents.order import page_text
-from agent.reading.documents.words import Sheet, Size, Word, turned_word
+from agent.reading.documents.words import Sheet, Size, Word, spelled, turned_word
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,6 +23,7 @@ STAMP_CHARACTERS = 300  # no more text than a scanner, a fax or a signing servic
 # Ligatures are spelled out, and a glyph with no known letter comes as U+FFFD.
 _TEXT_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
 _LEADER = re.compile(r"\.{4,}|…{2,}|_{4,}")
+_LINE_POINTS, _MARGIN_POINTS = 14, 60
 
 
 def _open(path: str) -> pymupdf.Document:
@@ -80,8 +82,9 @@ def _sheet(page: pymupdf.Page) -> Sheet:
     found = page.get_text("words", flags=_TEXT_FLAGS)  # placed as if the page had no /Rotate
     angle = _text_angle(found)
     words = list(dict.fromkeys([Word._make(word[:5]) for word in found]))
-    if _LEADER.search(" ".join([word.text for word in words])):
-        words = [part for word in words for part in _without_leader(word)]
+    text = spelled(words)
+    if _LEADER.search(text) or ". . . ." in text:
+        words = [part for word in words if word.text != "." for part in _without_leader(word)]
     if angle:
         stored = page.rect * page.derotation_matrix
         size = stored.width, stored.height
@@ -131,28 +134,31 @@ def rulings(path: str, number: int, angle: float) -> list[Any]:
         page = document[number - 1]
         page.set_rotation(round(page.rotation - angle) % 360)
         page.remove_rotation()
-        return _rulings(page, 1)
+        return _rulings(page)
 
 
 def rulings_in_picture(picture: "Image", phrases: list[Word], size: Size) -> list[Any]:
-    """The same for a picture, over which its OCR text is laid unseen, at the size of ordinary print."""
-    zoom = 11 / sorted(phrase.height for phrase in phrases)[len(phrases) // 2]
+    """The same for a picture. The model knows only pages, so it is set on one, under its OCR text at a usual size."""
+    zoom = _LINE_POINTS / median(phrase.height for phrase in phrases)
+    points = 0.68 * _LINE_POINTS
+    place = pymupdf.Matrix(zoom, 0, 0, zoom, _MARGIN_POINTS, _MARGIN_POINTS)
+    frame = pymupdf.Rect(0, 0, *size) * place
+    paper = pymupdf.paper_rect("letter") | frame + _MARGIN_POINTS
     with pymupdf.open() as document:
-        page = document.new_page(width=size[0] * zoom, height=size[1] * zoom)
+        page = document.new_page(width=paper.width, height=paper.height)
         picture.save(encoded := io.BytesIO(), "JPEG", quality=90)
-        page.insert_image(page.rect, stream=encoded.getvalue(), keep_proportion=False)
+        page.insert_image(frame, stream=encoded.getvalue(), keep_proportion=False)
         shape = page.new_shape()
         for phrase in phrases:
             text = phrase.text.encode("latin-1", "replace").decode("latin-1")
-            points = min(phrase.height * zoom * 0.72, 14)
-            start = pymupdf.Point(phrase.left * zoom, phrase.y * zoom + 0.39 * points)
+            start = pymupdf.Point(phrase.left, phrase.y + 0.39 * points / zoom) * place
             stretch = (phrase.right - phrase.left) * zoom / max(pymupdf.get_text_length(text, fontsize=points), 1)
             shape.insert_text(start, text, fontsize=points, render_mode=3, morph=(start, pymupdf.Matrix(stretch, 1)))
         shape.commit()
-        return _rulings(page, zoom)
+        return [[[(at - _MARGIN_POINTS) / zoom for at in places] for places in table] for table in _rulings(page)]
 
 
-def _rulings(page: pymupdf.Page, zoom: float) -> list[Any]:
+def _rulings(page: pymupdf.Page) -> list[Any]:
     """For each table, the places of the lines between its columns and between its rows, edges included."""
     importlib.import_module("pymupdf.layout")
     page.get_layout(return_raw=True)
@@ -162,5 +168,5 @@ def _rulings(page: pymupdf.Page, zoom: float) -> list[Any]:
             left, top, right, bottom = group["group_bbox"][:4]
             xs = [left, *(left + x for x in grid.v_lines), right]
             ys = [top, *(top + y for y in grid.h_lines), bottom]
-            found.append([[float(place) / zoom for place in places] for places in (xs, ys)])
+            found.append([sorted(map(float, xs)), sorted(map(float, ys))])
     return found

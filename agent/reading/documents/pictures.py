@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
 
 from agent.errors import UnreadableError
-from agent.reading.documents.words import Point, Sheet, Word, lines_of, phrases_of, spelled
+from agent.reading.documents.words import Point, Sheet, joined, lines_of, phrases_of
 
 MAX_PIXELS = 210_000_000  # the largest phone cameras give 200 million
 MAX_FRAMES = 2000
@@ -84,9 +84,5 @@ def rulings(path: str, is_pdf: bool, number: int, read: list[Any]) -> list[Any]:
     sheet = Sheet.from_json(read)
     image = page_image(path, is_pdf, number, READING_SIDE)
     level = image.rotate(sheet.angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
-    phrases = [
-        Word(phrase[0].left, phrase[0].top, phrase[-1].right, phrase[0].bottom, spelled(phrase))
-        for line in lines_of(sheet.words)
-        for phrase in phrases_of(line)
-    ]
+    phrases = [joined(phrase) for line in lines_of(sheet.words) for phrase in phrases_of(line)]
     return pdf.rulings_in_picture(level, phrases, sheet.level_size)

@@ -116,3 +116,8 @@ def phrases_of(line: Line, gap: float = 0.6) -> list[Line]:
 
 def spelled(words: Iterable[Word]) -> str:
     return " ".join([word.text for word in words])
+
+
+def joined(words: Sequence[Word]) -> Word:
+    lefts, tops, rights, bottoms, texts = zip(*words, strict=True)
+    return Word(min(lefts), min(tops), max(rights), max(bottoms), " ".join(texts))

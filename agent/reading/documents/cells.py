@@ -1,0 +1,145 @@
+"""Sorts a table's words into cells, between the lines that part its columns and rows."""
+
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+from agent.numbers import CURRENCY_SIGNS, MINUS_SIGNS
+from agent.reading.documents.words import Line, Word, is_figure, joined, lines_of, phrases_of, spelled
+
+Cell = list[Word]  # its pieces of text, in reading order
+Row = list[Cell]
+
+_AMOUNT = re.compile(rf"[{MINUS_SIGNS}+(\[<>≤≥~{CURRENCY_SIGNS} ]*\.?\d[^A-Za-z]*[A-Za-z]{{0,3}}\W*")
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = re.compile(
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d/\d\d|\d\d?[ -]?{_MONTH}([ -]?\d{{2,4}})?|{_MONTH} \d\d?(,? \d{{4}})?",
+    re.IGNORECASE,
+)
+_CLOSERS = ("%", ")", ")%", "%)")
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def is_amount(text: str) -> bool:
+    """Looser than a figure: "12 (4.5%)" and "3.1±0.2" fill a table's body too."""
+    return bool(_AMOUNT.fullmatch(text)) and not is_date(text)
+
+
+def has_amounts(row: Row) -> bool:
+    return any(is_amount(spelled(cell)) for cell in row[1:])
+
+
+def amount_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns after the first in which at least half of the cells with letters or digits are amounts."""
+    columns = (
+        [text for cell in column if re.search(r"\w", text := spelled(cell))] for column in zip(*rows, strict=True)
+    )
+    return [n for n, texts in enumerate(columns) if n and texts and 2 * sum(map(is_amount, texts)) >= len(texts)]
+
+
+def signed_lines(words: Sequence[Word]) -> list[Line]:
+    return [_with_signs_attached(line) for line in lines_of(words)]
+
+
+def _with_signs_attached(line: Line) -> Line:
+    """Accountants set a currency sign far from its figure, and a closing bracket or percent sign just off it."""
+    words: Line = []
+    for word in line:
+        if words and words[-1].text in CURRENCY_SIGNS and _takes_sign(words, word):
+            words[-1] = joined([words[-1], word])
+        elif (
+            words and word.text in _CLOSERS and is_figure(words[-1].text) and word.left - words[-1].right < word.height
+        ):
+            words[-1] = joined([words[-1], word])._replace(text=words[-1].text + word.text)
+        else:
+            words.append(word)
+    return words
+
+
+def _takes_sign(before: Line, word: Word) -> bool:
+    sign = before[-1]
+    # In "12,50 €  7,00 €" each sign belongs to the figure before it; in "$ 12 $  7" it does not.
+    closes = len(before) > 1 and is_figure(before[-2].text) and before[-2].text[0] not in CURRENCY_SIGNS
+    if closes and sign.text != "$" and sign.left - before[-2].right < min(word.left - sign.right, sign.height):
+        return False
+    return is_figure(word.text) or word.text in ("-", "–", "—")
+
+
+def word_gap(lines: Sequence[Line]) -> float:
+    """The widest gap, in heights, that is still a space between words on this page."""
+    pairs = ((a, b) for line in lines for a, b in pairwise(line) if a.text[-1].isalpha() and b.text[0].isalpha())
+    spaces = [gap for a, b in pairs if b.height and 0 < (gap := (b.left - a.right) / b.height) < 0.65]
+    return max(1.45 * median(spaces), 0.33) if spaces else 0.33
+
+
+def column_at(x: float, xs: Sequence[float]) -> int:
+    return bisect(xs, x, 1, len(xs) - 1) - 1
+
+
+def row_of(line: Line, xs: Sequence[float], gap: float) -> Row:
+    """Running text stays whole, in the column where it starts. Figures part wherever a column does."""
+    row: Row = [[] for _ in xs[1:]]
+    for phrase in phrases_of(line, gap):
+        parts = [list(words) for _, words in groupby(phrase, key=lambda word: column_at(word.x, xs))]
+        pieces = parts[:1]
+        for part in parts[1:]:
+            if _stands_alone(spelled(pieces[-1]), spelled(part)):
+                pieces.append(part)
+            else:
+                pieces[-1] += part
+        for piece in pieces:
+            row[column_at(piece[0].x, xs)].append(joined(piece))
+    return row
+
+
+def _stands_alone(before: str, text: str) -> bool:
+    grouped_by_spaces = re.fullmatch(r"\W*\d{1,3} \d{3}([.,]\d+)?", f"{before} {text}")
+    if grouped_by_spaces:
+        return False
+    return is_date(before) or (is_figure(text) and (is_amount(before) or bool(re.search(r"\d[.,]\d", text))))
+
+
+def rows_of(lines: Sequence[Line], xs: Sequence[float], ys: Sequence[float], gap: float) -> list[Row]:
+    rows: list[Row] = []
+    for _, band in groupby(lines, key=lambda line: bisect(ys, median(word.y for word in line))):
+        first, *others = (row_of(line, xs, gap) for line in band)
+        rows.append(first)
+        for row in others:
+            if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs):
+                rows.append(row)
+            else:
+                rows[-1] = stacked(rows[-1], row)
+    return rows
+
+
+def _is_own_row(above: Row, row: Row) -> bool:
+    """The layout model may take two rows for one. A figure under a figure or a heading gives that away."""
+    pairs = [(spelled(upper), spelled(lower)) for upper, lower in zip(above, row, strict=True)]
+    if is_date(pairs[0][0]) and is_date(pairs[0][1]):
+        return True
+    under = [(upper, lower) for upper, lower in pairs[1:] if upper and is_figure(lower)]
+    if any(is_figure(upper) and (row[0] or "(" not in lower) for upper, lower in under):
+        return True
+    enough = len(under) >= (1 if above[0] and row[0] else 2)
+    return (
+        enough
+        and len(under) == len([upper for upper, lower in pairs[1:] if upper and lower])
+        and not is_amount(under[0][0])
+    )
+
+
+def _had_room(above: Row, row: Row, xs: Sequence[float]) -> bool:
+    """A label alone on a line that ends in a colon, or well short of its column, did not wrap: it opens a section."""
+    if any(above[1:]) or not row[0]:
+        return False
+    label = above[0][-1]
+    return label.text.endswith(":") or label.right + 5 * label.height < xs[1]
+
+
+def stacked(above: Row, below: Row) -> Row:
+    return [upper + lower for upper, lower in zip(above, below, strict=True)]
