@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agent.reading.tables.cache import SUFFIXES, TablesRead, read_tables
+from agent.reading.tables.cache import SUFFIXES, TablesRead, check_columns, read_tables
 from agent.reading.tables.describe import describe_tables
 from agent.records import Table, TableFix
 
@@ -24,4 +24,7 @@ def table_from_grid(
     from agent.reading.tables.build import build_table
     from agent.reading.tables.grid import Grid, columns_of
 
-    return build_table(Grid.of(columns_of(grid), printed=printed, usual_decimal="." if printed else None), fix)
+    cells = Grid.of(columns_of(grid), printed=printed, usual_decimal="." if printed else None)
+    if built := build_table(cells, fix):
+        check_columns(fix, [built[0]], cells.name)
+    return built

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from agent.disk import replacing
 from agent.errors import UnreadableError, UserError
 from agent.reading.tables.wording import listed, quoted
-from agent.records import Corrections, Record, TableFile
+from agent.records import Corrections, Record, Table, TableFile, TableFix
 
 READER_VERSION = 1  # raise it whenever a file could be read differently
 
@@ -56,9 +56,7 @@ def _parse(original: Path, name: str, reader: str, corrections: Corrections, pro
     tables, notes = importlib.import_module(f"{__package__}.{reader}").read(original, name, corrections)
     if not tables:
         raise UnreadableError(f"{name} is empty: it has no filled cells. Save or export it again.")
-    parts = [table.part for table, _ in tables]
-    if unknown := sorted(corrections.tables.keys() - {*parts, "*"}):
-        raise UserError(f"{name} has no table {quoted(unknown[0])}. It has {listed(parts)}.")
+    _check_applied(corrections, [table for table, _ in tables], name)
     files = [
         TableFile(table=table, path=Path(f"{profile.stem}-{number}.arrow")) for number, (table, _) in enumerate(tables)
     ]
@@ -68,3 +66,18 @@ def _parse(original: Path, name: str, reader: str, corrections: Corrections, pro
     with replacing(profile) as draft:  # last, so that a profile never names a missing table
         draft.write_text(read.model_dump_json(), encoding="utf-8")
     return read
+
+
+def _check_applied(corrections: Corrections, tables: list[Table], name: str) -> None:
+    for part, fix in corrections.tables.items():
+        served = [table for table in tables if part in ("*", table.part)]
+        if not served:
+            others = f"It has {listed([table.part for table in tables])}." if len(tables) > 1 else "It has only one."
+            raise UserError(f"{name} has no table {quoted(part)}. {others}")
+        check_columns(fix, served, name)
+
+
+def check_columns(fix: TableFix, tables: list[Table], name: str) -> None:
+    names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
+    if unknown := [column for column in fix.types if column not in names]:
+        raise UserError(f"{name} has no column {quoted(unknown[0])}. It has {listed(names, 20)}.")

@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 
 from agent.reading.tables.amounts import EXACT_DIGITS
 from agent.reading.tables.date_columns import read_dates
+from agent.reading.tables.grid import Grid
 from agent.reading.tables.kinds import kind_of
 from agent.reading.tables.number_columns import read_numbers
 from agent.reading.tables.shapes import Shaped
 from agent.reading.tables.typed import Habits, Source, Typed, as_text, whole
+from agent.records import TableFix
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,6 +35,16 @@ def in_parallel(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]
         return [job(item) for item in items]
     with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
         return list(pool.map(job, items))
+
+
+def type_columns(grid: Grid, names: list[str], fix: TableFix) -> list[Typed]:
+    common = Source("", None, grid.numbers, printed=grid.printed, usual_decimal=grid.usual_decimal)
+    return read_columns(
+        [
+            replace(common, name=name, cells=cells, fix=fix.types.get(name), stored_numbers=at in grid.stored_numbers)
+            for at, (name, cells) in enumerate(zip(names, grid.columns, strict=True))
+        ]
+    )
 
 
 def read_columns(sources: Sequence[Source]) -> list[Typed]:
@@ -60,7 +72,8 @@ def read_column(source: Source) -> Typed:
     kinds = Counter(map(kind_of, sample))
     if not source.fix and kinds["text"] >= max(kinds["number"], kinds["date"], 1):
         return as_text(source)
-    shaped = Shaped.of(source.cells, repetitive=len(set(sample)) < 0.97 * len(sample))
+    days = kinds["date"] > kinds["number"] and ":" not in sample[-1]
+    shaped = Shaped.of(source.cells, repetitive=days or len(set(sample)) < 0.97 * len(sample))
     if kinds["blank"] == len(sample):
         kinds = Counter(map(kind_of, shaped.shapes))
     if source.fix:

@@ -4,7 +4,7 @@ import numpy as np
 
 from agent.reading.tables.dates import CENTURY_TURNS_AT, ORDERS, Layout, Moments, Order, layout_of, moments_of
 from agent.reading.tables.shapes import Shaped, is_placeholder
-from agent.reading.tables.typed import Habits, Source, Typed, as_text, placeholder_notes
+from agent.reading.tables.typed import Habits, Source, Typed, as_text, placeholders_in
 from agent.reading.tables.wording import quoted
 from agent.records import Doubt
 
@@ -67,4 +67,4 @@ def _converted(
         zone = f"UTC{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
         notes = [*notes, f"{source.title} holds clock times in {zone}."]
     values = moments.as_array(shaped, present, in_utc=len(offsets) > 1)
-    return Typed(values, notes=notes + placeholder_notes(source, shaped), shows=shows)
+    return Typed(values, notes=notes, shows=shows, blanked=placeholders_in(shaped))

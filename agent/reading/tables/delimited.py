@@ -38,7 +38,8 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
         raise undecodable(name, encoding) from None
     plain = corrections.encoding or encoding.startswith("utf")
     notes = [] if plain else [f"Read the text as {encoding}. If letters look wrong, give the right encoding."]
-    return build_parts([(None, grid)], corrections), notes
+    tables, more = build_parts([(None, grid)], corrections)
+    return tables, notes + more
 
 
 def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quotes: bool) -> Grid:

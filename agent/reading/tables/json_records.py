@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from agent.errors import UnreadableError
-from agent.reading.tables.build import Built, assemble, build_table, type_columns
+from agent.reading.tables.build import Built, assemble, build_table
+from agent.reading.tables.columns import type_columns
 from agent.reading.tables.grid import Grid
 from agent.reading.tables.limits import MAX_SHEET_CELLS, check_cells
 from agent.reading.tables.names import distinct_names

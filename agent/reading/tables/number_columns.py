@@ -3,8 +3,9 @@
 import pyarrow.compute as pc
 
 from agent.reading.tables.amounts import DECIMAL_MARKS, Spelling, amounts_of, spelling_of
+from agent.reading.tables.dates import layout_of
 from agent.reading.tables.shapes import Shaped, is_placeholder
-from agent.reading.tables.typed import Habits, Source, Typed, as_text, placeholder_notes
+from agent.reading.tables.typed import Habits, Source, Typed, as_text, placeholders_in
 from agent.reading.tables.wording import listed, quoted
 from agent.records import Doubt
 
@@ -21,6 +22,13 @@ def read_numbers(source: Source, shaped: Shaped) -> Typed:
         strays = min((shaped.rows_where(flags) for flags in misfits.values()), key=len)
         if source.fix:
             raise source.misfit(strays, "numbers")
+        if _are_serial_dates(shaped, misfits["."]):
+            question = (
+                f"{source.title} stays text: it mixes dates such as {quoted(source.cell(strays[0]))} with five-digit "
+                "numbers, which is how Excel stores dates. Read them all as dates?"
+            )
+            choices = {"Read as dates": "date", "Keep as text": "text"}
+            return as_text(source, doubt=Doubt(column=source.name, question=question, choices=choices))
         return as_text(source, f"{source.title} stays text: it is numbers except for {source.cite(strays)}.")
 
     marked = [bool(spelling_of(shape, fitting[0])) and ("." in shape or "," in shape) for shape in shaped.shapes]
@@ -39,6 +47,11 @@ def read_numbers(source: Source, shaped: Shaped) -> Typed:
     )
     choices = {"Decimal point (1,234.5)": "decimal-point", "Decimal comma (1.234,5)": "decimal-comma"}
     return as_text(source, doubt=Doubt(column=source.name, question=question, choices=choices))
+
+
+def _are_serial_dates(shaped: Shaped, misfits: list[bool]) -> bool:
+    shapes = zip(shaped.shapes, misfits, strict=True)
+    return all(layout_of(shape) if misfit else shape == "99999" or is_placeholder(shape) for shape, misfit in shapes)
 
 
 def _role(example: str, decimal: str) -> str:
@@ -78,7 +91,7 @@ def _converted(source: Source, shaped: Shaped, mark: str, notes: list[str], show
         unit = min(units - {"%"}) if len(units) == 2 else None
     elif len(units) > 1:
         notes = [*notes, f"{source.title} mixes the currencies {listed(sorted(units))}, so its sum has no meaning."]
-    return Typed(values, unit, notes + placeholder_notes(source, shaped), shows=shows)
+    return Typed(values, unit, notes, shows=shows, blanked=placeholders_in(shaped))
 
 
 def _has_other_than_percents(shaped: Shaped, spellings: list[Spelling | None]) -> bool:

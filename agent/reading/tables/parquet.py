@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from agent.errors import UnreadableError
-from agent.reading.tables.build import Built, assemble, check_columns
+from agent.reading.tables.build import Built, assemble
 from agent.reading.tables.columns import read_columns
 from agent.reading.tables.limits import check_cells, check_unpacked
 from agent.reading.tables.names import distinct_names
-from agent.reading.tables.typed import Source, Typed, whole
+from agent.reading.tables.typed import Source, Typed, distinct_of, whole
 from agent.reading.tables.wording import quoted
 from agent.records import Corrections
 
@@ -29,9 +29,8 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
     except (pa.ArrowException, OSError, UnicodeError) as error:
         state = "password-protected" if "crypt" in str(error).lower() else "damaged, or is not a Parquet file"
         raise UnreadableError(f"{name} is {state}. Export it again.") from None
-    check_columns(name, names, fix)
-    for title, wanted in fix.types.items():
-        values = typed[at := names.index(title)].values
+    for title in fix.types.keys() & names:
+        values, wanted = typed[at := names.index(title)].values, fix.types[title]
         text, numbers = pa.chunked_array([values.cast(pa.large_string())]), np.arange(1, len(values) + 1)
         [typed[at]] = read_columns([Source(title, text, numbers, wanted, stored_numbers=values.type == pa.float64())])
     return [assemble(names, typed)] if names else [], []
@@ -62,7 +61,7 @@ def _narrowed(name: str, column: pa.ChunkedArray) -> Typed:
         if all(abs(extreme or 0) <= bound for extreme in pc.min_max(column).as_py().values()):
             return Typed(whole(column.cast(pa.int64())))
         note = f"{quoted(name)} is read as text, so that its long numbers keep every digit."
-        return Typed(whole(column.cast(pa.large_string())), notes=[note])
+        return _text(column, note)
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         # Through their digits, so that a 32-bit 0.1 does not become 0.10000000149.
         values = whole((column if kind == pa.float64() else column.cast(pa.string())).cast(pa.float64()))
@@ -76,8 +75,13 @@ def _narrowed(name: str, column: pa.ChunkedArray) -> Typed:
         seconds = pc.divide(column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.float64()), 1e6)
         return Typed(whole(seconds), notes=[f"{quoted(name)} holds durations, read as seconds."])
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
-        return Typed(whole(column.cast(pa.large_string())))
-    return Typed(pa.array(map(_written_out, column.to_pylist()), pa.large_string()))
+        return _text(column)
+    return _text(pa.chunked_array([list(map(_written_out, column.to_pylist()))], pa.large_string()))
+
+
+def _text(column: pa.ChunkedArray, *notes: str) -> Typed:
+    values = whole(column.cast(pa.large_string()))
+    return Typed(values, notes=list(notes), distinct=distinct_of(values))
 
 
 def _written_out(value: object) -> str | None:

@@ -1,17 +1,70 @@
 """Makes a file's grids into its tables, each with a name to correct it by."""
 
 from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
 
 from agent.reading.tables.build import Built, build_table
-from agent.reading.tables.grid import Grid
+from agent.reading.tables.grid import Grid, Row, filled
+from agent.reading.tables.header import Body, is_setting
+from agent.reading.tables.kinds import kind_of
+from agent.reading.tables.names import distinct_names
+from agent.reading.tables.wording import rows_named
 from agent.records import Corrections
 
+_MOST_GAPS = 100  # beyond which blank rows are only spacing
+_GLANCE = 8  # rows
 
-def build_parts(sheets: Iterable[tuple[str | None, Grid]], corrections: Corrections) -> list[Built]:
-    grids = list(sheets)
+
+def build_parts(sheets: Iterable[tuple[str | None, Grid]], corrections: Corrections) -> tuple[list[Built], list[str]]:
+    found, notes = [], []
+    for sheet, whole in sheets:
+        # One who names the header's row for the whole file says that it holds one table.
+        grids = [whole] if corrections.of("").header_row is not None else stacked_tables(whole)
+        found += [
+            (sheet, f"{sheet or 'table'}{f' {n}' if n > 1 or not sheet else ''}", grid)
+            for n, grid in enumerate(grids, 1)
+        ]
+        if len(grids) > 1:
+            starts = rows_named([int(grid.numbers[0]) for grid in grids])
+            notes.append(f"{whole.name} holds {len(grids)} tables, one under the other, from {starts}.")
+    parts = distinct_names([part for _, part, _ in found], "") if len(found) > 1 else [""] * len(found)
     tables = []
-    for sheet, grid in grids:
-        part = sheet or "" if len(grids) > 1 else ""
+    for part, (sheet, _, grid) in zip(parts, found, strict=True):
         if built := build_table(grid, corrections.of(part)):
             tables.append((built[0].but(part=part, sheet=sheet), built[1]))
-    return tables
+    return tables, notes
+
+
+def stacked_tables(whole: Grid) -> list[Grid]:
+    """Cuts at each blank row that has a table above it, and below it a different header over figures."""
+    grid = whole.without(whole.blank_rows())
+    if not len(grid) or grid.numbers[-1] - grid.numbers[0] == len(grid) - 1:
+        return [grid]
+    gaps = (np.flatnonzero(np.diff(grid.numbers) > 1) + 1).tolist()
+    if len(gaps) > _MOST_GAPS:
+        return [grid]
+    cuts, header, title = [0], None, None
+    for start, stop in pairwise([0, *gaps, len(grid)]):
+        rows = grid.rows(start, min(stop, start + _GLANCE))
+        if own := _header_in(rows, grid.between(start, stop)):
+            if header and own != header and (filled(header) > 2 or filled(own) <= filled(header)):
+                cuts.append(title or start)
+            header = own
+        title = start if stop - start <= 2 and all(filled(row) == 1 for row in rows) else None
+    return [grid.between(start, stop) for start, stop in pairwise([*cuts, len(grid)])]
+
+
+def _header_in(rows: list[Row], block: Grid) -> Row | None:
+    """A full row of words, directly above the block's first figures."""
+    if len(block) < 3:
+        return None
+    body = Body.of(block)
+    for row, below in pairwise(rows):
+        if body.is_data(row):
+            return None
+        words = all(kind_of(cell) == "text" for cell in row if cell) and not is_setting(row)
+        if words and body.is_labels(row) and body.is_data(below) and filled(row) >= max(2, body.width):
+            return row
+    return None

@@ -1,6 +1,7 @@
 """Works out what separates the values in a text file."""
 
 import csv
+import re
 from collections import Counter
 
 from agent.errors import UserError
@@ -8,6 +9,7 @@ from agent.reading.tables.kinds import kind_of
 from agent.reading.tables.wording import quoted
 
 _CANDIDATES = "\t;|,"  # ties go to the first: a comma is the likeliest to be part of a value
+_MARKS = re.compile(f'[{_CANDIDATES}"]')
 _WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 NO_SEPARATOR = "\x1f"  # for a single column
 
@@ -42,9 +44,10 @@ def _cleanness(rows: list[list[str]]) -> float:
     """The share of rows in which no value still holds a quote or another separator, unless it is a number."""
 
     def clean(cell: str) -> bool:
-        return not any(mark in cell for mark in _CANDIDATES + '"') or kind_of(cell.strip()) != "text"
+        return not _MARKS.search(cell) or kind_of(cell.strip()) != "text"
 
-    return sum(all(map(clean, row)) for row in rows) / len(rows)
+    some = rows[:10] + rows[10:][-20:]
+    return sum(all(map(clean, row)) for row in some) / len(some)
 
 
 def _is_one_column(rows: list[list[str]], mark: str) -> bool:

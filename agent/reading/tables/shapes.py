@@ -6,7 +6,7 @@ and every cell is still checked.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from agent.reading.tables.grid import Indexes
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _INNER_DIGIT = re.compile(r"[1-8]|(?<=[0-9])0")
 _PLACEHOLDER = re.compile(
-    r"|n/?a|n\.a\.?|n/?m|n\.m\.|nan|nat|null|none|nil|<na>|\\n|\?|[-–—−]{1,3}|\.{1,3}|…"
+    r"|n/?a|n\.a\.?|n/?m|n\.m\.|nan|nat|null|none|nil|missing|undefined|<na>|\\n|\?|[-–—−]{1,3}|\.{1,3}|…"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|nv|wert!|bezug!)",
     re.IGNORECASE,
 )
@@ -47,15 +47,15 @@ class Shaped:
 
     @classmethod
     def of(cls, column: pa.ChunkedArray, repetitive: bool) -> Self:
-        picks = None
         if repetitive:
             encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
-            column, picks = pa.chunked_array([encoded.dictionary]), encoded.indices.to_numpy()
-        cells = pc.utf8_trim_whitespace(column).cast(pa.large_string()).fill_null("").combine_chunks()
-        offsets = np.frombuffer(cells.buffers()[1], np.int64)[: len(cells) + 1]
-        data = cells.buffers()[2].to_pybytes()[: offsets[-1]]
+            cells = pa.chunked_array([encoded.dictionary])
+            return replace(cls.of(cells, repetitive=False), picks=encoded.indices.to_numpy())
+        data, offsets = _joined(column)
         shapes = pc.dictionary_encode(strings(offsets, _shape_bytes(data, offsets)))
-        return cls(data, offsets, shapes.dictionary.to_pylist(), shapes.indices.to_numpy(), picks)
+        if not pc.utf8_trim_whitespace(shapes.dictionary).equals(shapes.dictionary):
+            return cls.of(pc.utf8_trim_whitespace(column), repetitive=False)
+        return cls(data, offsets, shapes.dictionary.to_pylist(), shapes.indices.to_numpy(), None)
 
     def by_cell(self, by_shape: Sequence[Any], dtype: type) -> NDArray[Any]:
         return np.array(by_shape, dtype=dtype).take(self.shape_ids)
@@ -71,10 +71,24 @@ def strings(offsets: Indexes, data: Any) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
-def _shape_bytes(data: bytes, offsets: Indexes) -> NDArray[np.uint8]:
-    nines = np.frombuffer(data.translate(_NINES), np.uint8)
-    opens_digits = np.ones(len(data) + 1, dtype=bool)
-    np.not_equal(nines, ord("9"), out=opens_digits[1:])
-    opens_digits[offsets] = True
-    leading_zero = opens_digits[:-1] & (np.frombuffer(data, np.uint8) == ord("0"))
-    return nines - leading_zero.view(np.uint8) * np.uint8(9)
+def _joined(column: pa.ChunkedArray) -> tuple[bytes, Indexes]:
+    """The cells' bytes end to end, taken from Arrow's buffers in one copy."""
+    pieces, offsets, done = [], np.zeros(len(column) + 1, np.int64), 0
+    for chunk in column.cast(pa.string()).fill_null("").chunks:
+        if len(chunk):
+            own = np.frombuffer(chunk.buffers()[1], np.int32, len(chunk) + 1, chunk.offset * 4)
+            pieces.append(memoryview(chunk.buffers()[2] or b"")[own[0] : own[-1]])
+            np.add(own[1:], offsets[done] - own[0], out=offsets[done + 1 : done + len(own)])
+            done += len(chunk)
+    return b"".join(pieces), offsets
+
+
+def _shape_bytes(data: bytes, offsets: Indexes) -> bytearray:
+    shapes = bytearray(data).translate(_NINES)
+    view = np.frombuffer(shapes, np.uint8)
+    leading_zero = np.ones(len(data) + 1, dtype=bool)
+    np.not_equal(view, ord("9"), out=leading_zero[1:])
+    leading_zero[offsets] = True
+    leading_zero[:-1] &= np.frombuffer(data, np.uint8) == ord("0")
+    view[np.flatnonzero(leading_zero[:-1])] = ord("0")
+    return shapes

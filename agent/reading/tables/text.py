@@ -1,6 +1,7 @@
 """Names the encoding of a text file."""
 
 import codecs
+import io
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from agent.errors import UnreadableError, UserError
 from agent.reading.tables.wording import quoted
 
 _BLOCK = 2**16
-_ENOUGH = 2**16
+_ENOUGH = 2**14
 
 
 class Survey(NamedTuple):
@@ -26,13 +27,16 @@ def survey(path: Path) -> Survey:
         while block := file.read(_BLOCK * 4) + file.readline(_BLOCK):
             has_quotes = has_quotes or b'"' in block
             if len(telling) < _ENOUGH and not wide and not block.isascii():
-                telling += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+                lines = (line for line in io.BytesIO(block) if not line.isascii())
+                while len(telling) < _ENOUGH and (line := next(lines, None)):
+                    telling += line
     return Survey(bytes(telling), has_quotes)
 
 
 def encoding_of(sample: bytes, name: str, chosen: str | None) -> str:
+    era = chardet.EncodingEra.MODERN_WEB
     encoding = (
-        chosen or chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample))["encoding"]
+        chosen or chardet.detect(sample, encoding_era=era, max_bytes=len(sample), prefer_superset=True)["encoding"]
     )
     if encoding is None:
         raise UnreadableError(f"{name} is not text: it is damaged, or another kind of file under the wrong extension.")

@@ -1,15 +1,26 @@
 """Sets aside a table's grand total where it ties, and points out the totals that stay."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from agent.reading.tables.amounts import DECIMAL_MARKS, amount_of
+from agent.reading.tables.columns import type_columns
 from agent.reading.tables.grid import Grid, Mask, Row
-from agent.reading.tables.totals import Figures, Sums, is_bare_total_label, is_total_label, statement_subtotals
+from agent.reading.tables.kinds import kind_of
+from agent.reading.tables.names import distinct_names
+from agent.reading.tables.totals import (
+    Figures,
+    Sums,
+    is_bare_total_label,
+    is_total_label,
+    labelled_rows,
+    statement_subtotals,
+)
 from agent.reading.tables.typed import Typed
 from agent.reading.tables.wording import counted, joined, listed, quoted, rows_named
+from agent.records import SetAsideRow, TableFix
 
 _LONGEST_STATEMENT = 500
 
@@ -35,67 +46,119 @@ class Ledger:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """How a row that may be the grand total compares with the rest."""
+class Comparison:
+    """A row's figures beside the sums of the other rows."""
 
-    is_total: bool = False
-    remark: str = ""
-    values: dict[int, float] = field(default_factory=dict)
+    stated: Figures
+    sums: Figures
+    ties: Mask
 
-
-def may_be_total(row: Row, typical: list[Row]) -> bool:
-    """Labelled as one, or blank in a first column that every other row fills."""
-    first = next(at for at, cells in enumerate(zip(*typical, row, strict=True)) if any(cells))
-    others = [other for other in typical if other != row]
-    return any(map(is_total_label, row)) or (not row[first] and bool(others) and all(other[first] for other in others))
+    @property
+    def misses(self) -> Mask:
+        return ~self.ties & ~np.isnan(self.stated) & (self.stated != self.sums)
 
 
-def judge_total(row: Row, names: list[str], typed: list[Typed], ledger: Ledger) -> Verdict:
-    """Compares the row with the sum of all the others, and with their sum without subtotals."""
-    readings = [[amount_of(row[at], mark) for at in ledger.columns] for mark in DECIMAL_MARKS]
-    sums, trials = Sums.of(ledger.figures), []
-    for counted_rows in (~ledger.subtotals, np.ones_like(ledger.subtotals))[: 1 + bool(ledger.subtotals.any())]:
-        totals = np.nansum(ledger.figures, axis=0, where=counted_rows[:, None])
-        for reading in readings:
-            stated = np.array(reading, dtype=float)
-            ties = sums.tie(stated, totals, int(counted_rows.sum())) & (stated != 0)
-            trials.append((ties, stated, totals))
-    ties, stated, totals = max(trials, key=lambda trial: (trial[0].sum(), (~np.isnan(trial[1])).sum()))
-    differing = np.flatnonzero(~ties & ~np.isnan(stated) & (stated != totals))
-    if not ties.any() and not len(differing):
-        return Verdict()
-
-    gaps = [f"{quoted(names[ledger.columns[at]])} ({stated[at]:,.12g} against {totals[at]:,.12g})" for at in differing]
-    if not _convinces(row, typed, int(ties.sum()), len(differing), len(ledger.figures)):
-        return Verdict(remark=f"it differs from the sum of the other rows in {joined(gaps, most=3)}" if gaps else "")
-    exact = np.allclose(stated[ties], totals[ties], rtol=1e-11, atol=0)
-    remark = f"it ties{'' if exact else ', within rounding,'} to the sum of "
-    remark += listed([names[ledger.columns[at]] for at in np.flatnonzero(ties)])
-    remark += f", though not in {joined(gaps, most=3)}" if gaps else ""
-    return Verdict(
-        True, remark, {at: float(v) for at, v in zip(ledger.columns, stated, strict=True) if not np.isnan(v)}
-    )
+@dataclass(frozen=True)
+class Settled:
+    names: list[str]
+    typed: list[Typed]
+    notes: list[str]
+    set_aside: list[SetAsideRow]
 
 
-def _convinces(row: Row, typed: list[Typed], ties: int, misses: int, rows: int) -> bool:
-    """Rates and averages in a total row never tie, but a firm called Total can tie in one column by chance."""
-    described = [cell for cell, one in zip(row, typed, strict=True) if not pa.types.is_floating(one.values.type)]
-    if not any(map(is_total_label, row)):
-        return (
-            rows > 1
-            and ties > misses
-            and not any(cell and amount_of(cell, ".") is None and amount_of(cell, ",") is None for cell in row)
+def settle_totals(grid: Grid, names: list[str], fix: TableFix) -> Settled:
+    """Types the columns too: a total's label must not turn a column of dates into text."""
+    typed, notes, set_aside, differing = None, [], [], {}
+    for at in _candidates(grid, fix):
+        row, number = grid.row(at), int(grid.numbers[at])
+        rest = grid.without(grid.numbers == number)
+        rest_typed = type_columns(rest, names, fix)
+        ledger = Ledger.of(rest_typed, labelled_rows(rest_typed), grid.printed)
+        found, titles = _compare(row, ledger), [names[column] for column in ledger.columns]
+        called = f"the {quoted(label)} row ({number})" if (label := _label_of(row)) else f"the total in row {number}"
+        if _is_grand_total(row, found, len(rest)):
+            figures = {title: float(v) for title, v in zip(titles, found.stated, strict=True) if not np.isnan(v)}
+            cells = {name: figures.get(name, cell or None) for name, cell in zip(names, row, strict=True)}
+            notes.append(f"Set aside {called}: {_ties_in_words(found, titles)}.")
+            set_aside.append(SetAsideRow(row=number, label=label or "Total", cells=cells))
+            grid, typed, differing = rest, rest_typed, {}
+            break
+        if label and found.misses.any():
+            differing[at] = (
+                f"Kept {called} as data: it does not tie to the sum of the other rows in "
+                f"{_misses_in_words(found, titles)}. If it is a total, leave it out of sums."
+            )
+    typed = typed or type_columns(grid, names, fix)
+    labelled = labelled_rows(typed)
+    if grid.printed and (marks := Ledger.of(typed, labelled, printed=True).subtotals).any():
+        names, typed = distinct_names([*names, "is_subtotal"], ""), [*typed, Typed(pa.array(marks))]
+        notes.append(
+            f"{quoted(names[-1])} marks {counted(int(marks.sum()), 'row')} worked out from other rows. "
+            "Leave those out of sums, or figures count twice."
         )
-    if rows == 1:
-        return ties > 0 and not misses and any(map(is_bare_total_label, row))
-    return ties > 0 and (ties >= misses or "" in described or any(map(is_bare_total_label, row)))
+    elif differing and labelled.sum() <= len(differing):
+        notes += differing.values()
+    elif labelled.any():
+        notes += _subtotal_notes(grid, Ledger.of(typed, labelled, printed=False)) or differing.values()
+    return Settled(names, typed, notes, set_aside)
 
 
-def label_of(row: Row) -> str:
+def _candidates(grid: Grid, fix: TableFix) -> list[int]:
+    """A grand total closes the table, labelled or with the first column left blank; or else opens it, labelled."""
+    if len(grid) < 2:
+        return []
+    last = len(grid) - 1
+    *others, closing = grid.rows(max(0, last - 8), last + 1)
+    unlabelled = not closing[0] and all(row[0] for row in others)
+    found = [last] if unlabelled or _label_of(closing) else []
+    found += [0] if last > 1 and not grid.printed and any(map(is_bare_total_label, grid.row(0))) else []
+    return [at for at in found if grid.numbers[at] not in fix.keep_rows]
+
+
+def _label_of(row: Row) -> str:
     return next((cell for cell in row if is_total_label(cell)), "")
 
 
-def subtotal_notes(grid: Grid, ledger: Ledger) -> list[str]:
+def _compare(row: Row, ledger: Ledger) -> Comparison:
+    """The best of the readings: either decimal mark, and the sum without subtotals or with them."""
+    sums, trials = Sums.of(ledger.figures), []
+    everything = np.ones_like(ledger.subtotals)
+    for summed in (~ledger.subtotals, everything) if ledger.subtotals.any() else (everything,):
+        totals = np.nansum(ledger.figures, axis=0, where=summed[:, None])
+        for mark in DECIMAL_MARKS:
+            stated = np.array([amount_of(row[at], mark) for at in ledger.columns], dtype=float)
+            trials.append(Comparison(stated, totals, sums.tie(stated, totals, int(summed.sum())) & (stated != 0)))
+    return max(trials, key=lambda trial: (trial.ties.sum(), np.isfinite(trial.stated).sum()))
+
+
+def _is_grand_total(row: Row, found: Comparison, others: int) -> bool:
+    """A total's rates and averages never tie, while a firm called Total can tie in one column by chance."""
+    ties, misses, bare = found.ties.sum(), found.misses.sum(), any(map(is_bare_total_label, row))
+    words = [cell for cell in row if kind_of(cell) in ("text", "date") and not is_total_label(cell)]
+    if not ties:
+        return False
+    if not _label_of(row):
+        return others > 1 and ties > misses and not words
+    if others == 1:
+        return bare and not misses and not words
+    return bool(ties > misses or (not words and (bare or ties == misses)))
+
+
+def _ties_in_words(found: Comparison, titles: list[str]) -> str:
+    exact = np.allclose(found.stated[found.ties], found.sums[found.ties], rtol=1e-11, atol=0)
+    tying = listed([titles[at] for at in np.flatnonzero(found.ties)])
+    exception = f", but does not tie in {_misses_in_words(found, titles)}" if found.misses.any() else ""
+    return f"it ties{'' if exact else ', within rounding,'} to the sum of {tying}{exception}"
+
+
+def _misses_in_words(found: Comparison, titles: list[str]) -> str:
+    misses = np.flatnonzero(found.misses)
+    return joined(
+        [f"{quoted(titles[at])} ({found.stated[at]:,.12g} against {found.sums[at]:,.12g})" for at in misses], most=3
+    )
+
+
+def _subtotal_notes(grid: Grid, ledger: Ledger) -> list[str]:
     """For a file's rows that are called totals. A name such as Total Wine is passed over unless it adds up."""
     marked = np.flatnonzero(ledger.subtotals)
     if not len(marked):
@@ -103,16 +166,12 @@ def subtotal_notes(grid: Grid, ledger: Ledger) -> list[str]:
     running = np.nancumsum(np.where(ledger.subtotals[:, None], 0, ledger.figures), axis=0)
     sections = np.diff(running[marked], axis=0, prepend=np.zeros((1, running.shape[1])))
     stated = ledger.figures[marked]
-    terms = max(1, len(grid) // len(marked))
-    ties = (Sums.of(ledger.figures).tie(stated, sections, terms) & (stated != 0)).any(axis=1)
-    labels = [label_of(grid.row(int(at))) for at in marked[:20]]
+    ties = (Sums.of(ledger.figures).tie(stated, sections, len(grid) // len(marked)) & (stated != 0)).any(axis=1)
+    labels = list(dict.fromkeys(filter(None, (_label_of(grid.row(int(at))) for at in marked[:20]))))
     tying = ties.sum() * 2 >= len(marked)
-    if not tying and not any(is_bare_total_label(label.split()[-1]) for label in labels if label):
+    if not tying and not any(is_bare_total_label(label.split()[-1]) for label in labels):
         return []
-    numbers = grid.numbers[marked].tolist()
-    what = "add up the rows above them" if tying else "may add up other rows"
     return [
-        f"Kept {counted(len(marked), 'row')} labelled as totals or subtotals, such as "
-        f"{listed(list(dict.fromkeys(labels))[:3])} ({rows_named(numbers)}). They {what}: "
-        "leave them out of sums, or those rows count twice."
+        f"Kept {rows_named(grid.numbers[marked].tolist())}, labelled {listed(labels, 3)}, which "
+        f"{'look like' if tying else 'may be'} subtotals of other rows. Leave those out of sums, or figures count twice."
     ]

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from agent.reading.tables.grid import Grid, Mask, as_mask
+from agent.reading.tables.grid import Mask, as_mask
+from agent.reading.tables.typed import Typed
 
 Figures = NDArray[np.float64]  # NaN where blank
 
@@ -20,7 +22,6 @@ _WORDS = (
 _TOTAL_LABEL = rf"(?i)^[\s*(]*({_WORDS})([\s:,(*)]|$)|[\s(]({_WORDS})[\s:*)]*$"
 _BARE_LABEL = re.compile(rf"(?i)\W*({_WORDS})\W*")
 _LABEL_COLUMNS = 4
-_SEARCH_ALL_UP_TO = 100_000  # rows; beyond that, only those with a blank cell
 _LONGEST_RUN, _LONGEST_SIGNED_RUN = 60, 5
 
 
@@ -33,17 +34,14 @@ def is_bare_total_label(cell: str) -> bool:
     return len(cell) <= 100 and _BARE_LABEL.fullmatch(cell) is not None
 
 
-def labelled_rows(grid: Grid, text_columns: Sequence[int]) -> Mask:
-    labelled = np.zeros(len(grid), dtype=bool)
-    searched = np.full(len(grid), len(grid) <= _SEARCH_ALL_UP_TO)
-    if len(grid) > _SEARCH_ALL_UP_TO:
-        for column in grid.columns:
-            if 0 < column.null_count < len(grid) // 2:
-                searched |= as_mask(column.is_null())
-    if searched.any():
-        rows = grid.without(~searched)
-        for at in text_columns[:_LABEL_COLUMNS]:
-            labelled[searched] |= as_mask(pc.match_substring_regex(rows.columns[at], _TOTAL_LABEL))
+def labelled_rows(typed: Sequence[Typed]) -> Mask:
+    """The rows that one of the first columns of text calls a total."""
+    labelled = np.zeros(len(typed[0].values), dtype=bool)
+    for column in [one for one in typed if one.values.type == pa.large_string()][:_LABEL_COLUMNS]:
+        words = column.values if column.distinct is None else column.distinct
+        labels = words.filter(pc.match_substring_regex(words, _TOTAL_LABEL))
+        if len(labels):
+            labelled |= as_mask(pc.is_in(column.values, labels.cast(pa.large_string())))
     return labelled
 
 

@@ -9,8 +9,12 @@ from agent.errors import UserError
 from agent.reading.tables.dates import Order
 from agent.reading.tables.grid import Indexes
 from agent.reading.tables.shapes import Shaped, is_placeholder
-from agent.reading.tables.wording import joined, listed, quoted
+from agent.reading.tables.wording import joined, quoted
 from agent.records import ColumnFix, Doubt
+
+# What programs write for a missing value. NA and None are left alone, being Namibia and a category.
+_MISSING_TEXT = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"]
+_PROBE = 2_000  # rows
 
 
 @dataclass(frozen=True)
@@ -58,22 +62,35 @@ class Typed:
     notes: list[str] = field(default_factory=list)
     doubt: Doubt | None = None
     shows: Habits = Habits()  # what these cells prove about the file
-
-
-# What programs write for a missing value. NA and None are left alone, being Namibia and a category.
-_MISSING_TEXT = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"]
+    distinct: pa.Array | None = None  # of text, unless it is long and nearly all different
+    blanked: list[str] = field(default_factory=list)  # placeholders that were read as blank
 
 
 def as_text(source: Source, *notes: str, doubt: Doubt | None = None) -> Typed:
-    cells = pc.utf8_trim_whitespace(source.cells)
-    missing = pc.is_in(cells, pa.array([""] if source.fix == "text" else _MISSING_TEXT))
-    if pc.any(missing).as_py():
-        words = [word for word in pc.unique(cells.filter(missing)).to_pylist() if word]
-        notes += (f"In {source.title}, read {listed(words)} as blank.",) if words else ()
-        cells = pc.if_else(missing, None, cells)
+    cells, distinct = source.cells, distinct_of(source.cells)
+    words = cells if distinct is None else distinct
+    trimmed = pc.utf8_trim_whitespace(words)
+    blanks = pa.array([""] if source.fix == "text" else _MISSING_TEXT, cells.type)
+    found = pc.unique(trimmed.filter(pc.is_in(trimmed, blanks))).to_pylist()
+    if found or not trimmed.equals(words):
+        cells = pc.utf8_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(cells, blanks), None, cells)
+        distinct = distinct_of(cells)
     return Typed(
-        whole(cells.cast(pa.large_string())), notes=[*notes, *([doubt.question] if doubt else [])], doubt=doubt
+        whole(cells.cast(pa.large_string())),
+        notes=[*notes, *([doubt.question] if doubt else [])],
+        doubt=doubt,
+        distinct=distinct,
+        blanked=[word for word in found if word],
     )
+
+
+def distinct_of(cells: pa.Array | pa.ChunkedArray) -> pa.Array | None:
+    """None where the first rows hardly repeat, for then the list would cost as much as the column."""
+    first = pc.unique(cells[:_PROBE])
+    if len(cells) <= _PROBE:
+        return first.drop_null()
+    return None if len(first) > 0.9 * _PROBE else pc.unique(cells).drop_null()
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
@@ -81,6 +98,5 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def placeholder_notes(source: Source, shaped: Shaped) -> list[str]:
-    words = [shape for shape in shaped.shapes if shape and is_placeholder(shape)]
-    return [f"In {source.title}, read {listed(words)} as blank."] if words and not source.printed else []
+def placeholders_in(shaped: Shaped) -> list[str]:
+    return [shape for shape in shaped.shapes if shape and is_placeholder(shape)]

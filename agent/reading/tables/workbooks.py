@@ -13,6 +13,7 @@ from python_calamine import (
 )
 
 from agent.errors import UnreadableError
+from agent.reading.tables import delimited
 from agent.reading.tables.build import Built
 from agent.reading.tables.grid import Grid, Merge
 from agent.reading.tables.limits import MAX_SHEET_CELLS, check_cells, check_unpacked
@@ -23,6 +24,13 @@ from agent.records import Corrections
 
 
 def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], list[str]]:
+    with path.open("rb") as file:
+        opening = file.readline(1000)
+    if name.lower().endswith(".xls") and not opening.startswith((b"PK", b"\xd0\xcf")):  # as many systems export
+        if opening.lstrip(b"\xef\xbb\xbf ").startswith(b"<"):
+            raise UnreadableError(f"{name} is a web page or XML under Excel's extension. Open it and save it as .xlsx.")
+        if b"\t" in opening:
+            return delimited.read(path, name, corrections)
     try:
         sheets, notes = _read_sheets(path, name)
     except PasswordError:
@@ -33,7 +41,8 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
         raise UnreadableError(
             f"{name} is damaged, or is not a workbook. Open it in a spreadsheet program and save it again."
         ) from None
-    return build_parts(sheets, corrections), notes
+    tables, more = build_parts(sheets, corrections)
+    return tables, notes + more
 
 
 def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, Grid]], list[str]]:
