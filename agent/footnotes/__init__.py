@@ -1,1 +1,7 @@
-"""Traces an answer's figures to their sources."""
+"""Finds an answer's figures and traces each to its source, in code and without a model."""
+
+from agent.footnotes.evidence import Evidence
+from agent.footnotes.following import follow
+from agent.footnotes.tracing import trace
+
+__all__ = ["Evidence", "follow", "trace"]

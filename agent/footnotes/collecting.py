@@ -1,0 +1,107 @@
+"""Makes sheets of what steps gave and of what is known about files."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from agent.footnotes import exclusions
+from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.sheets import LEVELS, Sheet
+from agent.numbers import SCALES
+from agent.records import Cell, Step, Table
+
+Categories = Mapping[str, Sequence[str]]
+_DIVISOR = re.compile(
+    r"(?:/|\.div\(|\.divide\()\s*\(?(?:1e\+?0?(\d+)|10\s*\*\*\s*(\d+)|1((?:_?000)+)(?![\d_]))|\*\s*1e-0?(\d+)"
+)
+_ROW_NUMBER = re.compile(r"^\d{1,2}(?= {2,}\S)")
+_EDGES = " \t:=,;|-–—()[]{}'\""
+
+
+def step_sheets(step: Step, categories: Categories, scales: frozenset[float] = frozenset()) -> list[Sheet]:
+    """Its result, then what it printed. `scales` are those of the tables that it read."""
+    scales |= _scales_in(step.code or "")
+    grids = [
+        Sheet("grid", grid.columns, grid.rows, grid.label_columns, step, at, scales=scales, categories=categories)
+        for at, grid in enumerate(step.grids)
+    ]
+    is_text_result = all(
+        isinstance(row[-1], str) for grid in step.grids if grid.role == "value" for row in grid.rows if row
+    )
+    text = "\n".join([step.printed, (step.value or "") if is_text_result else ""])
+    printed = [sheet for sheet, grid in zip(grids, step.grids, strict=True) if grid.role == "printed"]
+    rows = [row for line in text.splitlines() for row in _numbers_on(line, printed)]
+    return [*grids, Sheet("text", ["", "", "value"], rows, 2, step, scales=scales, categories=categories)]
+
+
+def step_facts(step: Step) -> Sheet:
+    """What the step said about itself: row counts, and the numbers in its warnings and notes."""
+    rows: list[list[Cell]] = [["result", "rows", grid.row_count] for grid in step.grids if grid.role == "table"]
+    rows += [[name, "rows", count] for name, count in step.tables_used.items()]
+    rows += _numbers_in_notes([*step.warnings, *step.notes])
+    return Sheet("facts", ["", "", "value"], rows, 2, step)
+
+
+def table_facts(table: Table, file: str | None, step: Step | None = None) -> Sheet:
+    rows: list[list[Cell]] = [[table.name, "rows", table.row_count], [table.name, "columns", len(table.columns)]]
+    for column in table.columns:
+        facts = {"blanks": column.blanks, "distinct": column.distinct, "min": column.minimum, "max": column.maximum}
+        rows += [[column.name, name, value] for name, value in facts.items() if isinstance(value, int | float)]
+        if column.type in ("integer", "number"):
+            rows += [[column.name, "example", value] for value in column.values]
+    rows += _numbers_in_notes(table.notes)
+    return Sheet("facts", ["", "", "value"], rows, 2, step, file=file, scales=table_scales(table))
+
+
+def file_facts(name: str, page_count: int, table_count: int, notes: Sequence[str]) -> Sheet:
+    counts = {"pages": page_count, "tables": table_count}
+    rows: list[list[Cell]] = [["", what, count] for what, count in counts.items() if count]
+    return Sheet("facts", ["", "", "value"], rows + _numbers_in_notes(notes), 2, file=name)
+
+
+def set_aside_rows(table: Table, file: str | None, step: Step | None = None) -> Sheet:
+    """A total that was kept out of the frame stays citable."""
+    names = [column.name for column in table.columns]
+    rows = [[row.label, *(_number_only(row.cells.get(name)) for name in names)] for row in table.set_aside]
+    return Sheet("grid", ["", *names], rows, 1, step, file=file, scales=table_scales(table))
+
+
+def table_scales(table: Table) -> frozenset[float]:
+    stated = stated_scales("\n".join(column.name for column in table.columns))
+    return frozenset(stated | ({SCALES[table.scale]} if table.scale in SCALES else set()))
+
+
+def _number_only(cell: Cell) -> Cell:
+    return None if isinstance(cell, str) else cell
+
+
+def _scales_in(code: str) -> set[float]:
+    """Code that divides by a million gives a result in millions."""
+    powers = (found[1] or found[2] or found[4] or str(found[3].count("0")) for found in _DIVISOR.finditer(code))
+    return {10.0 ** int(power) for power in powers if power in ("3", "6", "9", "12")}
+
+
+def _numbers_on(line: str, printed: Sequence[Sheet]) -> Iterator[list[Cell]]:
+    """In "North: revenue 5, orders 3", each number is labelled by the line's opening and by the words before it."""
+    line = _ROW_NUMBER.sub("", line)
+    amounts = list(find_amounts(line))
+    labels = exclusions.label_spans(line) if amounts else []
+    opening, done = None, 0
+    for amount in amounts:
+        is_label = exclusions.lies_within(amount, labels) and line[amount.end : amount.end + 1] != ""
+        if is_label or (amount.start == 0 and line[amount.end : amount.end + 1] == ":"):
+            continue
+        words = " ".join(line[done : amount.start].split()).strip(_EDGES).replace(LEVELS, " ")
+        if opening is None:
+            opening, _, words = words.partition(": ")
+        done = amount.end
+        if not _is_held(amount, printed):  # a printed table is better evidence as a grid
+            yield [opening, words, int(amount.text) if amount.is_bare else amount.text]
+
+
+def _is_held(amount: Amount, sheets: Sequence[Sheet]) -> bool:
+    size, half = abs(amount.value), amount.readings[0].last_digit * amount.scale / 2
+    return any(sheet.between(size - half, size + half) for sheet in sheets)
+
+
+def _numbers_in_notes(notes: Sequence[str]) -> list[list[Cell]]:
+    return [[note, "", amount.text] for note in notes for amount in find_amounts(note)]

@@ -1,0 +1,195 @@
+"""Weighs the cells that match a figure against the labels that the wording gives it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from agent.footnotes.binding import Hold, Tie, tie_of
+from agent.footnotes.claims import Claim
+from agent.footnotes.matching import places_for, stands_for, values_as_written
+from agent.footnotes.names import Names
+from agent.footnotes.prose import Sentence
+from agent.footnotes.sheets import Axis, Place, Sheet, is_total
+
+_MOST_WEIGHED = 12  # cells, for one figure in one sheet
+_SMALL = 20  # values: too few to match by luck
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A cell that holds a figure's value."""
+
+    sheet: Sheet
+    place: Place
+    support: int = 0  # how much of the wording points at it
+    is_named: bool = False  # the wording ties the figure to its row, or to a column that is a thing
+    is_misplaced: bool = False  # the wording ties the figure to another row or column
+    rightful: Place | None = None  # the cell that the wording names, if there is one
+    wanted: str = ""  # and the labels that it gives
+    by_chance: bool = False  # nothing names it, and nearly any figure would have matched something
+
+    @property
+    def value(self) -> float:
+        return self.sheet.value(self.place) or 0
+
+
+class Judge:
+    """Reads an answer against one sheet."""
+
+    def __init__(self, sheet: Sheet, claims: Mapping[Sentence, Sequence[Claim]]) -> None:
+        self.sheet, self.claims, self.names = sheet, claims, Names(sheet, claims)
+        self._ties: dict[Claim, dict[Axis, Tie]] = {}
+
+    def findings(self, claim: Claim) -> list[Finding]:
+        places = places_for(claim, self.sheet)
+        if len(places) > _MOST_WEIGHED:
+            places = self._likeliest(claim, places)
+        return [self._weigh(claim, place) for place in places]
+
+    def ties(self, claim: Claim) -> dict[Axis, Tie]:
+        if claim not in self._ties:
+            axes = self.sheet.axes if self.sheet.kind != "facts" else []
+            self._ties[claim] = {axis: tie for axis in axes if (tie := tie_of(claim, axis, self.names))}
+        return self._ties[claim]
+
+    def named_cell(self, claim: Claim, hold: Hold = Hold.CLAUSE) -> Place | None:
+        """The one cell that the wording names, whatever it holds."""
+        ties = {axis: tie for axis, tie in self.ties(claim).items() if tie.is_heading or not tie.is_everyday}
+        if not any(tie.hold >= hold for tie in ties.values()):
+            return None
+        rows, columns = self._positions(ties, by_row=True), self._positions(ties, by_row=False)
+        if len(rows) != 1 or len(columns) != 1 or not any(values_as_written(claim, self.sheet, (rows[0], columns[0]))):
+            return None
+        return rows[0], columns[0]
+
+    def _weigh(self, claim: Claim, place: Place) -> Finding:
+        ties, around = self.ties(claim), _around(claim.sentence)
+        agreeing = [axis for axis, tie in ties.items() if axis.label_at(place) in tie.labels]
+        mentioned = [axis for axis in self.sheet.axes if self.names.mentions(around, axis, axis.label_at(place))]
+        support = 2 * len(agreeing) + len(mentioned)
+        differing = {axis: tie for axis, tie in ties.items() if axis not in agreeing and axis.label_at(place)}
+        wrong = {axis: tie for axis, tie in differing.items() if self._misleads(claim, place, axis, tie)}
+        if wrong:
+            wanted = " · ".join(min(tie.labels) for tie in wrong.values())
+            return Finding(self.sheet, place, support, False, True, self._instead(place, wrong), wanted)
+        is_named = any(not axis.of_measures for axis in agreeing)
+        is_placed = any(axis.by_row or not axis.of_measures for axis in [*agreeing, *mentioned])
+        return Finding(self.sheet, place, support, is_named, by_chance=not is_placed and self._is_luck(claim, place))
+
+    def _misleads(self, claim: Claim, place: Place, axis: Axis, tie: Tie) -> bool:
+        """Whether to call it the wrong row or column. Every doubt ends in no."""
+        own, sentence = axis.label_at(place), claim.sentence
+        rightful = self._instead(place, {axis: tie})
+        if rightful is None and (tie.hold < Hold.CLAUSE or axis.of_measures):
+            return False
+        if (tie.is_everyday or is_total(own)) and tie.hold < Hold.DIRECT:
+            return False
+        if rightful and (self._is_true_of(claim, rightful) or self._is_spent(claim, axis, tie, rightful)):
+            return False
+        if (
+            axis.of_measures
+            and not tie.is_heading
+            and not (rightful and self._could_confuse(claim, place, rightful, tie))
+        ):
+            return False
+        near = [sentence, *sentence.row, *filter(None, [sentence.header])]
+        if tie.hold == Hold.DIRECT and (tie.is_heading or not axis.of_measures):
+            return True
+        scope = near + (sentence.context if tie.hold == Hold.LOOSE or axis.of_measures else [])
+        if self.names.mentions(scope, axis, own):
+            return self._is_taken(claim, place, axis, scope)
+        return not self.names.hints_at(scope, axis, own, tie.labels)
+
+    def _is_true_of(self, claim: Claim, rightful: Place) -> bool:
+        """ "North is over 2M" holds even where North is far over."""
+        low, high = claim.windows[0]
+        sizes = [abs(value) for value in values_as_written(claim, self.sheet, rightful)]
+        return claim.is_bound and any(size >= low if claim.hedge == "over" else size <= high for size in sizes)
+
+    def _is_spent(self, claim: Claim, axis: Axis, tie: Tie, rightful: Place) -> bool:
+        """In "East has 386 of 1,500", East has its figure, so the other is about something else."""
+        others = [other for other in claim.neighbours if other is not claim and tie.hold < Hold.DIRECT]
+        label = axis.label_at(rightful)
+        return any(self._is_tied(other, axis, label) and stands_for(other, self.sheet, rightful) for other in others)
+
+    def _is_taken(self, claim: Claim, place: Place, axis: Axis, scope: list[Sentence]) -> bool:
+        """Whether the cell's own label already has a figure of this kind."""
+        line = 1 if axis.by_row else 0
+        return any(
+            other is not claim
+            and self._is_tied(other, axis, axis.label_at(place))
+            and any(found[line] == place[line] or axis.of_measures for found in places_for(other, self.sheet))
+            for other in self._claims_in(scope)
+        )
+
+    def _could_confuse(self, claim: Claim, place: Place, rightful: Place, tie: Tie) -> bool:
+        """Prose words its measures freely, so one is only taken for another that it resembles."""
+        found, meant = (abs(self.sheet.value(at) or 0) for at in (place, rightful))
+        both_counts = all(isinstance(self.sheet.cell(at), int) for at in (place, rightful))
+        is_alike = found <= 10 * meant and meant <= 10 * found and any(values_as_written(claim, self.sheet, rightful))
+        return tie.is_plain and (is_alike or (both_counts and tie.hold == Hold.DIRECT and not tie.is_everyday))
+
+    def _is_luck(self, claim: Claim, place: Place) -> bool:
+        """Whether its column is so crowded hereabouts that most figures as coarse as this would match a cell."""
+        sheet, size = self.sheet, abs(self.sheet.value(place) or 0)
+        index = sheet.by_size[place[1]]
+        if len(index.ordered) <= _SMALL or size in (index.ordered[0], index.ordered[-1]) or place[0] == 0:
+            return False
+        if not any(axis.by_row and not axis.of_measures for axis in sheet.axes) or claim.sentence.row:
+            return False
+        if claim.hedge and len(index.ordered) <= 10 * _SMALL:  # "most stores are near 27%" sums the column up
+            return False
+        low, high = claim.windows[0]
+        expected = len(index.between(size * 0.75, size * 1.25)) * (high - low) / (0.5 * high or 1)
+        return expected >= 1
+
+    def _likeliest(self, claim: Claim, places: list[Place]) -> list[Place]:
+        """Those that the wording names come first, then those it mentions, then a column's ends."""
+        scores = dict.fromkeys(places, 0)
+        for axis in self.sheet.axes:
+            tie, at = self.ties(claim).get(axis), 0 if axis.by_row else 1
+            mentioned = {
+                label for part in _around(claim.sentence) for name in self.names.of(part, axis) for label in name.labels
+            }
+            for labels, worth in ((mentioned, 2), (tie.labels if tie else (), 4)):
+                positions = {position for label in labels for position in axis.positions.get(label, ())}
+                for place in places if positions else ():
+                    scores[place] += worth * (place[at] in positions)
+        scores[places[0]] += 1
+        scores[places[-1]] += 1
+        return sorted(places, key=scores.__getitem__, reverse=True)[:_MOST_WEIGHED]
+
+    def _instead(self, place: Place, wrong: Mapping[Axis, Tie]) -> Place | None:
+        """The cell with these labels in place of its own, and otherwise as like it as can be."""
+        found = list(place)
+        for at, by_row in enumerate((True, False)):
+            if any(axis.by_row == by_row for axis in wrong):
+                kept = [axis for axis in self.sheet.axes if axis.by_row == by_row and axis not in wrong]
+                positions = list(islice(self._positions(wrong, by_row=by_row), 200))
+                if not positions:
+                    return None
+                found[at] = max(positions, key=lambda p: sum(axis.labels[p] == axis.labels[place[at]] for axis in kept))
+        instead = (found[0], found[1])
+        return instead if self.sheet.value(instead) is not None else None
+
+    def _positions(self, ties: Mapping[Axis, Tie], *, by_row: bool) -> Sequence[int]:
+        """The rows, or the columns, that bear the tied labels."""
+        sets = [
+            {position for label in tie.labels for position in axis.positions.get(label, ())}
+            for axis, tie in ties.items()
+            if axis.by_row == by_row
+        ]
+        if sets:
+            return sorted(set.intersection(*sets))
+        return range(len(self.sheet.rows)) if by_row else [at for at in self.sheet.by_size if at not in self.sheet.keys]
+
+    def _is_tied(self, claim: Claim, axis: Axis, label: str) -> bool:
+        tie = self.ties(claim).get(axis)
+        return tie is not None and label in tie.labels
+
+    def _claims_in(self, sentences: Sequence[Sentence]) -> list[Claim]:
+        return [claim for sentence in dict.fromkeys(sentences) for claim in self.claims.get(sentence, ())]
+
+
+def _around(sentence: Sentence) -> list[Sentence]:
+    return [sentence, *sentence.row[:3], *filter(None, [sentence.header]), *sentence.context]

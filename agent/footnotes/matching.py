@@ -1,0 +1,76 @@
+"""Which cells a figure could stand for, going by value alone."""
+
+import re
+from collections.abc import Iterator
+
+from agent.footnotes.amounts import stated_scales
+from agent.footnotes.claims import Claim
+from agent.footnotes.sheets import Place, Sheet, amount_in
+
+_PERCENT_NAME = re.compile(r"(?i)%|pct|percent|(?<![a-z])pp(?![a-z])")
+_RATE_NAME = re.compile(r"(?i)rate|share|margin|growth|discount|change")
+_TIMES_100 = re.compile(r"(?<![\d.])100(?:\.0)?(?![\d_])")
+_COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
+
+
+def places_for(claim: Claim, sheet: Sheet) -> list[Place]:
+    places = []
+    for factor in _factors(claim, sheet):
+        for low, high in claim.windows:
+            places += [
+                place for place in sheet.between(low / factor, high / factor) if _suits(claim, sheet, place, factor)
+            ]
+    return list(dict.fromkeys(places))
+
+
+def stands_for(claim: Claim, sheet: Sheet, place: Place) -> bool:
+    return any(claim.covers(value) for value in values_as_written(claim, sheet, place))
+
+
+def values_as_written(claim: Claim, sheet: Sheet, place: Place) -> Iterator[float]:
+    """A cell's value in each unit that the figure could be in."""
+    value = sheet.value(place)
+    if value is not None:
+        yield from (
+            value * factor for factor in _factors(claim, sheet) if _suits(claim, sheet, place, factor, signed=False)
+        )
+
+
+def _factors(claim: Claim, sheet: Sheet) -> list[float]:
+    if claim.amount.percent:
+        return [1, 100]
+    return [1, *([100] if claim.may_be_percent else []), *sheet.scales, *sheet.heading_scales]
+
+
+def _suits(claim: Claim, sheet: Sheet, place: Place, factor: float, *, signed: bool = True) -> bool:
+    cell, written = sheet.cell(place), claim.amount
+    if signed and not claim.agrees_in_sign(sheet.value(place) or 0):
+        return False
+    if sheet.kind == "facts" and sheet.cell((place[0], 1)) in _COUNTS:
+        is_whole = any(reading.last_digit * written.scale >= 1 for reading in written.readings)
+        return factor == 1 and is_whole and not (written.percent or written.currency)
+    formatted = amount_in(cell)
+    if formatted and formatted.percent:
+        return factor == 1 and not written.currency
+    if formatted and (formatted.currency or formatted.scale != 1) and (written.percent or factor == 100):
+        return False
+    if factor == 100:
+        return not isinstance(cell, int) or cell in (0, 1)
+    if factor != 1:
+        return factor in sheet.scales or factor in stated_scales(sheet.label(place))
+    return not written.percent or _may_hold_percents(sheet, place)
+
+
+def _may_hold_percents(sheet: Sheet, place: Place) -> bool:
+    """A count is never a percentage, and a column of fractions is not one yet."""
+    name = f"{sheet.headings[place[1]]} {sheet.cell((place[0], 0)) if sheet.label_columns else ''}"
+    if _PERCENT_NAME.search(name):
+        return True
+    is_scaled = bool(sheet.step and _TIMES_100.search(sheet.step.code or ""))
+    if isinstance(sheet.cell(place), int):
+        return (
+            bool(_RATE_NAME.search(name))
+            or sheet.cell(place) == 0
+            or (is_scaled and sheet.headings[place[1]] == "value")
+        )
+    return is_scaled or sheet.by_size[place[1]].ordered[-1] > 1

@@ -1,0 +1,111 @@
+"""Where a sentence names a sheet's rows and columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agent.footnotes.claims import Claim
+from agent.footnotes.prose import Sentence
+from agent.footnotes.sheets import Axis, Sheet
+from agent.footnotes.words import EVERYDAY, content_keys, word_set
+
+AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")
+_POINTERS = {"former": -2, "latter": -1}
+_COUNTING = word_set("top bottom first last step page q")
+
+
+@dataclass(frozen=True)
+class Name:
+    start: int
+    end: int
+    axis: Axis
+    labels: frozenset[str]  # several where it is ambiguous: "March" in a result that spans years
+    is_everyday: bool = False
+
+
+class Names:
+    """The longest name wins: "North East" is neither North nor East."""
+
+    def __init__(self, sheet: Sheet, claims: Mapping[Sentence, Sequence[Claim]]) -> None:
+        self.sheet, self.claims = sheet, claims
+        self._found: dict[Sentence, list[Name]] = {}
+
+    def of(self, sentence: Sentence, axis: Axis | None = None) -> list[Name]:
+        if sentence not in self._found:
+            self._found[sentence] = self._search(sentence)
+            self._found[sentence] = sorted(
+                self._found[sentence] + self._pointers(sentence), key=lambda name: name.start
+            )
+        return [name for name in self._found[sentence] if axis in (None, name.axis)]
+
+    def mentions(self, sentences: Sequence[Sentence], axis: Axis, label: str) -> bool:
+        return any(label in name.labels for sentence in sentences for name in self.of(sentence, axis))
+
+    def hints_at(self, sentences: Sequence[Sentence], axis: Axis, label: str, unlike: frozenset[str]) -> bool:
+        """Part of a label may stand for it, as "Acme" does for "Acme Holdings Ltd"."""
+        telling = content_keys(label).difference(*(content_keys(other) for other in unlike))
+        for sentence in sentences:
+            taken = self.of(sentence, axis)
+            for key, start, _ in sentence.words:
+                if key in telling and not any(name.start <= start < name.end for name in taken):
+                    return True
+        return False
+
+    def _search(self, sentence: Sentence) -> list[Name]:
+        found = [
+            Name(start, end, axis, frozenset(axis.vocabulary[key]), key in EVERYDAY or len(key) == 1)
+            for axis in self.sheet.axes
+            for key, spans in sentence.phrases.items()
+            if key in axis.vocabulary
+            for start, end in spans
+        ]
+        names: list[Name] = []
+        for name in sorted(found, key=lambda name: (name.start, -name.end)):
+            rival = names[-1] if names and names[-1].end > name.start else None
+            if not self._reads_as_name(name, sentence, names):
+                continue
+            if rival and name.end - name.start > rival.end - rival.start:
+                names.pop()
+            elif rival and (rival.start, rival.end) != (name.start, name.end):
+                continue
+            names.append(_proper(name, sentence))
+        return names
+
+    def _reads_as_name(self, name: Name, sentence: Sentence, before: list[Name]) -> bool:
+        """A number names a row only where it is plainly a label: a year, a table's first cell, "Stores 3 and 4"."""
+        text = sentence.text
+        words = text[name.start : name.end]
+        if not words[0].isdecimal():
+            return words not in ("a", "s", "%") or words == text
+        if not words.isdecimal():
+            claims = self.claims.get(sentence, ())
+            return not any(c.amount.start < name.end and name.start < c.amount.end and not c.tentative for c in claims)
+        if words == text:
+            return bool(sentence.row) and (sentence.header is None or sentence in sentence.row[:2])
+        continues_list = before and before[-1].axis is name.axis and AND.fullmatch(text, before[-1].end, name.start)
+        return bool(
+            (len(words) == 4 and words[:2] in ("19", "20"))
+            or (name.start == 0 and text[name.end : name.end + 1] == ":")
+            or set(sentence.keys(0, name.start)[-1:]) & (name.axis.nouns - _COUNTING)
+            or (continues_list and not any(c.amount.start == name.start for c in self.claims.get(sentence, ())))
+        )
+
+    def _pointers(self, sentence: Sentence) -> list[Name]:
+        """ "The former" and "the latter" stand for the last two names before them."""
+        pointers = []
+        for key, start, end in sentence.words:
+            if key in _POINTERS:
+                before = [name for earlier in sentence.earlier[:1] for name in self.of(earlier)]
+                before += [name for name in self._found[sentence] if name.end <= start]
+                things = [name for name in before if not name.axis.of_measures] or before
+                pair = [name for name in things if name.axis is things[-1].axis][-2:]
+                if len(pair) == 2:
+                    pointers.append(replace(pair[_POINTERS[key]], start=start, end=end))
+        return pointers
+
+
+def _proper(name: Name, sentence: Sentence) -> Name:
+    """Inside a sentence, a capital shows that "May" or "B" is meant as a name."""
+    words = sentence.text[name.start : name.end]
+    is_proper = name.start > 0 and words[0].isupper() and words.casefold() not in ("total", "all", "i")
+    return replace(name, is_everyday=False) if is_proper else name

@@ -1,0 +1,191 @@
+"""Finds a figure among the numbers printed on the pages that were read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+
+from agent.footnotes import exclusions
+from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.claims import Claim, is_year
+from agent.footnotes.sheets import SizeIndex
+from agent.footnotes.words import content_keys, is_english
+from agent.numbers import SCALES
+from agent.records import Passage, Step
+
+_LONGEST_LINE = 160
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A number on a page. It is listed once for each way that it can be read."""
+
+    amount: Amount
+    size: float
+
+
+@dataclass(eq=False)
+class Page:
+    passage: Passage
+    step: Step | None
+    table_scales: frozenset[float] = frozenset()
+
+    @property
+    def standing(self) -> int:
+        """A page that a step read outranks a search's snippet, which outranks a page in the prompt."""
+        return 0 if self.step is None else 1 if self.step.tool == "search_documents" else 2
+
+    @cached_property
+    def scales(self) -> set[float]:
+        return stated_scales(self.passage.text) | self.table_scales
+
+    def between(self, low: float, high: float) -> list[Printed]:
+        numbers, index = _numbers(self.passage.text)
+        return [numbers[at] for at in index.between(low, high)]
+
+    def line(self, start: int, end: int) -> str:
+        """The line that holds a span, cut short where it is a whole paragraph."""
+        text = self.passage.text
+        first, last = text.rfind("\n", 0, start) + 1, text.find("\n", end)
+        last = len(text) if last < 0 else last
+        if start - first > _LONGEST_LINE:
+            first = text.find(" ", start - _LONGEST_LINE, start) + 1 or start
+        if last - end > _LONGEST_LINE:
+            last = max(text.rfind(" ", end, end + _LONGEST_LINE), end)
+        return text[first:last].strip()
+
+    def caption(self, amount: Amount) -> str:
+        """The nearest words before a number. A table's cells often come a line each, after their row's label."""
+        before = self.passage.text[max(0, amount.start - 400) : amount.start].split("\n")
+        line = next((line for line in reversed(before) if re.search(r"[^\W\d]{3}", line)), "")
+        words = re.sub(r"(?<=[^\W\d])[^A-Za-zÀ-\uffff]*$", "", line).split()
+        return ("… " if len(words) > 10 else "") + " ".join(words[-10:])
+
+
+@dataclass(frozen=True)
+class PageMatch:
+    page: Page
+    amount: Amount
+    scale: float  # that the page gives it
+    rank: tuple[float, ...]
+
+    @property
+    def words(self) -> str:
+        """As printed, less a currency sign or a unit that the page sets apart."""
+        return next((word for word in self.amount.text.split(" ") if self.amount.digits in word), self.amount.digits)
+
+    @property
+    def source(self) -> str:
+        unit = next((f" (in {name}s)" for name, scale in SCALES.items() if scale == self.scale), "")
+        return " = ".join(filter(None, [self.page.caption(self.amount), self.amount.text + unit]))
+
+
+def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Page]:
+    """The latest first. A table that was found counts as its page's text, which may have been cut short."""
+    pages = []
+    for step in reversed(steps):
+        for passage in step.passages:
+            tables = [table for table in step.tables_found if passage.page in table.pages]
+            scales = frozenset(SCALES[table.scale] for table in tables if table.scale in SCALES)
+            rows = [" ".join(row) for table in tables if len(table.pages) == 1 for row in table.cells or []]
+            whole = passage.but(text="\n".join([passage.text, *rows])) if rows else passage
+            pages.append(Page(whole, step, scales))
+    return pages + [Page(passage, None) for passage in in_prompt]
+
+
+def find_on_pages(claim: Claim, pages: Sequence[Page]) -> PageMatch | None:
+    """An exact match beats a rounded one; then the page's standing decides, then the words around the number."""
+    found = [(page, *match) for page in pages for match in _matches(claim, page)]
+    if not found:
+        return None
+    said = content_keys(" ".join(part.text for part in (claim.sentence, *claim.sentence.row[:1])))
+    matches = []
+    for page, printed, scale in found[:200]:
+        amount = printed.amount
+        is_exact = claim.states_exactly(printed.size * scale * (claim.amount.sign or 1))
+        shared = len(said & content_keys(f"{page.caption(amount)} {page.line(amount.start, amount.end)}"))
+        same_unit = amount.percent == claim.amount.percent
+        rank = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
+        matches.append(PageMatch(page, amount, scale if scale in page.scales else 1, rank))
+    return max(matches, key=lambda match: match.rank)
+
+
+def other_reading(match: PageMatch) -> str | None:
+    """What local OCR read in this number's place, if it differs. A number that OCR simply missed is no dispute."""
+    passage = match.page.passage
+    if not passage.second_reading:
+        return None
+    ours = _digits(match.amount)
+    seen = {_digits(amount) for amount in find_amounts(passage.text)}
+    line = match.page.line(match.amount.start, match.amount.end).casefold()
+    rivals = []
+    for other_line in passage.second_reading.splitlines():
+        for amount in find_amounts(other_line):
+            if _digits(amount) == ours:
+                return None
+            if _digits(amount) not in seen:
+                same_line = _likeness(line, other_line.casefold())
+                if _likeness(ours, _digits(amount)) >= 0.66 or (same_line >= 0.7 and _shares_words(line, other_line)):
+                    rivals.append((same_line, amount.text))
+    return max(rivals)[1] if rivals else None
+
+
+def _matches(claim: Claim, page: Page) -> Iterator[tuple[Printed, float]]:
+    written = claim.amount
+    # A table that runs on from the page before may not repeat "in millions": then the digits must be the same.
+    is_unstated = not page.scales and written.scale > 1 and written.readings[0].significant_digits > 2
+    for scale in {1, *page.scales, *([written.scale] if is_unstated else [])}:
+        for low, high in claim.windows:
+            for printed in page.between(low / scale, high / scale):
+                amount = printed.amount
+                if scale != 1 and (amount.scale != 1 or amount.percent or written.percent or is_year(amount)):
+                    continue
+                if scale != 1 and scale not in page.scales and amount.digits != written.digits:
+                    continue
+                if _same_kind(claim, amount) and _same_sign(claim, amount, page.passage.text):
+                    yield printed, scale
+
+
+def _same_kind(claim: Claim, amount: Amount) -> bool:
+    if is_year(amount):
+        return claim.amount.digits == amount.digits
+    return not ((claim.amount.percent and amount.currency) or (claim.amount.currency and amount.percent))
+
+
+def _same_sign(claim: Claim, amount: Amount, text: str) -> bool:
+    """A page shows a fall by a minus, by brackets, or in words."""
+    if claim.amount.sign >= 0:
+        return claim.amount.sign * amount.sign >= 0
+    before, after = text[max(0, amount.start - 60) : amount.start], text[amount.end : amount.end + 3]
+    in_words = re.search(r"(?i)\b(?:decreas|declin|down|fell|lower|loss|less|drop|reduc|negative)", before)
+    return amount.sign < 0 or bool(re.search(r"[(−–-]\s?\$?\s*$", before) or re.match(r"-|\s?[CD]R", after) or in_words)
+
+
+@lru_cache(maxsize=256)
+def _numbers(text: str) -> tuple[list[Printed], SizeIndex]:
+    amounts = list(find_amounts(text))
+    if not is_english(text):
+        amounts += find_amounts(text, english=False)
+    in_dates = {at for start, end in exclusions.date_spans(text) for at in range(start, end)}
+    numbers = [
+        Printed(amount, reading.size * scale)
+        for amount in dict.fromkeys(amounts)
+        if not (amount.is_bare and amount.start in in_dates)
+        for reading in amount.readings
+        for scale in ({amount.scale, 1} if amount.text[-1].isalpha() else {amount.scale})  # "1,577" of "1,577 million"
+    ]
+    return numbers, SizeIndex([number.size for number in numbers])
+
+
+def _digits(amount: Amount) -> str:
+    """OCR confuses commas and points, so only digits are compared."""
+    return re.sub(r"\D", "", amount.digits)
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one, other).ratio()
+
+
+def _shares_words(one: str, other: str) -> bool:
+    return bool(content_keys(one) & content_keys(other))

@@ -1,0 +1,226 @@
+"""Values with their row and column labels: the one shape that results, prints and profiles all take."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, cast
+
+from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.words import MEASURES, TOTALS, joined, keys_of, spellings
+from agent.numbers import spell
+from agent.records import Cell, Step
+
+Place = tuple[int, int]  # row and column
+LEVELS = " · "  # joins the levels of a nested key
+_NAMELESS = re.compile(r"|value|index|label|0|level_\d")
+_KEY_HEADING = re.compile(r"(?i)(?:.*[_ ])?(?:id|year|month|quarter|week|day|hour|code|class|store|no)")
+_SAMPLE = 30
+_LARGEST = 1e300  # no infinity or NaN is smaller
+
+
+class SizeIndex:
+    """Finds the positions whose size lies in a range. A size of -1 marks a blank."""
+
+    def __init__(self, sizes: Sequence[float]) -> None:
+        self._sizes = sizes
+        ordered = sorted(sizes)
+        self.ordered = ordered[bisect_left(ordered, 0) :]
+
+    def between(self, low: float, high: float) -> list[int]:
+        first, last = bisect_left(self.ordered, low), bisect_right(self.ordered, high)
+        return self._positions[first:last] if first < last else []
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        positions = sorted(range(len(self._sizes)), key=self._sizes.__getitem__)
+        return positions[len(positions) - len(self.ordered) :]
+
+
+@dataclass(eq=False)
+class Axis:
+    """One way in which cells differ: by a column of row labels, or by a level of the headings."""
+
+    heading: str
+    labels: Sequence[str]  # one for each row, or for each column
+    by_row: bool
+    sheet: "Sheet" = field(repr=False)
+
+    def label_at(self, place: Place) -> str:
+        return self.labels[place[0] if self.by_row else place[1]]
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, label in enumerate(self.labels):
+            if label:
+                positions.setdefault(label, []).append(position)
+        return positions
+
+    @cached_property
+    def vocabulary(self) -> dict[str, list[str]]:
+        """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
+        vocabulary: dict[str, list[str]] = {}
+        for label in self.positions.keys() | set(self.sheet.categories.get(self.heading, ())):
+            for key in spellings(label, self.heading):
+                vocabulary.setdefault(key, []).append(label)
+        return vocabulary
+
+    @cached_property
+    def nouns(self) -> set[str]:
+        """Words after which a bare number is one of these labels."""
+        keys = [*keys_of(self.heading), *keys_of(next(iter(self.positions), ""))[:1]]
+        return {key for key in keys if key.isalpha()} | ({"class"} if "class" in self.heading.lower() else set())
+
+    @cached_property
+    def of_measures(self) -> bool:
+        """Whether the labels name measures (mean, net_revenue), which prose words freely, or things (North), which not."""
+        known = {value for values in self.sheet.categories.values() for value in values}
+        labels = [label for label in list(self.positions)[:_SAMPLE] if label.casefold() not in TOTALS]
+        measures = sum(label not in known and self._is_measure(label) for label in labels)
+        return 3 * measures >= len(labels) if self.by_row else measures > 0 or len(labels) < 2
+
+    def _is_measure(self, label: str) -> bool:
+        is_identifier = label.islower() and (not self.by_row or bool(_NAMELESS.fullmatch(self.heading)))
+        return is_identifier or label in self.sheet.categories or not MEASURES.isdisjoint(keys_of(label))
+
+
+@dataclass(eq=False)
+class Sheet:
+    kind: Literal["grid", "text", "facts"]
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    label_columns: int = 0
+    step: Step | None = None
+    grid: int | None = None  # its position in `Step.grids`
+    file: str | None = None
+    scales: frozenset[float] = frozenset()  # its values may be in thousands or millions
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the files' columns, and what they hold
+
+    @cached_property
+    def columns(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*self.rows, strict=False))[: len(self.headings)]
+
+    @cached_property
+    def keys(self) -> list[int]:
+        """The columns that label the rows: the index, any text, and leading whole numbers such as a year."""
+        keys: list[int] = []
+        for at, column in enumerate(self.columns):
+            first = next((cell for cell in column if cell is not None), None)
+            is_text = isinstance(first, str) and not _holds_numbers(column)
+            is_leading = len(keys) == at < len(self.columns) - 1
+            is_code = isinstance(first, bool) or (isinstance(first, int) and _KEY_HEADING.fullmatch(self.headings[at]))
+            if at < self.label_columns or (is_text and self.headings[at] != "value") or (is_leading and is_code):
+                keys.append(at)
+        return keys
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        axes = []
+        for at in self.keys:
+            labels = [cell if isinstance(cell, str) else _label(cell) for cell in self.columns[at]]
+            axes += [Axis(self.headings[at], level, True, self) for level in _levels(labels)]
+        headings = [
+            "" if at in self.keys or _NAMELESS.fullmatch(name) else name for at, name in enumerate(self.headings)
+        ]
+        axes += [Axis("", level, False, self) for level in _levels(headings)]
+        return [axis for axis in axes if any(axis.labels)]
+
+    @cached_property
+    def text(self) -> str:
+        """All its labels and text cells, a line each."""
+        cells = dict.fromkeys(cell for at in range(len(self.columns)) for cell in self._text_cells(at))
+        return "\n".join([*self.headings, *cells])
+
+    @cached_property
+    def heading_scales(self) -> set[float]:
+        """Those that a heading or a key states, as "revenue_m" does."""
+        return stated_scales(self.text if len(self.rows) <= _SAMPLE else "\n".join(self.headings))
+
+    @cached_property
+    def by_size(self) -> dict[int, SizeIndex]:
+        """The columns that hold values."""
+        index = {}
+        for at, column in enumerate(self.columns):
+            if at < self.label_columns:
+                continue
+            numbers = cast(Sequence[float], column)
+            if set(map(type, column)) <= {int, float} and all(map(_LARGEST.__gt__, sizes := list(map(abs, numbers)))):
+                index[at] = SizeIndex(sizes)  # the usual column, with no Python call for each cell
+            elif at not in self.keys:
+                index[at] = SizeIndex([-1 if (value := number_in(cell)) is None else abs(value) for cell in column])
+        return index
+
+    def between(self, low: float, high: float) -> list[Place]:
+        return [(row, column) for column, index in self.by_size.items() for row in index.between(low, high)]
+
+    def cell(self, place: Place) -> Cell:
+        return self.columns[place[1]][place[0]]
+
+    def value(self, place: Place) -> float | None:
+        return number_in(self.cell(place))
+
+    def label(self, place: Place) -> str:
+        """Its row and column: "North · revenue"."""
+        names = [_with_heading(axis, place) for axis in self.axes if axis.label_at(place)]
+        return LEVELS.join(names[:3] + names[3:][-1:]) or ("printed" if self.kind == "text" else "result")
+
+    def shown(self, place: Place) -> str:
+        cell = self.cell(place)
+        return spell(cell) if isinstance(cell, int | float) else str(cell)
+
+    def source(self, place: Place) -> str:
+        """ "North · revenue = 1203455.1", in full but for the noise in a float's last digits."""
+        cell = self.cell(place)
+        return f"{self.label(place)} = {f'{cell:.12g}' if isinstance(cell, float) else cell}"
+
+    def _text_cells(self, at: int) -> list[str]:
+        column = self.columns[at]
+        if at in self.keys:
+            return [cell if isinstance(cell, str) else _label(cell) for cell in column]
+        has_text = str in map(type, column)
+        return [cell for cell in column if isinstance(cell, str) and not amount_in(cell)] if has_text else []
+
+
+def amount_in(cell: Cell) -> Amount | None:
+    """A number that the code formatted as text, such as "$1,234.50" or "12%"."""
+    if not isinstance(cell, str) or len(cell) > 40:
+        return None
+    amount = next(find_amounts(cell), None)
+    return amount if amount and amount.text == cell.strip() else None
+
+
+def number_in(cell: Cell) -> float | None:
+    if isinstance(cell, int | float):
+        return None if isinstance(cell, bool) or not abs(cell) < _LARGEST else cell
+    amount = amount_in(cell)
+    return amount.value if amount else None
+
+
+def is_total(label: str) -> bool:
+    return joined(keys_of(label)) in TOTALS
+
+
+def _holds_numbers(column: Sequence[Cell]) -> bool:
+    """Formatted numbers, or numbers among text. Text that is all digits is a code, such as 02134."""
+    sample = column[:_SAMPLE]
+    return any(number_in(cell) is not None and not (isinstance(cell, str) and cell.isdecimal()) for cell in sample)
+
+
+def _label(cell: Cell) -> str:
+    return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _levels(labels: list[str]) -> list[list[str]]:
+    if not any(LEVELS in label for label in labels):
+        return [labels]
+    parts = [label.split(LEVELS, 5) for label in labels]
+    return [[part[level] if level < len(part) else "" for part in parts] for level in range(max(map(len, parts)))]
+
+
+def _with_heading(axis: Axis, place: Place) -> str:
+    """A bare 3 or True says nothing without its column's name."""
+    label = axis.label_at(place)[:80]
+    is_bare = label.isdecimal() or label in ("True", "False")
+    return f"{axis.heading} {label}" if is_bare and not _NAMELESS.fullmatch(axis.heading) else label

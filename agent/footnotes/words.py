@@ -1,0 +1,111 @@
+"""Words reduced to keys, so that "Avg. orders" in an answer meets `avg_order` in a result."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{_CJK}]|[^\W\d_{_CJK}]+(?:['’]t\b)?|\d+(?:[.,]\d+)*|[,;:%]")
+LONGEST_NAME = 6  # in words; a longer label is known by its opening
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_SYNONYMS = {
+    **dict.fromkeys(["avg", "average", "averages", "averaged", "averaging"], "mean"),
+    **dict.fromkeys(["pct", "percent", "percentage", "perc"], "%"),
+    "minimum": "min",
+    "maximum": "max",
+    "qty": "quantity",
+    "stdev": "std",
+    "diff": "difference",
+    "corr": "correlation",
+    "rev": "revenue",
+}
+MONTH_NAMES = re.findall(
+    r"\w+", "january february march april may june july august september october november december"
+)
+MONTH = "|".join(
+    sorted({spelling for month in MONTH_NAMES for spelling in (month, month[:3])} | {"sept"}, reverse=True)
+)
+_SYNONYMS |= {month[:3]: month for month in MONTH_NAMES} | {"sept": "september"}
+
+STATISTICS = word_set("mean median mode min max std variance sum count")
+MEASURES = STATISTICS | word_set(
+    "total % rate ratio share number value amount difference change growth correlation coefficient statistic score"
+    " revenue sale cost expense income profit margin price quantity unit order asset liability cash balance"
+)
+TOTALS = word_set("total all overall grandtotal")
+GRAMMAR = word_set(
+    "a an the its their this that these those of in on at by for with to from and or as is are was were be been has"
+    " have had it they s der die das den dem des und ist sind hat mit bei im auf von le la les de du et est el los"
+    " las y es en con il di e o com het een"
+)
+# Labels that are everyday words too: they may confirm a figure, but never accuse one.
+EVERYDAY = GRAMMAR | TOTALS | word_set("i no yes not none other true false new top high low first last one value may")
+
+_ENGLISH = word_set("the is are was were of and with has have for at by to from what which how it that")
+_FOREIGN = word_set(
+    "der die das und ist sind mit von für bei beträgt wie hoch auf le la les et est sont des du pour avec quel el los"
+    " las es son del para con que por de il di è sono che em um uma não com het een van zijn och är jest się en"
+)
+
+
+def is_english(text: str, otherwise: bool = True) -> bool:
+    """Judged by its commonest words. A text with none, such as a bare table, goes with `otherwise`."""
+    words = re.findall(r"[^\W\d_]+", text[:2000].lower())
+    english = sum(word in _ENGLISH for word in words)
+    foreign = sum(word in _FOREIGN or "а" <= word[0] <= "я" for word in words)
+    return english > foreign if english != foreign else otherwise
+
+
+def key_of(word: str) -> str:
+    word = word.casefold()
+    if word[0].isdecimal():
+        return f"<{word}>"  # keys are joined with no spaces, and 1 2 is not 12
+    if len(word) > 3 and word not in _SYNONYMS and word.endswith("s") and not word.endswith("ss"):
+        word = word[:-3] + "y" if word.endswith("ies") else word[:-1]
+    return _SYNONYMS.get(word, word)
+
+
+def keys_of(text: str) -> list[str]:
+    return [key_of(word) for word in WORD.findall(text)]
+
+
+def content_keys(text: str) -> set[str]:
+    return {key for key in keys_of(text) if key.isalpha() and key not in GRAMMAR}
+
+
+def joined(keys: Iterable[str]) -> str:
+    """With no spaces, so that "Northeast" meets "North East"."""
+    return "".join(keys)
+
+
+_DATE_LABEL = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?(?:[T ]00:00:00\S*)?")
+_QUARTER_LABEL = re.compile(r"(\d{4})[- ]?Q([1-4])")
+_ORDINALS = ("first", "second", "third", "fourth")
+_QUANTILES = {"0.5": "median", "50%": "median"}
+
+
+def spellings(label: str, heading: str) -> Iterator[str]:
+    """The keys by which prose may name a label: 2024-03 is "March 2024", and "Store 104" is 104 in "Stores 103, 104"."""
+    keys = keys_of(label)
+    yield joined(keys[:LONGEST_NAME])
+    if not label[-1:].isdecimal() and label[-1:] not in "%Z":
+        return
+    if date := _DATE_LABEL.fullmatch(label):
+        year, month = f"<{date[1]}>", MONTH_NAMES[int(date[2]) - 1]
+        yield from (month, month + year, joined(keys[:3]))
+        if date[3]:
+            day = f"<{int(date[3])}>"
+            yield from (month + day, day + month, f"{month}{day},{year}", day + month + year)
+    elif quarter := _QUARTER_LABEL.fullmatch(label):
+        for name in (f"q<{quarter[2]}>", f"{_ORDINALS[int(quarter[2]) - 1]}quarter"):
+            yield from (name, f"{name}<{quarter[1]}>", f"{name}of<{quarter[1]}>")
+    elif label in _QUANTILES and heading in ("", "index", "label"):
+        yield _QUANTILES[label]
+    elif "month" in heading.lower() and label.isdecimal() and len(label) < 3 and 1 <= int(label) <= 12:
+        yield MONTH_NAMES[int(label) - 1]
+    elif len(keys) == 2 and keys[0].isalpha():
+        yield keys[1]
