@@ -13,6 +13,7 @@ from agent.exports.results import plain_table
 # Where the list separator is a semicolon, Excel also starts a cell after each one and each line break, quoted or not.
 FORMULA_START = r"""^([\s\p{Z}]*[=+\-@＝＋－＠]|[\t\r])|([;\r\n]"*)(=|[+\-@]\S)"""
 SIGNED_NUMBER = r"^[+\-][0-9]*[.,]?[0-9][0-9.,]*(%|[eE][+\-]?[0-9]+)?$"
+ARROW_ABBREVIATES = 1e10  # to 1.2e+10, which Excel shows and saves again with three digits
 
 
 def write(path: Path) -> bytes:
@@ -27,12 +28,16 @@ def write(path: Path) -> bytes:
 
 def _for_csv(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_duration(column.type):
-        return _defused(pa.array(column.to_pandas().astype("str")))  # "3 days", not its microseconds
-    if pa.types.is_floating(column.type) and pc.any(pc.is_inf(column)).as_py():
-        return _defused(column.cast(pa.string()))  # Excel takes -inf for a formula
+        return _as_pandas_prints(column)  # "3 days", not its microseconds
+    if pa.types.is_floating(column.type) and pc.any(pc.greater_equal(pc.abs(column), ARROW_ABBREVIATES)).as_py():
+        return _as_pandas_prints(column)  # which also keeps Excel from taking -inf for a formula
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         return _defused(column)
     return column
+
+
+def _as_pandas_prints(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return _defused(pa.array(column.to_pandas().astype("str")))
 
 
 def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:

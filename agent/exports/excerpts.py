@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agent.exports.wording import count
 from agent.numbers import spell
-from agent.records import Grid
+from agent.records import Cell, Grid
 
 FIRST_ROWS = 15
 ALL_ROWS_UP_TO = 25
@@ -66,4 +66,11 @@ def cell_text(grid: Grid, row: int, column: int) -> str:
         return text if len(text) <= MAX_CELL else f"{text[:MAX_CELL]}…"
     if NOT_A_QUANTITY.search(grid.columns[column]):  # the year 2026 is not 2,026
         return str(cell).removesuffix(".0")
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    if is_whole and any(_has_cents(other[column]) for other in grid.rows[:ALL_ROWS_UP_TO]):
+        return f"{spell(cell)}.00"  # so that the column lines up
     return spell(cell)
+
+
+def _has_cents(cell: Cell) -> bool:
+    return isinstance(cell, float) and abs(cell) >= 10 and not cell.is_integer()

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from agent.records import Figure
 POLICY = (
     "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 )
+# Plotly draws these with WebGL alone, for which it compiles code of its own.
+WEBGL_TRACES = {"scatter3d", "surface", "splom", "parcoords"}
 
 Spot = tuple[str | None, int | None, str | None, str | None]
 
@@ -30,8 +33,8 @@ class Picture:
 def write(material: Material) -> bytes:
     steps = {step.number: step for step in material.steps}
     traced = [figure for run in material.saved.runs for figure in run.figures if figure.traced]
-    has_charts = any(step.charts for step in steps.values())
-    scripts = [get_plotlyjs(), (FOLDER / "report.js").read_text("utf-8")] if has_charts else []
+    charts = [chart for step in steps.values() for chart in step.charts]
+    scripts = [get_plotlyjs(), (FOLDER / "report.js").read_text("utf-8")] if charts else []
     pictures = _pictures(traced, material.picture)
     html = templates.get_template("report.html").render(
         saved=material.saved,
@@ -41,7 +44,7 @@ def write(material: Material) -> bytes:
         pictures=list(pictures.values()),
         picture_of=lambda figure: pictures.get(_spot(figure)),
         scripts=scripts,
-        policy=POLICY.format(" ".join(map(_fingerprint, scripts)) or "'none'"),
+        policy=_policy(scripts, charts),
     )
     return html.encode()
 
@@ -59,6 +62,13 @@ def _pictures(figures: Iterable[Figure], draw: Callable[[Figure], bytes]) -> dic
         except FootnoteError as error:  # the file may have been deleted since
             pictures[spot] = Picture(f"page-{number}", figure, None, str(error))
     return pictures
+
+
+def _policy(scripts: Iterable[str], charts: Iterable[str]) -> str:
+    allowed = [_fingerprint(script) for script in scripts]
+    if any(trace.get("type") in WEBGL_TRACES for chart in charts for trace in json.loads(chart)["data"]):
+        allowed.append("'unsafe-eval'")
+    return POLICY.format(" ".join(allowed) or "'none'")
 
 
 def _fingerprint(script: str) -> str:

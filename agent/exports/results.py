@@ -15,7 +15,8 @@ def plain_table(path: Path) -> pa.Table:
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(column.type):
-        numbers = column.cast(pa.float64())
+        # A narrow float goes by its digits, or 0.1 would become 0.10000000149.
+        numbers = column if column.type == pa.float64() else column.cast(pa.string()).cast(pa.float64())
         return pc.if_else(pc.is_nan(numbers), None, numbers)
     return _coarsest(column) if pa.types.is_timestamp(column.type) else column
 

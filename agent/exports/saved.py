@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
+from functools import cache
+from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import SchemaValidator
 
 from agent.errors import UserError
 from agent.exports.material import Material
@@ -46,13 +49,28 @@ def load_saved(data: bytes) -> SavedConversation:
     _check_format(fields.get("format") if isinstance(fields, dict) else None)
     try:
         # Through JSON again, since pydantic's parser refuses deep nesting and text that cannot be stored.
-        saved = SavedConversation.model_validate_json(json.dumps(fields))
+        saved = _validator().validate_json(json.dumps(fields))
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
         place = ".".join(map(str, first["loc"]))[:80] or "its text"
         raise UserError(f"This saved conversation is damaged at {place}: {first['msg']}. {EXPORT_AGAIN}") from error
     _check_steps(saved)
     return saved
+
+
+@cache
+def _validator() -> SchemaValidator:
+    """Stops at the first fault. Listing them all, as pydantic would, can take a thousand times the file's size."""
+    return SchemaValidator(_failing_fast(SavedConversation.__pydantic_core_schema__), _use_prebuilt=False)
+
+
+def _failing_fast(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_failing_fast(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    parts = {key: _failing_fast(part) for key, part in schema.items()}
+    return {**parts, "fail_fast": True} if schema.get("type") in ("list", "dict") else parts
 
 
 def _check_format(version: object) -> None:

@@ -57,7 +57,7 @@ def instruction(step: Step) -> str:
 
 def step_marks(step: Step) -> list[str]:
     marks = {
-        "Written by the user": step.by_user,
+        "Run by the user": step.by_user,
         "Failed": step.error is not None,
         "Not finished": step.state != "ended",
     }

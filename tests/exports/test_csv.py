@@ -49,5 +49,10 @@ def test_harmless_text_is_left_as_it_is(arrow_file, text):
     assert rows(table_csv(arrow_file({"note": [text, "=1"]})))[1] == [text]
 
 
+def test_numbers_keep_their_own_digits(arrow_file):
+    frame = pd.DataFrame({"large": [-12345678901.25, None, -float("inf")], "narrow": pd.array([0.1, 1, 2], "float32")})
+    assert rows(table_csv(arrow_file(frame)))[1:] == [["-12345678901.25", "0.1"], ["", "1"], ["'-inf", "2"]]
+
+
 def test_an_empty_result_keeps_its_header(arrow_file):
     assert rows(table_csv(arrow_file(pd.DataFrame({"day": pd.to_datetime([]), "total": []})))) == [["day", "total"]]

@@ -36,7 +36,7 @@ def show(browser, tmp_path):
 def test_the_report_holds_answers_steps_notes_warnings_and_hashes(material):
     html = export(material, ".html").decode()
     expected = ["3 of 4 figures traced", "KeyError", "negative revenue", "Set aside the Total row", "Your edit"]
-    expected += ["Written by the user", "1,310,000.25", "There is no row South", "$1.3M", "stopped before"]
+    expected += ["Run by the user", "1,310,000.25", "There is no row South", "$1.3M", "stopped before"]
     for words in [*expected, *(file.sha256 for file in material.saved.files)]:
         assert words in html
     assert "unchecked" not in html
@@ -62,6 +62,11 @@ def test_a_large_table_is_cut_openly_but_keeps_its_cited_cells():
     assert part.bands[-1][-1] == 33
     assert {band[0] for band in part.bands} == {0}
     assert part.caption == "Showing 16 of 5,000 rows and 21 of 40 columns."
+
+
+def test_amounts_line_up_on_their_cents():
+    grid = Grid(columns=["paid"], rows=[[1250.5], [-1000.0]], row_count=2)
+    assert [cell_text(grid, row, 0) for row in range(2)] == ["1,250.50", "-1,000.00"]
 
 
 def test_years_and_ids_have_no_thousands_mark():
@@ -100,6 +105,13 @@ def test_charts_are_drawn_with_no_network(with_steps, show):
     charts = [px.bar(x=["a", "b"], y=[1, 2]), px.scatter(x=[1, 2, 3], y=[1, 2, 3], render_mode="webgl")]
     page = show(with_steps({"charts": [chart.to_json() for chart in charts]}))
     assert [chart.locator(".point").count() for chart in page.locator(".chart").all()] == [2, 3]
+
+
+@pytest.mark.browser
+def test_a_chart_that_needs_webgl_is_drawn_too(with_steps, show):
+    page = show(with_steps({"charts": [px.scatter_matrix({"a": [1, 2], "b": [3, 4]}).to_json()]}))
+    assert page.locator(".chart canvas").count() > 0
+    assert page.locator(".no-webgl").count() == 0
 
 
 @pytest.mark.browser

@@ -60,6 +60,14 @@ def test_a_conversation_that_contradicts_itself_is_refused(material, damage, cau
         load_saved(json.dumps(fields).encode())
 
 
+def test_a_file_full_of_faults_is_refused_at_the_first(material):
+    fields = json.loads(export(material, ".json"))
+    fields["runs"][0]["steps"][0]["warnings"] = [0] * 1000
+    with pytest.raises(UserError, match=r"runs\.0\.steps\.0\.warnings\.0") as refusal:
+        load_saved(json.dumps(fields).encode())
+    assert refusal.value.__cause__.error_count() == 1
+
+
 def test_an_oversized_file_is_refused_unread():
     with pytest.raises(UserError, match="100 MB at most"):
         load_saved(bytes(100 * 2**20 + 1))
