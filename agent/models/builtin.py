@@ -24,7 +24,7 @@ class BuiltIn(Record, frozen=True):
 
     @property
     def size(self) -> str:
-        return f"{self.gigabytes:g} GB"
+        return f"about {self.gigabytes:g} GB"
 
 
 BUILT_IN = BuiltIn(name="Qwen/Qwen3.5-4B", gigabytes=9.3)
@@ -124,11 +124,14 @@ def _follow(child: subprocess.Popen[str], name: str, log: Path, progress: Progre
             case {"port": port, "can_see": can_see}:
                 address = f"http://127.0.0.1:{port}/v1"
                 return Connection(provider="builtin", base_url=address, model=name, can_see=can_see)
-    raise SetupError(f"{name} stopped while loading: it may need more memory than is free, and {log} says more.")
+    if child.wait() == 0:
+        raise SetupError(f"{name} was stopped before it was ready.")
+    raise SetupError(f"{name} failed to load: it may need more memory than is free, and {log} says more.")
 
 
 def _end(child: subprocess.Popen[str] | None) -> None:
-    if child and child.poll() is None:
+    if child and child.stdin:
+        child.stdin.close()  # so it ends, and takes its own children along
         with suppress(subprocess.TimeoutExpired):
-            child.communicate(timeout=5)  # this closes its input, so it ends and takes its own children along
+            child.wait(5)
         child.kill()

@@ -15,7 +15,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, ToolMessage
 
-from agent.errors import ModelError, SetupError, StoppedError
+from agent.errors import SetupError, StoppedError
 from agent.models.connection import Connection
 from agent.models.dialect import Json, chat_for
 from agent.models.draft import Draft
@@ -54,18 +54,18 @@ class Model:
         on_text: Callable[[str], None] = _ignore,
         stopped: Callable[[], bool] = _never,
     ) -> AIMessage:
-        """`on_text` gets the whole text so far, which starts afresh after a retry."""
+        """`on_text` gets the whole text so far, which starts afresh after a retry.
+
+        `must_answer` forbids calls, but a stubborn model may still make one.
+        """
         offered: list[Json] = [tool if "function" in tool else {"type": "function", "function": tool} for tool in tools]
         names = [tool["function"]["name"] for tool in offered]
         request = _Request(self.connection, self.seconds, messages, on_text, stopped, names)
-        if not must_answer:
+        if not (must_answer and offered):
             return request.send({"tools": offered} if offered else {})
         # The tools stay, so that the cached start of the prompt does; but some servers ignore `tool_choice`.
-        for options in ({"tools": offered, "tool_choice": "none"} if offered else {}, {}):
-            reply = request.send(options)
-            if not (reply.tool_calls or reply.invalid_tool_calls):
-                return reply
-        raise ModelError(f"{self.connection.model} kept calling tools when it had to answer: try a narrower question.")
+        reply = request.send({"tools": offered, "tool_choice": "none"})
+        return request.send({}) if reply.tool_calls or reply.invalid_tool_calls else reply
 
     def look(self, jpeg: bytes, prompt: str, *, stopped: Callable[[], bool] = _never) -> AIMessage:
         if not self.connection.can_see:

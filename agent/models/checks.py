@@ -30,7 +30,7 @@ class Check(Record, frozen=True):
 
 
 def list_models(connection: Connection) -> list[str]:
-    """The chat models at the connection's address. None, if the server keeps no list or this key may not see it."""
+    """The chat models at the connection's address: an empty list if the server keeps none or hides it."""
     import openai
 
     from agent.models.endpoint import client_for
@@ -43,7 +43,7 @@ def list_models(connection: Connection) -> list[str]:
         entries = listing if isinstance(listing, list) else listing["data"] or []
         return sorted({entry["id"] for entry in entries if not _NOT_FOR_CHAT.search(entry["id"])}, key=str.lower)
     except openai.APIError as error:
-        if isinstance(error, openai.APIStatusError) and error.status_code in (403, 404, 405):
+        if isinstance(error, openai.APIStatusError) and error.status_code in (403, 404, 405, 501):
             return []
         fault = explain(error, connection, _LISTING_SECONDS)
     except (ValueError, TypeError, KeyError):
@@ -56,10 +56,11 @@ def check_connection(connection: Connection, seconds: float) -> list[Check]:
     reached = _check("Connection", lambda: _reach(connection))
     if not reached.ok:
         return [reached]
-    tools = _check("Tools", lambda: _call_a_tool(connection, seconds))
-    if tools.ok:
-        reached = reached.but(detail=f"Connected to {connection.base_url}.")
-    return [reached, tools, _check("Vision", lambda: _read_a_picture(connection, seconds))]
+    return [
+        reached,
+        _check("Tools", lambda: _call_a_tool(connection, seconds)),
+        _check("Vision", lambda: _read_a_picture(connection, seconds)),
+    ]
 
 
 def _check(name: str, attempt: Callable[[], str]) -> Check:

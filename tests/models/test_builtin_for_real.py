@@ -1,6 +1,8 @@
 """The whole path of the built-in model, on small real models. Run by .ci/local-model."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -8,10 +10,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 
 from agent.errors import ModelError, SetupError
 from agent.models import CannotSeeError, Connection, builtin, check_connection, current_connection, save_connection
+from agent.models.builtin_server import FILES
 from agent.models.chat import Model
 from agent.settings import Settings
 from tests.scripted import ScriptedModel
@@ -19,6 +22,25 @@ from tests.scripted import ScriptedModel
 pytestmark = [pytest.mark.download, pytest.mark.skipif(not builtin.is_installed(), reason="needs the local extra")]
 
 SEEING, TEXT_ONLY = "HuggingFaceTB/SmolVLM-256M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The small model knows no tools, so its chat template shows it some calls, and its server is told how they look.
+EXAMPLES = "".join(
+    f"<|im_start|>user\nUse the divide tool to divide {a} by {b}.<|im_end|>\n<|im_start|>assistant\n"
+    f'<call>{{"name": "divide", "arguments": {{"a": {a}, "b": {b}}} }}</call><|im_end|>\n'
+    for a, b in [(84, 7), (1200, 3), (55, 11)]
+)
+PLAIN_TURNS = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}{% for call in turn.tool_calls %}"
+    "<call>{{ call.function | tojson }}</call>{% endfor %}<|im_end|>\n{% endfor %}<|im_start|>assistant\n\n"
+)
+CALL_FIELD = {"open": "<call>", "close": "</call>", "content": "json", "repeats": True}
+REPLY_FORMAT = {
+    "defaults": {"role": "assistant"},
+    "start_anchor": "<|im_start|>assistant\n",
+    "fields": {
+        "tool_calls": CALL_FIELD | {"transform": {"type": "function", "function": "{content}"}},
+        "content": {"close": "<|im_end|>", "content": "text"},
+    },
+}
 START_AND_WAIT = """
 import time
 from agent.models import builtin
@@ -34,6 +56,12 @@ def own_hub_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path_factory.getbasetemp() / "hub"))
     yield
     builtin.stop()
+
+
+def download(name):
+    from huggingface_hub import snapshot_download
+
+    return snapshot_download(name, cache_dir=os.environ["HF_HUB_CACHE"], **FILES)
 
 
 def all_end(processes):
@@ -91,12 +119,25 @@ def test_a_text_model_answers_and_no_question_goes_elsewhere_if_it_dies():
         model.reply([HumanMessage("Hello")], [])
 
 
+def test_a_model_in_a_folder_calls_a_tool_and_takes_the_result(tmp_path):
+    folder = shutil.copytree(download(TEXT_ONLY), tmp_path / "model")
+    tokenizer = json.loads((folder / "tokenizer_config.json").read_bytes())
+    tokenizer |= {"chat_template": EXAMPLES + PLAIN_TURNS, "response_template": REPLY_FORMAT}
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
+    model = Model(builtin.start(Settings(model=str(folder)), lambda *_: None), 120)
+    question, tools = HumanMessage("Use the divide tool to divide 6790 by 5."), [{"name": "divide"}]
+
+    reply = model.reply([question], tools)
+
+    [call] = reply.tool_calls
+    assert (call["name"], call["args"]) == ("divide", {"a": 6790, "b": 5})
+    again = HumanMessage("Use the divide tool to divide 1358 by 2.")
+    after = model.reply([question, reply, ToolMessage("1358", tool_call_id=call["id"]), again], tools)
+    assert after.tool_calls[0]["args"] == {"a": 1358, "b": 2}
+
+
 def test_a_downloaded_model_starts_without_the_hub_and_dies_with_footnote(monkeypatch):
-    from huggingface_hub import snapshot_download
-
-    from agent.models.builtin_server import FILES
-
-    snapshot_download(TEXT_ONLY, cache_dir=os.environ["HF_HUB_CACHE"], **FILES)
+    download(TEXT_ONLY)
     monkeypatch.setenv("FOOTNOTE_MODEL", TEXT_ONLY)
     monkeypatch.setenv("PYTHONPATH", str(Path(builtin.__file__).parents[2]))
     with ScriptedModel() as hub:

@@ -92,12 +92,6 @@ def test_a_model_that_must_answer_loses_its_tools_if_it_calls_one_anyway(server,
     assert server.requests[0]["tool_choice"] == "none" and "tools" not in server.requests[1]
 
 
-def test_a_model_that_will_not_answer_is_named(server, model):
-    server.script(call("run_query"), call("run_query"))
-    with pytest.raises(ModelError, match="scripted kept calling tools"):
-        ask(model, must_answer=True)
-
-
 @pytest.mark.parametrize(
     "reply",
     [silence(), say("a b c d", hold=threading.Event()), fail(429, headers={"Retry-After": "50"})],
