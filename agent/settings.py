@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from agent.errors import SetupError
 
 
 class Settings(BaseSettings):
@@ -37,3 +39,16 @@ class Settings(BaseSettings):
     files_url: str | None = None
     data_bucket_name: str | None = Field(None, validation_alias="DATA_BUCKET_NAME")
     data_file_key: str | None = Field(None, validation_alias="DATA_FILE_KEY")
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise SetupError(f"FOOTNOTE_{str(problem['loc'][0]).upper()} is not valid. {problem['msg']}.") from None

@@ -2,12 +2,13 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
 from agent.errors import SetupError
+from agent.records import File, Run
 from agent.settings import Settings
 from agent.store.blobs import Blobs
 from agent.store.conversations import Conversations, new_id
@@ -39,10 +40,14 @@ class Store:
             with suppress(OSError):
                 reserve.write_bytes(os.urandom(RESERVE_BYTES))
 
-    def release(self, sha256: str) -> None:
-        """Deletes a file's bytes and all that was derived from them, unless they are still in use."""
-        if not self.conversations.uses(sha256):
-            self.blobs.delete_file(sha256)
+    def release(self, files: Iterable[File], runs: Iterable[Run] = ()) -> None:
+        """Erases what deleted files and runs left on disk, except bytes that another file still shares."""
+        for file in files:
+            if not self.conversations.uses(file.sha256):
+                self.blobs.delete_file(file.sha256)
+        for run in runs:
+            self.blobs.delete_results(run.id)
+        self.database.forget_deleted()
 
     @contextmanager
     def explaining_full_disk(self) -> Iterator[None]:

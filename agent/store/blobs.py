@@ -24,7 +24,7 @@ class Blobs:
     def keep_original(self, content: BinaryIO) -> str:
         """Stores the bytes, and returns their SHA-256."""
         content.seek(0)
-        sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         path = self._home / "originals" / sha256
         if not path.exists():
             content.seek(0)

@@ -1,0 +1,240 @@
+"""The `footnote` command."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic import ValidationError
+from rich.prompt import Prompt
+
+from agent import options, terminal
+from agent.disk import replacing
+from agent.doctor import check_everything
+from agent.engine import Engine
+from agent.errors import FootnoteError, UserError
+from agent.exports import FORMATS, load_saved
+from agent.loop.pairing import pair_files
+from agent.options import AsJson, Encoding, HeaderRow, KeepRows, Paths, Separator, Sheet, Types
+from agent.records import Corrections, Record, Run, Step
+from agent.settings import load_settings
+from agent.wire import AnswerReport, FileReport
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+class BatchLine(Record, frozen=True):
+    id: Any = None
+    question: str
+    files: list[Path] = []
+
+
+@app.callback(invoke_without_command=True)
+def main(context: typer.Context) -> None:
+    """Ask your files. Every number comes with a footnote. With no command, starts the app."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would pipe JSON in a code page.
+    if context.invoked_subcommand is None:
+        serve()
+
+
+@app.command()
+def serve(
+    files: Paths = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    host: str = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+    local: Annotated[bool, typer.Option("--local", help="Download and use the built-in model.")] = False,
+) -> None:
+    """Start the app and the API, with these files loaded."""
+    from agent import server
+
+    with _explained():
+        server.serve(files or [], host, port, open_browser=browser, local=local)
+
+
+@app.command()
+def ask(
+    question: Annotated[str | None, typer.Argument(show_default=False)] = None,
+    files: Paths = None,
+    batch: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="JSON Lines: id, question, files.")
+    ] = None,
+    conversation: Annotated[str | None, typer.Option(help="Continue the conversation with this id.")] = None,
+    as_json: AsJson = False,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    types: Types = None,
+    keep_rows: KeepRows = None,
+    sheet: Sheet = "*",
+) -> None:
+    """Answer a question, with steps and footnotes."""
+    if (question is None) == (batch is None) or (batch and conversation):
+        raise typer.BadParameter("give a question, or --batch alone.")
+    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet)
+    lines = _batch_lines(batch) if batch else [BatchLine(question=question or "", files=files or [])]
+    with _engine() as engine:
+        engine.warm_up()
+        _report((_answer(engine, line, conversation, corrections, as_json) for line in lines), as_json)
+
+
+@app.command()
+def read(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    as_json: AsJson = False,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    types: Types = None,
+    keep_rows: KeepRows = None,
+    sheet: Sheet = "*",
+) -> None:
+    """Show how files are read. Never calls a model, and keeps nothing."""
+    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet)
+    with _engine() as engine:
+        _report((_read(engine, path, corrections, as_json) for path in files), as_json)
+
+
+@app.command()
+def export(
+    conversation: str,
+    to: Annotated[Path, typer.Option(dir_okay=False, help=f"Ends in {', '.join(FORMATS)}.")],
+    answer: Annotated[str | None, typer.Option(help="Only the answer with this id.")] = None,
+) -> None:
+    """Write a conversation as a report, a notebook, a workbook, or the JSON that `rerun` reads."""
+    if to.suffix.lower() not in FORMATS:
+        raise typer.BadParameter(f"it must end in one of {', '.join(FORMATS)}.", param_hint="--to")
+    with _engine() as engine, replacing(to) as draft:
+        draft.write_bytes(engine.export(conversation, to.suffix.lower(), answer))
+    terminal.say(f"Wrote {to}")
+
+
+@app.command()
+def rerun(
+    saved: Annotated[Path, typer.Argument(metavar="SAVED.json")], files: Paths = None, as_json: AsJson = False
+) -> None:
+    """Run a saved conversation's steps on these files, with no model. Files are paired by their columns."""
+    with _engine() as engine:
+        _report(_rerun(engine, saved, files or [], as_json), as_json)
+
+
+@app.command()
+def doctor() -> None:
+    """Check the model, the sandbox and storage, and say how to mend each."""
+    with _engine() as engine:
+        terminal.show_checks(checks := check_everything(engine))
+    raise typer.Exit(not all(check.ok for check in checks))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (FootnoteError, OSError) as error:
+        terminal.say(error, "red", console=terminal.err)
+        raise typer.Exit(1) from error
+
+
+@contextmanager
+def _engine() -> Iterator[Engine]:
+    with _explained(), closing(Engine.open(load_settings())) as engine:
+        yield engine
+
+
+def _report(reports: Iterable[AnswerReport | FileReport], as_json: bool) -> None:
+    failed = False
+    for report in reports:
+        failed |= report.error is not None
+        if as_json:
+            print(report.model_dump_json(), flush=True)
+        elif isinstance(report, FileReport):
+            terminal.show_file(report)
+        elif report.conversation is None:
+            terminal.say(report.error, "red", console=terminal.err)
+    raise typer.Exit(failed)
+
+
+def _batch_lines(batch: Path) -> Iterator[BatchLine | AnswerReport]:
+    for number, line in enumerate(batch.read_text(encoding="utf-8-sig", errors="replace").split("\n"), 1):
+        try:
+            if line.strip():
+                yield BatchLine.model_validate_json(line)
+        except ValidationError:
+            yield AnswerReport(id=None, error=f'{batch.name}, line {number} is not like {{"id", "question", "files"}}.')
+
+
+def _answer(
+    engine: Engine, line: BatchLine | AnswerReport, conversation: str | None, corrections: Corrections, as_json: bool
+) -> AnswerReport:
+    if isinstance(line, AnswerReport):
+        return line
+    try:
+        with engine.files.held(line.files, corrections) as files:
+            run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
+    except FootnoteError as error:
+        return AnswerReport(id=line.id, error=str(error))
+    return AnswerReport.of(_follow(engine, run, as_json)).but(id=run.id if line.id is None else line.id)
+
+
+def _read(engine: Engine, path: Path, corrections: Corrections, whole: bool) -> FileReport:
+    try:
+        with engine.files.held([path], corrections) as [file]:
+            return FileReport.of(engine, file, most_rows=None if whole else 3, most_pages=None if whole else 10).but(
+                id=None
+            )
+    except FootnoteError as error:
+        return FileReport(file=path.name, error=str(error))
+
+
+def _rerun(engine: Engine, path: Path, paths: list[Path], as_json: bool) -> Iterator[AnswerReport]:
+    try:
+        saved = load_saved(path.read_bytes())
+        with engine.files.held(paths) as files:
+            pairs = pair_files(saved.files, files)
+            if spare := [file.name for file in files if file not in pairs.values()]:
+                raise UserError(f"{spare[0]} has no counterpart among {', '.join(file.name for file in saved.files)}.")
+            runs = engine.rerun(saved, pairs, attended=_is_attended())
+    except (FootnoteError, OSError) as error:
+        yield AnswerReport(id=None, error=str(error))
+        return
+    for run in runs:
+        if not as_json:
+            terminal.say(f"\n{run.question}", "bold")
+        yield AnswerReport.of(_follow(engine, run, as_json))
+
+
+def _follow(engine: Engine, run: Run, quietly: bool) -> Run:
+    seen = set()
+    while True:
+        for step in [step for step in run.steps if (step.number, step.state) not in seen]:
+            seen.add((step.number, step.state))
+            if step.state == "waiting":
+                _ask_approval(engine, run, step)
+            elif step.state == "ended" and not quietly:
+                terminal.show_step(step, whole=not run.is_prose)
+        if not run.is_live:
+            break
+        run = engine.watch(run)
+    if not quietly:
+        terminal.show_answer(run)
+    return run
+
+
+def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
+    terminal.say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=terminal.err)
+    terminal.show_code(step.input.get("code", ""), terminal.err)
+    choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=terminal.err)
+    if choice == "no":
+        engine.stop(run.id)
+    else:
+        engine.approve(run.id, step.number, whole_conversation=choice == "all")
+
+
+def _is_attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()

@@ -1,0 +1,237 @@
+"""The front ends' one door: ask, watch, cancel, re-run and export, each on behalf of one owner."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+from agent import exports
+from agent.dispatch import Dispatch, Threads
+from agent.errors import UserError
+from agent.files import Files
+from agent.library import first_table
+from agent.loop.lineage import runs_behind
+from agent.loop.pairing import plan_reruns
+from agent.loop.planning import Approach, approach
+from agent.models import Connection, current_connection
+from agent.records import Call, Conversation, Figure, File, Plan, Run, SavedConversation, Step
+from agent.services import Services
+from agent.settings import Settings
+from agent.store import new_id
+from agent.tools import Workspace
+
+LOCAL_OWNER = "local"
+QUESTION_CHARACTERS = 50_000
+INSTRUCTION_CHARACTERS = 4000
+
+
+class Engine:
+    """Whatever belongs to another owner is simply not found."""
+
+    def __init__(self, services: Services, dispatch: Dispatch, owner: str = LOCAL_OWNER) -> None:
+        self.services, self._dispatch, self.owner = services, dispatch, owner
+        self._conversations, self._runs = services.store.conversations, services.store.runs
+        self.files = Files(services, owner)
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        services = Services(settings)
+        return cls(services, Threads(services))
+
+    def warm_up(self) -> None:
+        """Starts, in the background, what the first question would wait for."""
+        if self._dispatch.runs_here:
+            self.services.sandbox.start()
+            if self.connection():
+                threading.Thread(target=import_module, args=["agent.loop.graph"], daemon=True).start()
+
+    def close(self) -> None:
+        self.services.close()
+
+    def on_behalf_of(self, owner: str) -> "Engine":
+        return Engine(self.services, self._dispatch, owner)
+
+    def connection(self) -> Connection | None:
+        return current_connection(self.services.settings)
+
+    def instructions(self) -> str:
+        return self._conversations.instructions(self.owner)
+
+    def set_instructions(self, instructions: str) -> None:
+        self._conversations.set_instructions(self.owner, instructions.strip()[:INSTRUCTION_CHARACTERS])
+
+    # Conversations
+
+    def new_conversation(self, files: Sequence[File] = ()) -> str:
+        with self.services.store.explaining_full_disk():
+            conversation = self._conversations.create(self.owner)
+        for file in files:
+            self.files.attach(conversation, file.id)
+        return conversation
+
+    def conversation(self, conversation: str) -> Conversation:
+        return self._conversations.get(conversation, self.owner)
+
+    def history(self, words: str = "", limit: int = 50) -> list[Conversation]:
+        return self._conversations.search(self.owner, words, limit)
+
+    def rename(self, conversation: str, title: str) -> None:
+        self._conversations.rename(self.conversation(conversation).id, title)
+
+    def delete(self, conversation: str) -> None:
+        files, runs = self.files.of(conversation), self.runs(conversation)
+        self._conversations.delete(conversation)
+        self.services.store.release(files, runs)
+
+    # Runs
+
+    def needs_model(self, question: str, files: list[File]) -> bool:
+        return self.connection() is None and approach(question.strip(), files, has_model=False).kind == "question"
+
+    def ask(self, conversation: str, question: str, *, attended: bool = False) -> Run:
+        """Saves the run and returns at once. `attended` says that someone can approve code, if that is needed."""
+        question = _checked(question)
+        chosen = approach(question, self.files.of(conversation), has_model=self.connection() is not None)
+        return self._start(conversation, question, chosen, attended)
+
+    def ask_about(
+        self, files: Sequence[File], question: str, conversation: str | None, *, attended: bool = False
+    ) -> Run:
+        """Asks in that conversation or a new one, once the files have joined it."""
+        approach(_checked(question), files, has_model=True)  # A mistyped command must not leave a conversation behind.
+        conversation = conversation or self.new_conversation()
+        for file in files:
+            self.files.attach(conversation, file.id)
+        return self.ask(conversation, question, attended=attended)
+
+    def analyse(self, conversation: str, suggestion: Call) -> Run:
+        chosen = Approach("command", Plan(calls=[suggestion]), "Suggested analysis")
+        return self._start(conversation, suggestion.input["purpose"], chosen, attended=True)
+
+    def edit(self, conversation: str, number: int, code: str) -> Run:
+        """Runs the user's version of a step as a new step."""
+        title = self.step(conversation, number).title
+        call = Call(tool="run_query", input={"code": _checked(code), "purpose": title}, author="user")
+        chosen = Approach("edit", Plan(calls=[call]), "Your edit")
+        return self._start(conversation, f"Run my edit of step {number}, and build on it from now on.", chosen, True)
+
+    def rerun(self, saved: SavedConversation, pairs: Mapping[str, File], *, attended: bool = False) -> list[Run]:
+        """Runs the saved steps in a new conversation. `pairs` gives the file to use for each old file's name."""
+        if not any(step.ok for run in saved.runs for step in run.steps):
+            raise UserError("That conversation has no step that succeeded, so there is nothing to run again.")
+        conversation = self.new_conversation()
+        joined = {
+            old.name: self.files.attach(conversation, pairs[old.name].id, like=old)
+            for old in saved.files
+            if old.name in pairs
+        }
+        self.rename(conversation, f"Again: {saved.title}")
+        label = "Run again, with no model"
+        return [
+            self._start(conversation, original.question, Approach("rerun", plan, label), attended)
+            for original, plan in plan_reruns(saved, joined)
+        ]
+
+    def run(self, run: str) -> Run:
+        return self._runs.get(run, self.owner)
+
+    def runs(self, conversation: str, last: int | None = None) -> list[Run]:
+        return self._runs.of(self.conversation(conversation).id, last)
+
+    def watch(self, run: Run, seconds: float = 1) -> Run:
+        """The next snapshot, as soon as there is one or the time is up."""
+        self._runs.await_change(run, seconds)
+        return self.run(run.id)
+
+    def wait(self, run: Run) -> Run:
+        while run.is_live:
+            run = self.watch(run)
+        return run
+
+    def place_in_queue(self, run: str) -> int:
+        return self._runs.queued_before(self.run(run).id) + 1
+
+    def stop(self, run: str) -> None:
+        if (found := self.run(run)).is_live:
+            self._runs.end(found.conversation, "stopped")
+
+    def retry(self, run: str) -> Run:
+        """Takes up a conversation's last run again. The model carries on from the steps that were finished."""
+        found = self.run(run)
+        if self.runs(found.conversation, last=1)[0].id != found.id:
+            raise UserError("Only the last question can be retried. Ask it again instead.")
+        keep = [step for step in found.steps if step.ok and found.kind == "question"]
+        if self._runs.requeue(found, keep=keep, runs_here=self._dispatch.runs_here):
+            self._dispatch(found.id)
+        return self.run(found.id)
+
+    def approve(self, run: str, step: int, *, whole_conversation: bool = False) -> None:
+        found = self.run(run)
+        if whole_conversation:
+            self._conversations.approve_code(found.conversation)
+        self._runs.approve(found.id, step)
+
+    def requests(self, run: str) -> list[str]:
+        """Each request that the run sent to the model, as JSON."""
+        return self._runs.requests(self.run(run).id)
+
+    def step(self, conversation: str, number: int) -> Step:
+        return self._runs.step(self.conversation(conversation).id, number)[1]
+
+    def result(self, conversation: str, number: int) -> Path:
+        """The Arrow file that holds a step's whole result table."""
+        run, step = self._runs.step(self.conversation(conversation).id, number)
+        return self.services.store.blobs.result(run, step.number)
+
+    # Exports
+
+    def saved(self, conversation: str) -> SavedConversation:
+        finished = [run for run in self.runs(conversation) if not run.is_live]
+        title = self.conversation(conversation).title
+        return SavedConversation(
+            title=title, exported=datetime.now(UTC), files=self.files.of(conversation), runs=finished
+        )
+
+    def export(self, conversation: str, suffix: str, run: str | None = None) -> bytes:
+        """The whole conversation, or one answer with the steps that it rests on."""
+        saved, earlier = self.saved(conversation), list[Step]()
+        workspace = Workspace(self.services, saved.files, saved.runs)
+        if run:
+            answer = self.run(run)
+            behind = runs_behind(answer, saved.runs)
+            earlier = [step for other in behind for step in other.steps]
+            saved = saved.but(title=answer.question[:100], runs=[*behind, answer] if suffix == ".json" else [answer])
+
+        def picture(figure: Figure) -> bytes:
+            file = workspace.file(figure.file or "", "pdf", "image")
+            return self.files.picture(file.id, figure.page or 1, cited=figure)
+
+        tables = workspace.tables()
+        df = first_table(saved.files) or next(iter(tables), None)
+        return exports.export(exports.Material(saved, tables, df, workspace.results(), picture, earlier), suffix)
+
+    def _start(self, conversation: str, question: str, chosen: Approach, attended: bool) -> Run:
+        run = Run(
+            id=new_id(),
+            conversation=conversation,
+            question=question,
+            created=datetime.now(UTC),
+            kind=chosen.kind,
+            label=chosen.label,
+        )
+        with self.services.store.explaining_full_disk():
+            if not self.conversation(conversation).title:
+                self.rename(conversation, question)
+            self._runs.add(run, chosen.plan.but(attended=attended), runs_here=self._dispatch.runs_here)
+        self._dispatch(run.id)
+        return run
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise UserError("There is nothing to ask or run. Type something first.")
+    if len(text) > QUESTION_CHARACTERS:
+        raise UserError(f"That is over {QUESTION_CHARACTERS:,} characters. Add long text as a file instead.")
+    return text.strip()

@@ -1,0 +1,120 @@
+"""The engine's door to one owner's files: add, correct, look at and delete them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from agent.errors import UnreadableError, UserError
+from agent.library import Progress, named_among
+from agent.loop.lineage import runs_using
+from agent.records import Corrections, Figure, File, Passage, Run, TableFile, TableFix
+from agent.services import Services
+from agent.store import new_id
+
+FILES_IN_A_CONVERSATION = 500
+
+
+class Files:
+    def __init__(self, services: Services, owner: str) -> None:
+        self._store, self._library, self._owner = services.store, services.library, owner
+        self._conversations = services.store.conversations
+
+    def of(self, conversation: str) -> list[File]:
+        return self._conversations.files(self._conversations.get(conversation, self._owner).id)
+
+    def get(self, file: str) -> File:
+        return self._conversations.file(file, self._owner)[0]
+
+    def add(
+        self,
+        conversation: str | None,
+        name: str,
+        content: BinaryIO,
+        corrections: Corrections | None = None,
+        progress: Progress = lambda done, total: None,
+    ) -> File:
+        """Stores and reads a file. With no conversation, it waits to be attached to one."""
+        with self._store.explaining_full_disk():
+            return self._join(
+                conversation, self._library.take_in(name, content, corrections or Corrections(), progress)
+            )
+
+    def add_path(self, conversation: str | None, path: Path, corrections: Corrections | None = None) -> File:
+        try:
+            content = path.open("rb")
+        except OSError as error:
+            raise UnreadableError(f"{path} cannot be opened: {error.strerror}.") from error
+        with content:
+            return self.add(conversation, path.name, content, corrections)
+
+    @contextmanager
+    def held(self, paths: Sequence[Path], corrections: Corrections | None = None) -> Iterator[list[File]]:
+        """Reads the files, and afterwards keeps only those that were attached to a conversation."""
+        files: list[File] = []
+        try:
+            files.extend(self.add_path(None, path, corrections) for path in paths)
+            yield files
+        finally:
+            for file in files:
+                self.delete(file.id)
+
+    def attach(self, conversation: str, file: str, *, like: File | None = None) -> File:
+        """Brings a stored file into a conversation. It takes on the column types that were settled for `like`."""
+        found = self.get(file)
+        if like and found.kind == "table" and found.corrections == Corrections():
+            with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
+                found = self._library.corrected(found, _carried_over(like, found))
+        return self._join(conversation, found.but(id=new_id(), tables=[table.but(name="") for table in found.tables]))
+
+    def correct(self, file: str, corrections: Corrections) -> File:
+        found, conversation = self._conversations.file(file, self._owner)
+        others = [other for other in self.of(conversation) if other.id != found.id] if conversation else []
+        with self._store.explaining_full_disk():
+            self._conversations.update_file(
+                corrected := named_among(self._library.corrected(found, corrections), others)
+            )
+        return corrected
+
+    def answers_using(self, file: str) -> list[Run]:
+        found, conversation = self._conversations.file(file, self._owner)
+        return runs_using(found, self._store.runs.of(conversation)) if conversation else []
+
+    def delete(self, file: str) -> None:
+        """Deletes the file, and the answers that hold any of its contents."""
+        found, conversation = self._conversations.file(file, self._owner)
+        runs = self.answers_using(file)
+        if conversation:
+            self._store.runs.end(conversation, "stopped")
+            self._store.runs.delete(conversation, [run.id for run in runs])
+        self._conversations.delete_file(found.id)
+        self._store.release([found], runs)
+
+    def tables(self, file: str, pages: Sequence[int] = ()) -> list[TableFile]:
+        """A table file's tables, or those on some pages of a document."""
+        found = self.get(file)
+        return self._library.tables(found) if found.kind == "table" else self._library.page_tables(found, pages)
+
+    def passage(self, file: str, page: int) -> Passage:
+        return self._library.document(self.get(file)).passage(page)
+
+    def picture(self, file: str, page: int, *, cited: Figure | None = None, longest_side: int = 1600) -> bytes:
+        words, line = (cited.words, cited.line) if cited else (None, None)
+        return self._library.document(self.get(file)).picture(page, words=words, line=line, longest_side=longest_side)
+
+    def _join(self, conversation: str | None, file: File) -> File:
+        others = self.of(conversation) if conversation else []
+        for other in others:
+            if (other.name, other.sha256) == (file.name, file.sha256):
+                return other
+        if len(others) >= FILES_IN_A_CONVERSATION:
+            raise UserError(f"A conversation holds at most {FILES_IN_A_CONVERSATION} files. Start another.")
+        self._conversations.add_file(file := named_among(file, others), self._owner, conversation)
+        return file
+
+
+def _carried_over(old: File, new: File) -> Corrections:
+    """Row numbers belong to one file's bytes. What a column means holds from month to month."""
+    if old.sha256 == new.sha256:
+        return old.corrections
+    return Corrections(tables={part: TableFix(types=fix.types) for part, fix in old.corrections.tables.items()})

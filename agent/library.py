@@ -1,0 +1,120 @@
+"""A stored file's tables and pages, read once and named for code."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import count
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from agent.errors import UnreadableError
+from agent.reading.documents import IMAGE_SUFFIXES, PDF_SUFFIXES, Document
+from agent.reading.tables import SUFFIXES, TablesRead, read_tables
+from agent.records import Corrections, File, FileKind, TableFile
+from agent.store import Store, new_id
+
+Progress = Callable[[int, int], None]
+
+KINDS: dict[str, FileKind] = {
+    **dict.fromkeys(SUFFIXES, "table"),
+    **dict.fromkeys(PDF_SUFFIXES, "pdf"),
+    **dict.fromkeys(IMAGE_SUFFIXES, "image"),
+}
+RESERVED_NAME = re.compile(r"pd|np|px|df|step_\d+|print|len|sum|min|max|round|abs|list|dict|set|str|int|float|range")
+
+
+class Library:
+    def __init__(self, store: Store, file_mb: int) -> None:
+        self._store = store
+        self._file_mb = file_mb
+
+    def take_in(self, name: str, content: BinaryIO, corrections: Corrections, progress: Progress) -> File:
+        """Keeps the bytes and reads them. Nothing is kept of a file that is refused."""
+        name = _plain_name(name)
+        kind, size = KINDS.get(PurePosixPath(name).suffix.lower()), content.seek(0, 2)
+        if kind is None:
+            raise UnreadableError(f"{name} is not a kind of file that Footnote reads: {', '.join(sorted(KINDS))}.")
+        if size > self._file_mb << 20:
+            raise UnreadableError(f"{name} is over the limit of {self._file_mb:,} MB. Raise FOOTNOTE_FILE_MB.")
+        sha256 = self._store.blobs.keep_original(content)
+        file = File(id=new_id(), name=name, kind=kind, sha256=sha256, size=size, corrections=corrections)
+        try:
+            if kind == "table":
+                return self.corrected(file, corrections)
+            summary = self.document(file).index(progress)
+            return file.but(page_count=summary.page_count, notes=summary.notes)
+        except BaseException:
+            self._store.release([file])
+            raise
+
+    def corrected(self, file: File, corrections: Corrections) -> File:
+        """The file as read with those corrections. Its tables keep the names that steps know them by."""
+        read, names = self._read(file.but(corrections=corrections)), {table.part: table.name for table in file.tables}
+        found = [each.table.but(name=names.get(each.table.part, "")) for each in read.tables]
+        return file.but(corrections=corrections, tables=found, notes=read.notes)
+
+    def tables(self, file: File) -> list[TableFile]:
+        if file.kind != "table":
+            return []
+        names = {table.part: table.name for table in file.tables}
+        return [
+            _named(each, names.get(each.table.part) or _name(file, each.table.part)) for each in self._read(file).tables
+        ]
+
+    def page_tables(self, file: File, pages: Sequence[int]) -> list[TableFile]:
+        return [_named(each, _name(file, each.table.part)) for each in self.document(file).tables(pages)]
+
+    def document(self, file: File) -> Document:
+        blobs = self._store.blobs
+        return Document(blobs.original(file.sha256), file.name, blobs.derived(file.sha256))
+
+    def _read(self, file: File) -> TablesRead:
+        blobs = self._store.blobs
+        return read_tables(blobs.original(file.sha256), file.name, file.corrections, blobs.derived(file.sha256))
+
+
+def named_among(file: File, others: Sequence[File]) -> File:
+    """The file with a name, and names for its tables, that none of the others has."""
+    path = PurePosixPath(file.name)
+    candidates = (file.but(name=f"{path.stem} ({n}){path.suffix}") if n > 1 else file for n in count(1))
+    file = next(each for each in candidates if _identity(each) not in map(_identity, others))
+    taken = {table.name for other in (file, *others) for table in other.tables}
+    named = []
+    for table in file.tables:
+        named.append(table.but(name=table.name or _unused(_name(file, table.part), taken)))
+        taken.add(named[-1].name)
+    return file.but(tables=named)
+
+
+def first_table(files: Iterable[File]) -> str | None:
+    return next((table.name for file in files for table in file.tables), None)
+
+
+def table_prefix(file: File) -> str:
+    return _name(file, "")
+
+
+def _identity(file: File) -> str:
+    # A document's tables are named when they are found, so its stem alone must tell it from other documents.
+    return file.name.casefold() if file.kind == "table" else table_prefix(file)
+
+
+def _name(file: File, part: str) -> str:
+    words = unicodedata.normalize("NFKC", f"{PurePosixPath(file.name).stem} {part}")
+    name = "_".join("".join(letter if f"_{letter}".isidentifier() else " " for letter in words).split()) or "table"
+    if not name.isidentifier():
+        return f"table_{name}"
+    return f"{name}_table" if keyword.iskeyword(name) or RESERVED_NAME.fullmatch(name) else name
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    return next(each for n in count(1) if (each := f"{name}_{n}" if n > 1 else name) not in taken)
+
+
+def _named(found: TableFile, name: str) -> TableFile:
+    return found.but(table=found.table.but(name=name))
+
+
+def _plain_name(name: str) -> str:
+    return "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1])).strip()[-200:]

@@ -1,0 +1,1 @@
+"""Runs one question: the graph, its prompt and history, and the log that it writes."""

@@ -1,0 +1,95 @@
+"""Takes a run's steps, and writes each change to the store as it happens."""
+
+import json
+import time
+from typing import Any
+
+from agent import tools
+from agent.errors import FootnoteError, SetupError, StoppedError
+from agent.records import Call, Outcome, Run, Step
+from agent.services import Services, log
+from agent.store import Claim
+
+DRAFT_EVERY_SECONDS = 0.08
+APPROVAL_POLL_SECONDS = 0.1
+UNCONFINED = (
+    "This machine cannot confine code, and nobody is here to approve it. "
+    "Run `footnote doctor`; to accept the risk, set FOOTNOTE_ALLOW_UNCONFINED=true."
+)
+
+
+class Recorder:
+    def __init__(self, services: Services, claim: Claim) -> None:
+        self.services, self.claim, self._runs = services, claim, services.store.runs
+        runs = self._runs.of(claim.run.conversation)
+        earlier = runs[: [run.id for run in runs].index(claim.run.id)]
+        files = services.store.conversations.files(claim.run.conversation)
+        self.workspace = tools.Workspace(services, files, [*earlier, claim.run], self.stopped)
+        self._started, self._draft_saved = time.monotonic() - claim.run.seconds, 0.0
+
+    @property
+    def run(self) -> Run:
+        return self.workspace.runs[-1]
+
+    def stopped(self) -> bool:
+        return not self._runs.holds(self.claim)
+
+    def save(self, step: Step | None = None, request: str | None = None, **changes: Any) -> None:
+        """Raises StoppedError once the run is no longer this recorder's to write."""
+        if step:
+            changes["steps"] = [*(each for each in self.run.steps if each.number != step.number), step]
+        self.workspace.runs[-1] = self.run.but(seconds=time.monotonic() - self._started, **changes)
+        self._runs.save(self.claim, self.run, step, request)
+
+    def stream(self, text: str) -> None:
+        if time.monotonic() - self._draft_saved > DRAFT_EVERY_SECONDS:
+            self._draft_saved = time.monotonic()
+            self.save(draft=text)
+
+    def take_step(self, call: Call, *, number: int | None = None, refusal: str | None = None) -> Step:
+        """Runs the call, or records why it was not run. A tool's failure is the step's error, not the run's."""
+        number = number or max((step.number for step in self.workspace.steps), default=0) + 1
+        title, by_user = tools.title_of(call), call.author == "user"
+        step = Step(number=number, tool=call.tool, input=call.input, title=title, by_user=by_user, state="running")
+        self.save(step, draft="")
+        if call.tool == "run_query" and not refusal:
+            self._get_approval(call, step)
+        started = time.monotonic()
+        try:
+            outcome = Outcome(error=refusal) if refusal else tools.use(self.workspace, call)
+        except FootnoteError as error:
+            outcome = Outcome(error=str(error))
+        step = step.but(**dict(outcome), state="ended", seconds=round(time.monotonic() - started, 3))
+        self.save(step := step.but(output=_as_the_model_sees(step)))
+        self.log(
+            "step", step=number, tool=call.tool if call.tool in tools.TOOLS else None, ok=step.ok, seconds=step.seconds
+        )
+        return step
+
+    def log(self, event: str, **facts: object) -> None:
+        """One structured line. No question, code, error text or cell value may go in it."""
+        log.info(json.dumps({"event": event, "run": self.run.id, "conversation": self.run.conversation, **facts}))
+
+    def _get_approval(self, call: Call, step: Step) -> None:
+        services = self.services
+        if call.author == "footnote" or services.settings.allow_unconfined or services.sandbox.protection().confined:
+            return
+        if not self.claim.plan.attended:
+            raise SetupError(UNCONFINED)
+        if (
+            call.author == "user"
+            or services.store.conversations.get(self.run.conversation, self.claim.owner).code_approved
+        ):
+            return
+        self.save(step.but(state="waiting"))
+        while not self._runs.is_approved(self.run.id, step.number):
+            if self.stopped():
+                raise StoppedError
+            time.sleep(APPROVAL_POLL_SECONDS)
+        self.save(step)
+
+
+def _as_the_model_sees(step: Step) -> str:
+    error = [f"Error: {step.error}"] if step.error else []
+    lines = [step.output, *error, *(f"Warning: {warning}" for warning in step.warnings)]
+    return "\n".join(filter(None, lines)) or "The code gave no result. End it with the expression that you want."

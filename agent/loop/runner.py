@@ -1,0 +1,84 @@
+"""Carries out a queued run, in a thread of the app or on a worker."""
+
+import json
+import traceback
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from agent.errors import FootnoteError, SetupError, StoppedError, UserError
+from agent.loop.recorder import Recorder
+from agent.loop.rerun import run_again
+from agent.loop.sources import coverage, trace_answer
+from agent.models import current_connection
+from agent.services import Services, log
+
+if TYPE_CHECKING:
+    from agent.loop.briefing import Briefing
+
+NO_MODEL = (
+    "A question in plain words needs a model. Connect one in Settings, set OPENAI_API_KEY, or use the built-in one "
+    "with `footnote serve --local`. Suggested analyses and commands such as /pandas and /describe work without."
+)
+
+
+def execute(services: Services, run_id: str | None) -> None:
+    """Runs it unless someone else has, and then whatever was queued behind it in its conversation."""
+    while run_id and (claim := services.store.runs.claim(run_id)):
+        recorder, status = Recorder(services, claim), "stopped"
+        with suppress(StoppedError):
+            recorder.save(**_ending(recorder), draft="")
+            status = recorder.run.status
+        run = recorder.run
+        recorder.log("run", kind=run.kind, status=status, seconds=round(run.seconds, 3), **dict(run.usage))
+        run_id = services.store.runs.next_queued(run.conversation)
+
+
+def _ending(recorder: Recorder) -> dict[str, Any]:
+    try:
+        with recorder.services.store.explaining_full_disk():
+            return {**_carry_out(recorder), "status": "done"}
+    except StoppedError:
+        raise
+    except FootnoteError as error:
+        return {"status": "failed", "error": str(error)}
+    except Exception as error:  # A fault of ours must still end the run. Its message may hold data; its place cannot.
+        place = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+        log.error(json.dumps({"event": "fault", "run": recorder.run.id, "type": type(error).__name__, "at": place}))
+        return {"status": "failed", "error": f"Footnote hit a fault of its own: {type(error).__name__}: {error}"[:500]}
+
+
+def _carry_out(recorder: Recorder) -> dict[str, Any]:
+    plan = recorder.claim.plan
+    if plan.original:
+        return run_again(recorder, plan.original)
+    if not plan.calls:
+        return _ask_the_model(recorder)
+    if any(call.tool == "extract_text" for call in plan.calls) and not plan.answer:
+        _brief(recorder)
+    for call in plan.calls:
+        if (step := recorder.take_step(call)).error:
+            raise UserError(step.error)
+    if plan.answer:
+        return {"answer": plan.answer, "figures": trace_answer(plan.answer, recorder.workspace)}
+    return {"answer": step.output}
+
+
+def _ask_the_model(recorder: Recorder) -> dict[str, Any]:
+    recorder.services.sandbox.start()
+    if (briefing := _brief(recorder)) is None:
+        raise SetupError(NO_MODEL)
+    from agent.loop.graph import answer_question
+
+    answer, figures = answer_question(briefing)
+    return {"answer": answer, "figures": figures, "notes": coverage(recorder.workspace, briefing.pages)}
+
+
+def _brief(recorder: Recorder) -> "Briefing | None":
+    """Puts the model, if there is one, at the run's disposal. Its libraries take a second to import."""
+    if (connection := current_connection(recorder.services.settings)) is None:
+        return None
+    from agent.loop.briefing import Briefing
+
+    briefing = Briefing(recorder, connection)
+    recorder.workspace.look = briefing.look
+    return briefing

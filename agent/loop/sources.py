@@ -1,0 +1,34 @@
+"""Gathers what an answer may draw on, and says how much of each document was read."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from agent.footnotes import Evidence, trace
+from agent.records import Figure, Passage
+from agent.tools import Workspace
+
+
+def trace_answer(
+    answer: str, workspace: Workspace, pages: Sequence[Passage] = (), instructions: str = ""
+) -> list[Figure]:
+    # Code that the user typed is judged as code is: its literals are not statements of fact.
+    said = [run.question for run in workspace.runs if not run.question.startswith("/pandas")]
+    return trace(answer, Evidence(workspace.steps, workspace.files, pages, [instructions, *said]))
+
+
+def coverage(workspace: Workspace, whole: Sequence[Passage]) -> list[str]:
+    """A note for each document of which this answer read only some pages."""
+    notes = []
+    reads = [step for step in workspace.runs[-1].steps if step.tool != "search_documents"]
+    for file in workspace.files:
+        pages = sorted({each.page for step in reads for each in step.passages if each.file == file.name})
+        if 0 < len(pages) < file.page_count and all(page.file != file.name for page in whole):
+            notes.append(
+                f"Read {'pages' if pages[1:] else 'page'} {_spans(pages)} of {file.page_count} in {file.name}."
+            )
+    return notes
+
+
+def _spans(pages: Sequence[int]) -> str:
+    spans = [[page for _, page in span] for _, span in groupby(enumerate(pages), lambda each: each[1] - each[0])]
+    return ", ".join(f"{span[0]}–{span[-1]}" if span[1:] else str(span[0]) for span in spans)

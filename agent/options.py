@@ -1,0 +1,41 @@
+"""Command-line options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from agent.records import ColumnFix, Corrections, TableFix
+
+PANEL = "Corrections to how tables are read"
+FIXES = get_args(ColumnFix)
+
+Paths = Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+Separator = Annotated[str | None, typer.Option(help="Such as ';' or 'tab'.", rich_help_panel=PANEL)]
+Encoding = Annotated[str | None, typer.Option(help="Such as cp1252.", rich_help_panel=PANEL)]
+HeaderRow = Annotated[int | None, typer.Option(min=0, help="From 1; 0 if there is no header.", rich_help_panel=PANEL)]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="COLUMN=TYPE", help=f"One of {', '.join(FIXES)}.", rich_help_panel=PANEL),
+]
+KeepRows = Annotated[
+    list[int] | None, typer.Option("--keep-row", help="Put back a set-aside row.", rich_help_panel=PANEL)
+]
+Sheet = Annotated[str, typer.Option(help="Correct only this sheet.", show_default=False, rich_help_panel=PANEL)]
+
+
+def corrections(
+    separator: str | None,
+    encoding: str | None,
+    header_row: int | None,
+    types: list[str] | None,
+    keep_rows: list[int] | None,
+    sheet: str,
+) -> Corrections:
+    fixes = {column: fix for column, _, fix in (each.rpartition("=") for each in types or [])}
+    if "" in fixes or not set(fixes.values()) <= set(FIXES):
+        raise typer.BadParameter(f"write COLUMN=TYPE, where TYPE is one of {', '.join(FIXES)}.", param_hint="--type")
+    fix = TableFix.model_validate({"header_row": header_row, "types": fixes, "keep_rows": keep_rows or []})
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    return Corrections(separator=separator, encoding=encoding, tables={} if fix == TableFix() else {sheet: fix})

@@ -1,0 +1,117 @@
+"""Draws answers, files and checks in a terminal. Text from files and models is never markup or an escape code."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from agent.markup import describe, tally
+from agent.models import Check
+from agent.records import Run, Step
+from agent.wire import FileReport
+
+STEP_LINES = 25
+
+out, err = Console(highlight=False), Console(stderr=True, highlight=False)
+
+
+def say(text: object, style: str = "", *, indent: int = 0, console: Console = out) -> None:
+    console.print(Text(re.sub("(?m)^", " " * indent, _inert(text)), style), soft_wrap=True)
+
+
+def show_code(code: str, console: Console = out) -> None:
+    syntax = Syntax(_inert(code), "python", theme="ansi_dark", word_wrap=True)
+    console.print(Padding(syntax, (0, 0, 0, 2), expand=False))
+
+
+def show_step(step: Step, *, whole: bool) -> None:
+    say(f"Step {step.number}: {step.title} ({step.seconds:.2f} s)", "bold cyan" if step.ok else "bold red")
+    if step.tool == "run_query" and step.code:
+        show_code(step.code)
+    lines = [line for line in step.output.splitlines() if not line.startswith("Warning: ")]
+    if not whole and len(lines) > STEP_LINES:
+        lines[STEP_LINES:] = [f"… {len(lines) - STEP_LINES} more lines; --json has them all."]
+    say("\n".join(lines), "" if whole else "dim", indent=2)
+    for warning in step.warnings:
+        say(f"Warning: {warning}", "yellow", indent=2)
+    out.print()
+
+
+def show_answer(run: Run) -> None:
+    if run.label:
+        say(run.label, "italic")
+    if run.error:
+        say(run.error, "red", console=err)
+    elif run.is_prose:
+        _show_prose(run)
+    elif run.changes:
+        say(run.answer)
+    for note in run.notes:
+        say(note, "dim")
+    if run.model:
+        tokens = run.usage.input_tokens + run.usage.output_tokens
+        say(f"{run.model} · {run.usage.model_calls} calls · {tokens:,} tokens · {run.seconds:.1f} s", "dim")
+    say(f"Conversation {run.conversation}", "dim")
+
+
+def show_file(report: FileReport) -> None:
+    if report.error:
+        say(report.error, "red", console=err)
+        return
+    say(report.file + (f" ({report.page_count} pages)" if report.page_count > 1 else ""), "bold")
+    for note in report.notes:
+        say(f"Note: {note}", "yellow", indent=2)
+    for text in report.pages[:1]:
+        say("\n".join(text.splitlines()[:STEP_LINES]), "dim", indent=2)
+    for table in report.tables:
+        say(f"\n{table.name}: {table.row_count:,} rows × {len(table.columns)} columns", "bold cyan")
+        columns = [
+            [
+                column.name,
+                " ".join(filter(None, [column.type, column.unit])),
+                f"{column.blanks:,}",
+                " | ".join(str(row[place]) for row in table.rows[:3]),
+            ]
+            for place, column in enumerate(table.columns)
+        ]
+        _show_table(["Column", "Type", "Blanks", "First values"], columns)
+        for doubt in table.doubts:
+            options = " or ".join(f"--type {f'{doubt.column}={fix}'!r}" for fix in doubt.choices.values())
+            say(f"{doubt.question} Settle it with {options}.", "yellow", indent=2)
+
+
+def show_checks(checks: Iterable[Check]) -> None:
+    for check in checks:
+        say(f"{'ok' if check.ok else '!!'}  {check.name}: {check.detail}", "" if check.ok else "yellow")
+
+
+def _show_prose(run: Run) -> None:
+    answer, marked, done = run.answer or "", Text(), 0
+    for number, figure in enumerate(run.figures, 1):
+        marked.append(_unforgeable(answer[done : figure.end]))
+        marked.append(*((f"[{number}]", "cyan") if figure.traced else (f"[{number} UNSOURCED]", "bold red")))
+        done = figure.end
+    out.print(marked.append(_unforgeable(answer[done:]) + "\n"), soft_wrap=True)
+    for number, figure in enumerate(run.figures, 1):
+        say(f"[{number}] {figure.text}: {describe(figure)}", "dim" if figure.traced else "red")
+    say(tally(run.figures), "green" if all(figure.traced for figure in run.figures) else "bold red")
+
+
+def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(_inert(cell)[:200]) for cell in row))
+    out.print(table)
+
+
+def _unforgeable(text: str) -> str:
+    return re.sub(r"\[(\d+)\]", r"[ \1 ]", _inert(text))
+
+
+def _inert(text: object) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", str(text).replace("\r\n", "\n"))

@@ -1,0 +1,54 @@
+"""Slash commands: the tools, called by the user with no model."""
+
+import re
+from typing import Any
+
+from agent.errors import UserError
+from agent.records import Call
+
+MOST_PAGES = 2000
+NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d*)\.?\d*(?:e[-+]?\d+)?"
+
+# Each command's tool, its usage, and the pattern that names its arguments.
+COMMANDS = {
+    "pandas": ("run_query", "CODE", r"(?P<code>.+)"),
+    "describe": ("describe_column", "COLUMN", r"(?P<column>.+)"),
+    "load": ("load_dataset", "FILE", r"(?P<file>.*)"),
+    "text": ("extract_text", "FILE [PAGE]", r"(?P<file>.*?)(?:\s+(?P<page>\d{1,9}))?"),
+    "search": ("search_documents", "WORDS", r"(?P<query>.+)"),
+    "read": ("read_pages", "FILE PAGES", r"(?P<file>.*?)(?:^|\s)(?P<pages>\d{1,9}(?:[-–, ]+\d{1,9}){0,99})"),
+    "divide": ("divide", "A B", rf"(?P<a>{NUMBER})\s+(?:(?:by|/)\s+)?(?P<b>{NUMBER})"),
+}
+USAGE = [f"/{name} {usage}" for name, (_, usage, _) in COMMANDS.items()]
+
+
+def is_command(question: str) -> bool:
+    return question.startswith("/")
+
+
+def parse_command(question: str) -> Call:
+    name, *rest = question.split(maxsplit=1)
+    if (command := COMMANDS.get(name[1:].lower())) is None:
+        raise UserError(f"There is no command {name[:40]}. The commands are {', '.join(USAGE)}.")
+    tool, usage, pattern = command
+    if (match := re.fullmatch(pattern, "".join(rest), re.DOTALL)) is None:
+        raise UserError(f"Write it as {name} {usage}.")
+    arguments = {key: _value(key, text) for key, text in match.groupdict().items() if text is not None}
+    return Call(tool=tool, input=arguments, author="user")
+
+
+def _value(key: str, text: str) -> Any:
+    match key:
+        case "pages":
+            spans = [(int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?: *[-–] *(\d+))?", text)]
+            return [page for first, last in spans for page in range(first, last + 1)[:MOST_PAGES]][:MOST_PAGES]
+        case "page":
+            return int(text)
+        case "a" | "b":
+            try:
+                return float(text.replace(",", ""))
+            except ValueError:
+                raise UserError("Write it as /divide A B, with two numbers.") from None
+        case "file" | "column":
+            return text.strip("\"' ")
+    return text
