@@ -24,7 +24,7 @@ _NO_TOOLS = re.compile(
     r"|enable-auto-tool-choice|--jinja|(unsupported|unrecognized|unknown)[\w ]{0,30}: '?tools\b",
     re.I,
 )
-_NO_IMAGES = re.compile(r"image|vision|multi.?modal|mmproj|content.{0,30}must be a string", re.I)
+_NO_IMAGES = re.compile(r"image|\bvision|multi.?modal|mmproj|content.{0,30}must be a string", re.I)
 _NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|(invalid|unknown|no such|not a valid) model|no models loaded"
     r"|(model|deployment)\b.{0,120}(not found|not exist)",
