@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 from agent.footnotes.claims import Claim
 from agent.footnotes.names import AND, Name, Names
@@ -21,6 +22,7 @@ _CONTRAST = word_set(
     " während aber gefolgt contre devant derrière mai que frente mientra pero"
 )
 _RANKING = word_set("best worst top bottom highest lowest largest smallest biggest second third last total all every")
+_MOVING = word_set("rose fell grew dropped climbed slipped jumped increased decreased declined increase decrease to")
 _PRONOUNS = word_set("it its they their them there dort")
 _RESPECTIVELY = word_set("respectively resp bzw beziehungsweise respectivement respectivamente")
 _FILLER = GRAMMAR | word_set("total region category sold usd eur k m % , :")
@@ -105,7 +107,7 @@ def _lists(found: list[Name], sentence: Sentence) -> list[list[Name]]:
 
 
 def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
-    """ "5 for North", "5 (North)", "5 orders"."""
+    """ "5 for North", "5 (North)", "At 5, North leads", "5 orders"."""
     text = claim.sentence.text
     listed = next((names for names in _lists(found, claim.sentence) if names[0].start >= claim.amount.end), None)
     if listed is None:
@@ -115,7 +117,8 @@ def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
     if re.match(r"['’]s\s|:", after):
         return None
     is_plain = set(claim.sentence.keys(name.end)[:1]) <= {",", ";", "and", "for", "in", "at", "from", "with", "on"}
-    if gap == " (" and after.startswith(")"):
+    is_fronted = gap == ", " and claim.sentence.keys(0, claim.lead) in (["at"], ["with"])
+    if is_fronted or (gap == " (" and after.startswith(")")):
         return _tie([name], Hold.CLAUSE)
     if gap == " " and name.axis.of_measures:
         is_counted = text[name.end - 1] == "s" and not (claim.amount.currency or claim.amount.percent)
@@ -142,9 +145,13 @@ def _named_before(claim: Claim, found: list[Name], names: Names) -> Tie | None:
     gap = sentence.keys(name.end, claim.lead)
     if "it" in gap and len(before) == 1:  # "West is not far behind: it sold 5"
         gap = gap[gap.index("it") :]
+    if gap[-1:] == ["from"] and _MOVING.isdisjoint(gap) and re.match(r" [a-z]+s\b", sentence.text[claim.amount.end :]):
+        gap = gap[:-1]  # "took 5M from 133 orders"
     if not _CONTRAST.isdisjoint(gap):
         return None
     opening = sentence.keys(0, listed[0].start)
+    if _has_new_subject(gap, opening):
+        return None
     lead_in = [key for key in opening[-3:] if key not in GRAMMAR][-1:]
     is_direct = len(listed) == 1 and _OWNS.fullmatch(sentence.text, name.end, claim.lead)
     is_object = _is_compared(opening) or not _PRONOUNS.isdisjoint(opening)
@@ -153,7 +160,15 @@ def _named_before(claim: Claim, found: list[Name], names: Names) -> Tie | None:
     others = {key for other in names.of(sentence) for key in sentence.keys(other.start, other.end)}
     qualifiers = [key for key in [*lead_in, *gap] if key not in _FILLER and key not in others and key[0] != "<"]
     is_statistic = sentence.keys(name.start, name.end)[0] in STATISTICS
-    return _tie(listed, hold, is_plain=is_statistic or not qualifiers)
+    is_part = "of" in opening[-2:]  # "a third of its revenue (5)"
+    return _tie(listed, hold, is_plain=(is_statistic or not qualifiers) and not is_part)
+
+
+def _has_new_subject(gap: list[str], opening: list[str]) -> bool:
+    """ "After East, the largest has 5", and "West is weak and the best has 5"."""
+    if _is_compared(opening):
+        return any(key not in _FILLER for key in gap)
+    return any(one == "and" and other in ("the", "our", "your", "another") for one, other in pairwise(gap))
 
 
 def _is_compared(opening: list[str]) -> bool:
@@ -165,13 +180,15 @@ def _is_compared(opening: list[str]) -> bool:
 def _from_table(claim: Claim, axis: Axis, names: Names) -> Tie | None:
     cell = claim.sentence
     at = cell.row.index(cell)
-    for label_cell in [*([cell.header] if cell.header else []), *reversed(cell.row[:at]), *cell.row[at + 1 :]]:
-        found = names.of(label_cell, axis)
-        if len(found) == 1 and _is_only_name(label_cell, names):
-            is_first = claim is claim.neighbours[0] and not cell.keys(0, claim.lead)
-            return _tie(found, Hold.DIRECT if is_first else Hold.LOOSE, is_heading=is_first)
-    for label_cell in [*([cell.header] if cell.header else []), *cell.row[:1]]:
-        if found := names.of(label_cell, axis):
+    header = [cell.header] if cell.header else []
+    beside = [*reversed(cell.row[:at]), *header, *cell.row[at + 1 :]]
+    exact = [found for part in beside if len(found := names.of(part, axis)) == 1 and _is_only_name(part, names)]
+    if exact:
+        is_first = claim is claim.neighbours[0] and not cell.keys(0, claim.lead)
+        found = min(exact, key=lambda found: found[0].is_everyday)  # "Total" may head both a row and a column
+        return _tie(found, Hold.DIRECT if is_first else Hold.LOOSE, is_heading=is_first)
+    for part in [*header, *cell.row[:1]]:
+        if found := names.of(part, axis):
             return _tie(found, Hold.LOOSE, is_plain=False)
     return _carried(claim, axis, names)
 

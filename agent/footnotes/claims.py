@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from agent.footnotes import exclusions
@@ -36,7 +37,7 @@ _COUNTED_BEFORE = re.compile(
 )
 _SPAN_AFTER = re.compile(
     r"-[^\W\d]|\s(?:decimal|significant\s(?:fig|dig)|d\.?p\b|standard\sdev|sigma|[×x*]\s?(?:the\s)?IQR|in\s\d|out\sof\s\d"
-    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway|point)s\b)",
+    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b)",
 )
 _PERIOD_AFTER = re.compile(r"\s(?:full\s|calendar\s|fiscal\s)?(?:hour|day|week|month|quarter|year)s\b")
 _PERIOD_BEFORE = re.compile(r"\b(?:over|across|within|in|for|the|all|past|previous|prior|trailing)\s$", re.IGNORECASE)
@@ -123,7 +124,7 @@ def claims_in(sentence: Sentence, english: bool, is_name: Callable[[str], bool])
             or any(is_name(words) for words in _possible_names(amount, text))
         ):
             claims.append(_claim(amount, sentence))
-    for claim, following in reversed(list(zip(claims, claims[1:], strict=False))):
+    for claim, following in reversed(list(pairwise(claims))):
         _share_units(claim, following)
     for claim in claims:
         claim.neighbours = claims
@@ -178,7 +179,7 @@ def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
         or (is_plain and _SPAN_AFTER.match(text, amount.end))
     ):
         return True
-    if sentence.row and (sentence.header is None or (amount.is_bare and sentence is sentence.row[0])):
+    if sentence.is_label_cell and (sentence.header is None or amount.is_bare):
         return True
     if re.fullmatch(r"\d[A-Z]", amount.text):
         return text[amount.end : amount.end + 2] in ("'s", "’s")
@@ -194,8 +195,9 @@ def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
 def is_dated(claim: Claim) -> bool:
     """A year beyond doubt: "in 2024", or a table's header."""
     start, sentence = claim.amount.start, claim.sentence
-    is_label = sentence.row and (sentence.header is None or sentence is sentence.row[0])
-    return is_year(claim.amount) and bool(is_label or _WHEN.search(sentence.text, max(0, start - 10), start))
+    return is_year(claim.amount) and bool(
+        sentence.is_label_cell or _WHEN.search(sentence.text, max(0, start - 10), start)
+    )
 
 
 def _is_row_label(amount: Amount, sentence: Sentence) -> bool:

@@ -23,6 +23,7 @@ class Finding:
     place: Place
     support: int = 0  # how much of the wording points at it
     is_named: bool = False  # the wording ties the figure to its row, or to a column that is a thing
+    is_placed: bool = False  # the wording at least mentions that row or column
     is_misplaced: bool = False  # the wording ties the figure to another row or column
     rightful: Place | None = None  # the cell that the wording names, if there is one
     wanted: str = ""  # and the labels that it gives
@@ -36,7 +37,8 @@ class Finding:
 class Judge:
     """Reads an answer against one sheet."""
 
-    def __init__(self, sheet: Sheet, claims: Mapping[Sentence, Sequence[Claim]]) -> None:
+    def __init__(self, sheet: Sheet, claims: Mapping[Sentence, Sequence[Claim]], *, is_old: bool) -> None:
+        self.is_old = is_old
         self.sheet, self.claims, self.names = sheet, claims, Names(sheet, claims)
         self._ties: dict[Claim, dict[Axis, Tie]] = {}
 
@@ -71,16 +73,22 @@ class Judge:
         wrong = {axis: tie for axis, tie in differing.items() if self._misleads(claim, place, axis, tie)}
         if wrong:
             wanted = " · ".join(min(tie.labels) for tie in wrong.values())
-            return Finding(self.sheet, place, support, False, True, self._instead(place, wrong), wanted)
+            rightful = self._instead(place, {axis: ties[axis] for axis in agreeing} | wrong)
+            return Finding(self.sheet, place, support, is_misplaced=True, rightful=rightful, wanted=wanted)
         is_named = any(not axis.of_measures for axis in agreeing)
         is_placed = any(axis.by_row or not axis.of_measures for axis in [*agreeing, *mentioned])
-        return Finding(self.sheet, place, support, is_named, by_chance=not is_placed and self._is_luck(claim, place))
+        by_chance = not is_placed and self._is_luck(claim, place)
+        return Finding(self.sheet, place, support, is_named, is_placed, by_chance=by_chance)
 
     def _misleads(self, claim: Claim, place: Place, axis: Axis, tie: Tie) -> bool:
         """Whether to call it the wrong row or column. Every doubt ends in no."""
         own, sentence = axis.label_at(place), claim.sentence
-        rightful = self._instead(place, {axis: tie})
-        if rightful is None and (tie.hold < Hold.CLAUSE or axis.of_measures):
+        agreeing = {other: held for other, held in self.ties(claim).items() if other.label_at(place) in held.labels}
+        rightful = self._instead(place, agreeing | {axis: tie})
+        is_pinned = any(other.by_row and len(other.positions[other.label_at(place)]) == 1 for other in agreeing)
+        if rightful is None and (
+            tie.hold < Hold.CLAUSE or axis.of_measures or (is_pinned and len(self.sheet.rows) > _SMALL)
+        ):
             return False
         if (tie.is_everyday or is_total(own)) and tie.hold < Hold.DIRECT:
             return False
@@ -95,7 +103,8 @@ class Judge:
         near = [sentence, *sentence.row, *filter(None, [sentence.header])]
         if tie.hold == Hold.DIRECT and (tie.is_heading or not axis.of_measures):
             return True
-        scope = near + (sentence.context if tie.hold == Hold.LOOSE or axis.of_measures else [])
+        looks_back = tie.hold == Hold.LOOSE or (axis.of_measures and tie.hold < Hold.DIRECT)
+        scope = near + (sentence.context if looks_back else [])
         if self.names.mentions(scope, axis, own):
             return self._is_taken(claim, place, axis, scope)
         return not self.names.hints_at(scope, axis, own, tie.labels)
@@ -133,9 +142,12 @@ class Judge:
         """Whether its column is so crowded hereabouts that most figures as coarse as this would match a cell."""
         sheet, size = self.sheet, abs(self.sheet.value(place) or 0)
         index = sheet.by_size[place[1]]
-        if len(index.ordered) <= _SMALL or size in (index.ordered[0], index.ordered[-1]) or place[0] == 0:
+        if not sheet.names_its_rows:
             return False
-        if not any(axis.by_row and not axis.of_measures for axis in sheet.axes) or claim.sentence.row:
+        if self.is_old and claim.amount.readings[0].significant_digits <= 2:  # a long conversation holds them all
+            return True
+        is_an_end = size in (index.ordered[0], index.ordered[-1]) or place[0] == 0
+        if len(index.ordered) <= _SMALL or is_an_end or claim.sentence.row:
             return False
         if claim.hedge and len(index.ordered) <= 10 * _SMALL:  # "most stores are near 27%" sums the column up
             return False

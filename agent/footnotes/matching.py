@@ -10,6 +10,11 @@ from agent.footnotes.sheets import Place, Sheet, amount_in
 _PERCENT_NAME = re.compile(r"(?i)%|pct|percent|(?<![a-z])pp(?![a-z])")
 _RATE_NAME = re.compile(r"(?i)rate|share|margin|growth|discount|change")
 _TIMES_100 = re.compile(r"(?<![\d.])100(?:\.0)?(?![\d_])")
+_CHANGE_NAME = re.compile(r"(?i)growth|(?<![a-z])(?:change|yoy|mom|qoq)(?![a-z])")
+_DIRECTION = re.compile(
+    r"(?i)\b(?:(?P<rise>grew|rose|increased|climbed|jumped|(?:is|was|are|were|,) up)|fell|dropped|declined|decreased|down)"
+    r"(?: by)? $"
+)
 _COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
 
 
@@ -34,6 +39,17 @@ def values_as_written(claim: Claim, sheet: Sheet, place: Place) -> Iterator[floa
         yield from (
             value * factor for factor in _factors(claim, sheet) if _suits(claim, sheet, place, factor, signed=False)
         )
+
+
+def runs_the_other_way(claim: Claim, sheet: Sheet, place: Place) -> bool:
+    """ "Grew by 5%", of a growth rate of -5%. Only in a column of changes is a sign sure to be a direction."""
+    said = _DIRECTION.search(claim.sentence.text, max(0, claim.lead - 24), claim.lead)
+    if not said or claim.amount.sign or not sheet.step:
+        return False
+    is_change = _CHANGE_NAME.search(sheet.label(place)) or (
+        "pct_change" in (sheet.step.code or "") and claim.amount.percent
+    )
+    return bool(is_change) and (sheet.value(place) or 0) * (1 if said["rise"] else -1) < 0
 
 
 def _factors(claim: Claim, sheet: Sheet) -> list[float]:

@@ -76,10 +76,13 @@ class Names:
         text = sentence.text
         words = text[name.start : name.end]
         if not words[0].isdecimal():
-            return words not in ("a", "s", "%") or words == text
+            is_article = words == "A" and name.start == 0 and re.match(r" (?!has|is|and)[a-z]", text[1:])
+            return (words not in ("a", "s", "%") and not is_article) or words == text
         if not words.isdecimal():
             claims = self.claims.get(sentence, ())
             return not any(c.amount.start < name.end and name.start < c.amount.end and not c.tentative for c in claims)
+        if any(label != words and text.startswith(label, name.start) for label in name.labels):  # "65+"
+            return True
         if words == text:
             return bool(sentence.row) and (sentence.header is None or sentence in sentence.row[:2])
         continues_list = before and before[-1].axis is name.axis and AND.fullmatch(text, before[-1].end, name.start)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from agent.footnotes.amounts import find_amounts
 from agent.footnotes.words import LONGEST_NAME, WORD, key_of
@@ -15,10 +16,10 @@ _CELL = re.compile(r"(?:\\.|[^|\\])+|(?<=\|)(?=\|)")
 _INLINE_MARKUP = re.compile(
     r"(?P<fence>`+)(?P<code>[^`]+)(?P=fence)|\\(?:text|mathbf|approx)\b|\*+|\\(?=\W)|(?<![^\W_])_+|(?<!_)_+(?![^\W_])"
 )
-_SENTENCE_END = re.compile(r"[.!?]+[)\"”’]*\s+(?=[^\sa-z])|[。！？]")
+_SENTENCE_END = re.compile(r"(?<![.!?])[.!?]+[)\"”’]*\s+(?=[^\sa-z])|[。！？]")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:vs|avg|approx|ca|no|nr|mio|mrd|tsd|bzw|dev|std|est|fig|pp?|st|mr|mrs|dr|rs|e\.g|i\.e|u\.s|jan|feb|mar|apr"
-    r"|jun|jul|aug|sept?|oct|nov|dec)|\b(?:am|vom|bis|zum) \d\d?)$",
+    r"|jun|jul|aug|sept?|oct|nov|dec)|(?:\b(?:am|vom|bis|zum)|Stand:?) \d\d?)$",
     re.IGNORECASE,
 )
 _LONGEST_SENTENCE = 800  # the work on a sentence grows with the square of its length
@@ -37,6 +38,11 @@ class Sentence:
     @property
     def context(self) -> list["Sentence"]:
         return [*self.earlier, *self.above]
+
+    @property
+    def is_label_cell(self) -> bool:
+        """In a table's header, or first in its row."""
+        return bool(self.row) and (self.header is None or (self is self.row[0] and len(self.row) > 1))
 
     @cached_property
     def words(self) -> list[tuple[str, int, int]]:
@@ -62,7 +68,7 @@ class Sentence:
 def sentences_of(answer: str) -> list[Sentence]:
     """Everything but code. Blocks are found by the parser that renders the answer, so the two agree."""
     lines = [line.span(1) for line in _LINE.finditer(answer)]
-    tokens: list = []  # type: ignore[type-arg]
+    tokens: list[Any] = []
     parser().block.parse(re.sub(r"\r\n?", "\n", answer), parser(), {}, tokens)
     sentences: list[Sentence] = []
     heading: list[Sentence] = []
@@ -137,7 +143,7 @@ def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     ends = [
         stop.end()
         for stop in _SENTENCE_END.finditer(text)
-        if not _ABBREVIATION.search(text, max(0, stop.start() - 8), stop.start())
+        if not _ABBREVIATION.search(text, max(0, stop.start() - 10), stop.start())
     ]
     start = 0
     for end in [*ends, len(text)]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, cast
 
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.exclusions import LABEL_NOUNS
 from agent.footnotes.words import MEASURES, TOTALS, joined, keys_of, spellings
 from agent.numbers import spell
 from agent.records import Cell, Step
@@ -15,7 +16,7 @@ from agent.records import Cell, Step
 Place = tuple[int, int]  # row and column
 LEVELS = " · "  # joins the levels of a nested key
 _NAMELESS = re.compile(r"|value|index|label|0|level_\d")
-_KEY_HEADING = re.compile(r"(?i)(?:.*[_ ])?(?:id|year|month|quarter|week|day|hour|code|class|store|no)")
+_KEY_HEADING = re.compile(rf"(?i)(?:{LABEL_NOUNS})|.*[_ ](?:id|no|code|year|month)")
 _SAMPLE = 30
 _LARGEST = 1e300  # no infinity or NaN is smaller
 
@@ -98,6 +99,10 @@ class Sheet:
     scales: frozenset[float] = frozenset()  # its values may be in thousands or millions
     categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the files' columns, and what they hold
 
+    @property
+    def step_number(self) -> int:
+        return self.step.number if self.step else 0
+
     @cached_property
     def columns(self) -> list[tuple[Cell, ...]]:
         return list(zip(*self.rows, strict=False))[: len(self.headings)]
@@ -110,7 +115,7 @@ class Sheet:
             first = next((cell for cell in column if cell is not None), None)
             is_text = isinstance(first, str) and not _holds_numbers(column)
             is_leading = len(keys) == at < len(self.columns) - 1
-            is_code = isinstance(first, bool) or (isinstance(first, int) and _KEY_HEADING.fullmatch(self.headings[at]))
+            is_code = isinstance(first, bool) or (isinstance(first, int) and self._is_key(self.headings[at]))
             if at < self.label_columns or (is_text and self.headings[at] != "value") or (is_leading and is_code):
                 keys.append(at)
         return keys
@@ -126,6 +131,11 @@ class Sheet:
         ]
         axes += [Axis("", level, False, self) for level in _levels(headings)]
         return [axis for axis in axes if any(axis.labels)]
+
+    @property
+    def names_its_rows(self) -> bool:
+        """Whether it has several rows of things, so that prose about one would name it."""
+        return len(self.rows) > 1 and any(axis.by_row and not axis.of_measures for axis in self.axes)
 
     @cached_property
     def text(self) -> str:
@@ -163,8 +173,11 @@ class Sheet:
 
     def label(self, place: Place) -> str:
         """Its row and column: "North · revenue"."""
+        return LEVELS.join(self.names_at(place)) or ("printed" if self.kind == "text" else "result")
+
+    def names_at(self, place: Place) -> list[str]:
         names = [_with_heading(axis, place) for axis in self.axes if axis.label_at(place)]
-        return LEVELS.join(names[:3] + names[3:][-1:]) or ("printed" if self.kind == "text" else "result")
+        return names[:3] + names[3:][-1:]
 
     def shown(self, place: Place) -> str:
         cell = self.cell(place)
@@ -174,6 +187,10 @@ class Sheet:
         """ "North · revenue = 1203455.1", in full but for the noise in a float's last digits."""
         cell = self.cell(place)
         return f"{self.label(place)} = {f'{cell:.12g}' if isinstance(cell, float) else cell}"
+
+    def _is_key(self, heading: str) -> bool:
+        grouping = rf"groupby\([^)]*['\"]{re.escape(heading)}['\"]"
+        return bool(_KEY_HEADING.fullmatch(heading) or (self.step and re.search(grouping, self.step.code or "")))
 
     def _text_cells(self, at: int) -> list[str]:
         column = self.columns[at]

@@ -2,251 +2,204 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
-from typing import Any
 
+from agent.footnotes import figures
 from agent.footnotes.binding import Hold
 from agent.footnotes.claims import Claim, claims_in, is_dated, is_year
 from agent.footnotes.evidence import Evidence, Sources
 from agent.footnotes.judging import Finding, Judge
-from agent.footnotes.matching import values_as_written
-from agent.footnotes.pages import PageMatch, find_on_pages, other_reading
-from agent.footnotes.prose import sentences_of
+from agent.footnotes.matching import runs_the_other_way, values_as_written
+from agent.footnotes.pages import find_on_pages
+from agent.footnotes.prose import Sentence, sentences_of
 from agent.footnotes.quotations import quotations_in
 from agent.footnotes.sheets import Place, Sheet
-from agent.footnotes.words import is_english
-from agent.records import CellAddress, Figure
+from agent.footnotes.words import is_english, word_set
+from agent.records import Figure
 
-_RECENT = 4  # sheets in which to look for what a figure should have been
-_FACT_WORDS = re.compile(
-    r"(?i)\s(?:\w+\s)?(?:rows|records|columns|pages|entries|distinct|unique|different|missing|blank)"
-)
+_RECENT_STEPS = 8
+_RECENT_SHEETS = 4  # in which to look for what a figure should have been
+_ENDS_A_FIGURE = word_set(", ; for and in unit")
+_COUNTS_ROWS = re.compile(r"(?i)\s(?:\w+\s)?(?:rows|records|entries)")
 
 
 def trace(answer: str, evidence: Evidence) -> list[Figure]:
     """The answer's figures and quotations, in order."""
     sources, sentences = Sources(evidence), sentences_of(answer)
-    english = is_english(answer, otherwise=is_english(" ".join(evidence.user_words[-1:])))
-    tracer = _Tracer(sources, {sentence: claims_in(sentence, english, sources.is_name) for sentence in sentences})
-    numbers = [figure for claims in tracer.claims.values() for claim in claims if (figure := tracer.figure(claim))]
-    quotations = list(quotations_in(answer, sentences, sources.pages))
-    for quotation in quotations:  # a quotation speaks for the numbers in it, unless one has a problem
-        inside = [figure for figure in numbers if figure.start < quotation.end and quotation.start < figure.end]
-        if all(figure.traced for figure in inside):
-            numbers = [*(figure for figure in numbers if figure not in inside), quotation]
-    figures = (figure.but(text=answer[figure.start : figure.end]) for figure in numbers)
-    return sorted(figures, key=lambda figure: figure.start)
+    english = is_english(answer, otherwise=is_english(" ".join(evidence.user_words)))
+    claims = {sentence: claims_in(sentence, english, sources.is_name) for sentence in sentences}
+    tracer = _Tracer(sources, claims)
+    found = [figure for sentence in sentences for claim in claims[sentence] if (figure := tracer.figure(claim))]
+    for quotation in quotations_in(answer, sentences, sources.pages):
+        inside = [figure for figure in found if figure.start < quotation.end and quotation.start < figure.end]
+        if all(figure.traced for figure in inside):  # a quotation speaks for the numbers in it
+            found = [*(figure for figure in found if figure not in inside), quotation]
+    return sorted((f.but(text=answer[f.start : f.end]) for f in found), key=lambda figure: figure.start)
 
 
 class _Tracer:
-    def __init__(self, sources: Sources, claims: dict[Any, list[Claim]]) -> None:
+    def __init__(self, sources: Sources, claims: dict[Sentence, list[Claim]]) -> None:
         self.sources, self.claims = sources, claims
-        self.judge = cache(lambda sheet: Judge(sheet, claims))
+        self.recent = sources.steps[: -_RECENT_STEPS - 1 : -1]
+        self._judges: dict[Sheet, Judge] = {}
 
     def figure(self, claim: Claim) -> Figure | None:
         if is_dated(claim):
             return None
         findings = list(self._findings(claim))
         trusted = [finding for finding in findings if not self._doubt(finding)]
-        sound = [finding for finding in trusted if not finding.is_misplaced and not finding.by_chance]
         misplaced = max((f for f in trusted if f.is_misplaced), key=lambda finding: finding.support, default=None)
-        if misplaced:
-            sound = [finding for finding in sound if _outweighs(finding, misplaced, claim)]
-        best = max(
-            sound, key=lambda finding: (finding.is_named, finding.support, _closeness(claim, finding)), default=None
-        )
+        sound = [finding for finding in trusted if self._is_sound(claim, finding, misplaced)]
+        best = max(sound, key=lambda finding: _merit(claim, finding), default=None)
         if claim.tentative and not (best and best.is_named):
             return self._tentative(claim, best)
-        if traced := self._traced(claim, best, misplaced):
+        if best and runs_the_other_way(claim, best.sheet, best.place):
+            return figures.reversed_change(claim, best)
+        if misplaced and not best and not claim.is_bound:
+            page = find_on_pages(claim, self.sources.pages)
+            is_another_number = page and abs(page.amount.value) != abs(misplaced.value)
+            return figures.from_page(claim, page) if page and is_another_number else figures.misplaced(claim, misplaced)
+        if traced := self._traced(claim, best):
             return traced
-        if misplaced:
-            return _flagged(
-                claim, _misplacement(claim, misplaced), misplaced.sheet, misplaced.rightful or misplaced.place
-            )
-        return self._unsourced(claim, findings)
+        return figures.misplaced(claim, misplaced) if misplaced else self._unsourced(claim, findings)
+
+    def _judge(self, sheet: Sheet) -> Judge:
+        if sheet not in self._judges:
+            is_old = sheet.kind != "facts" and 0 < sheet.step_number < self.recent[-1].number
+            self._judges[sheet] = Judge(sheet, self.claims, is_old=is_old)
+        return self._judges[sheet]
 
     def _findings(self, claim: Claim) -> Iterator[Finding]:
-        """The latest first, as far back as the first that the wording names."""
+        """The latest first, as far back as the first whose row the wording gives."""
         for sheet in self.sources.results():
-            findings = self.judge(sheet).findings(claim)
+            findings = self._judge(sheet).findings(claim)
             yield from findings
-            if any(finding.is_named and not self._doubt(finding) for finding in findings):
+            if any(f.is_placed and sheet.names_its_rows and not self._doubt(f) for f in findings):
                 return
 
     def _doubt(self, finding: Finding) -> str | None:
         return self.sources.taint(finding.sheet.step).reason(finding.value)
 
-    def _traced(self, claim: Claim, best: Finding | None, misplaced: Finding | None) -> Figure | None:
-        """In order of standing: a result, a page, the user's words, a file's profile, a threshold in the code."""
-        said = any(claim.states_exactly(value) for value in self._user_values(claim))
-        if best and best.is_named and not (claim.is_bound and said):
-            return _from_cell(claim, best)
-        page = find_on_pages(claim, self.sources.pages)
-        if misplaced and not best and not claim.is_bound:
-            return _from_page(claim, page) if page and abs(page.amount.value) != abs(misplaced.value) else None
-        if page and not (best and _step_number(best.sheet) >= (page.page.step.number if page.page.step else 0)):
-            return _from_page(claim, page)
-        threshold = self._setting(claim)
-        if best and not (claim.is_bound and (said or threshold)):
-            return _from_cell(claim, best)
-        if said:
-            return _figure(claim, traced=True, source="Your own words")
-        if fact := self._fact(claim) if not (claim.is_bound and threshold) else None:
-            return _from_cell(claim, fact)
-        return threshold or self._in_text_cell(claim)
+    def _is_sound(self, claim: Claim, finding: Finding, misplaced: Finding | None) -> bool:
+        """A match that nothing names gives way to wording that points elsewhere."""
+        if finding.is_misplaced or finding.by_chance:
+            return False
+        if finding.is_named or (
+            misplaced and (finding.support > misplaced.support or finding.sheet is misplaced.sheet)
+        ):
+            return True
+        if misplaced and finding.value == misplaced.value and claim.amount.readings[0].significant_digits > 2:
+            return False  # the same number over again, such as the column's maximum
+        if finding.is_placed or claim.is_bound or not finding.sheet.names_its_rows:
+            return True
+        named = self._named_cell(claim, Hold.DIRECT)
+        if named is None or named[0] is finding.sheet:
+            return True
+        code = finding.sheet.step and finding.sheet.step.code
+        return any(name in (code or "") for name in named[0].names_at(named[1])[:1])  # it was filtered to that row
 
-    def _user_values(self, claim: Claim) -> Iterator[float]:
+    def _traced(self, claim: Claim, best: Finding | None) -> Figure | None:
+        """In order of standing: a result, a page, the user's words, a file's profile, a setting in the code."""
+        limit = (self._said(claim) or self._setting(claim)) if claim.is_bound else None
+        if limit and not (best and best.is_named and claim.states_exactly(best.value)):
+            return limit
+        if best and best.is_named:
+            return figures.from_cell(claim, best)
+        page = find_on_pages(claim, self.sources.pages)
+        if best and (page is None or page.page.step is None or page.page.step.number <= best.sheet.step_number):
+            return figures.from_cell(claim, best)
+        if page:
+            return figures.from_page(claim, page)
+        if said := self._said(claim):
+            return said
+        if fact := self._fact(claim):
+            return figures.from_cell(claim, fact)
+        return self._setting(claim) or self._in_text_cell(claim)
+
+    def _said(self, claim: Claim) -> Figure | None:
         for amount in self.sources.user_amounts:
-            factor = 100.0 ** (claim.amount.percent - amount.percent)
-            yield from (
-                (amount.sign or claim.amount.sign or 1) * r.size * amount.scale * factor for r in amount.readings
+            factor = (
+                amount.scale
+                * (amount.sign or claim.amount.sign or 1)
+                * 100.0 ** (claim.amount.percent - amount.percent)
             )
+            if any(claim.states_exactly(reading.size * factor) for reading in amount.readings):
+                return figures.traced(claim, f"Your own words: {amount.text}")
+        return None
 
     def _fact(self, claim: Claim) -> Finding | None:
-        """A row count or a column's maximum, unless the wording names a cell that holds something else."""
-        findings = [finding for sheet in self.sources.profiles for finding in self.judge(sheet).findings(claim)]
+        """A row count or a column's maximum. Where the wording names a cell, it must name the fact as well."""
+        findings = [finding for sheet in self.sources.profiles for finding in self._judge(sheet).findings(claim)]
         findings = [finding for finding in findings if not finding.is_misplaced and not self._doubt(finding)]
-        if (
-            findings
-            and self._named_cell(claim, Hold.DIRECT)
-            and not _FACT_WORDS.match(claim.sentence.text, claim.amount.end)
-        ):
-            findings = [finding for finding in findings if finding.support]
-        return max(findings, key=lambda finding: (finding.support, _closeness(claim, finding)), default=None)
+        if findings and self._named_cell(claim, Hold.CLAUSE):
+            may_count_rows = _COUNTS_ROWS.match(claim.sentence.text, claim.amount.end) or not self._named_cell(
+                claim, Hold.DIRECT
+            )
+            findings = [
+                f for f in findings if f.support or (may_count_rows and f.sheet.cell((f.place[0], 1)) == "rows")
+            ]
+        return max(findings, key=lambda finding: (finding.support, -_gap(claim, finding)), default=None)
 
     def _setting(self, claim: Claim) -> Figure | None:
         """A threshold that the model chose. It must read as one, or a comparison could launder any number."""
         is_round = claim.amount.readings[0].significant_digits <= 2
         if not claim.is_bound and (not is_round or self._named_cell(claim, Hold.CLAUSE)):
             return None
-        for step in self.sources.steps[: -_RECENT * 2 - 1 : -1]:
+        for step in self.recent:
             for value in self.sources.taint(step).settings:
-                is_fraction = claim.amount.percent and value < 2
-                sizes = (
-                    [value * 100, abs(1 - value) * 100]
-                    if is_fraction
-                    else [value]
-                    if value != 100 or claim.is_bound
-                    else []
-                )
+                is_fraction = claim.amount.percent and value < 2  # a quantile of 0.9 leaves 10%; 1.15 adds 15%
+                sizes = [value * 100, abs(1 - value) * 100] if is_fraction else [value]
                 if any(claim.states_exactly(size * (claim.amount.sign or 1)) for size in sizes):
-                    return _figure(claim, traced=True, step=step.number, source=f"a setting in the code, {value:g}")
+                    return figures.traced(claim, f"a setting in the code = {value:.12g}", step.number)
         return None
 
     def _in_text_cell(self, claim: Claim) -> Figure | None:
         """Digits inside a label or a text cell, such as the 100 of "(100, 500]", match only as written."""
-        digits = claim.amount.digits
-        if claim.amount.scale != 1:
-            return None
-        spelled = "|".join(re.escape(form) for form in {digits, digits.replace(",", "")})
-        pattern = re.compile(rf"(?<![\w.,:/-])(?:{spelled})(?:\.0+)?(?![.,:/-]?\d)" + r"\s?%" * claim.amount.percent)
-        for sheet in self.sources.results():
-            if sheet.kind != "grid" or digits.replace(",", "") not in sheet.text.replace(",", ""):
-                continue
-            for line in sheet.text.split("\n"):
-                if pattern.search(line) and not self.sources.taint(sheet.step).reason(claim.amount.value):
-                    return _figure(claim, traced=True, step=_step_number(sheet), source=f"“{line[:120]}”")
+        amount = claim.amount
+        forms = {amount.digits, amount.digits.replace(",", "")}
+        pattern = rf"(?m)^.*?(?<![\w.,:/-])(?:{'|'.join(map(re.escape, forms))})(?:\.0+)?(?![.,:/-]?\d)"
+        pattern += r"\s?%.*" if amount.percent else ".*"
+        for sheet in self.sources.results() if amount.scale == 1 else ():
+            if sheet.kind == "grid" and any(form in sheet.text for form in forms):
+                line = re.search(pattern, sheet.text)
+                is_numbered_thing = line and re.fullmatch(r"[^\W\d]+ \d+", line[0])  # "Store 104" gives no 104 units
+                if line and not is_numbered_thing and not self.sources.taint(sheet.step).reason(amount.value):
+                    return figures.traced(claim, f"“{line[0][:120]}”", sheet.step_number)
         return None
 
     def _named_cell(self, claim: Claim, hold: Hold) -> tuple[Sheet, Place] | None:
-        for sheet in islice(self.sources.results(), _RECENT):
-            if (place := self.judge(sheet).named_cell(claim, hold)) and not self.sources.taint(sheet.step).whole:
+        for sheet in islice(self.sources.results(), _RECENT_SHEETS):
+            if (place := self._judge(sheet).named_cell(claim, hold)) and not self.sources.taint(sheet.step).whole:
                 return sheet, place
         return None
 
     def _tentative(self, claim: Claim, best: Finding | None) -> Figure | None:
         """What may be no figure at all is marked only on good grounds, either way."""
-        if claim.sentence.row and (claim.sentence.header is None or claim.sentence is claim.sentence.row[0]):
+        sentence, year = claim.sentence, is_year(claim.amount)
+        if sentence.is_label_cell:
             return None
-        if best and not is_year(claim.amount) and (best.support or len(best.sheet.rows) == 1):
-            return _from_cell(claim, best)
-        if best and best.place[1] not in best.sheet.keys and claim.states_exactly(best.value):
-            return _from_cell(claim, best) if is_year(claim.amount) else None
-        named = self._named_cell(claim, Hold.CLAUSE if is_year(claim.amount) else Hold.DIRECT)
-        after = claim.sentence.keys(claim.amount.end)[:1]
-        if named and set(after) <= {",", ";", "for", "and", "in", "unit"}:
-            size = abs(named[0].value(named[1]) or 0)
-            if not is_year(claim.amount) or 150 <= size <= 25_000:
-                return self._unsourced(claim, [])
-        if best is None and not is_year(claim.amount) and (fact := self._fact(claim)) and fact.support:
-            return _from_cell(claim, fact)
-        return None
+        if best:
+            is_value = best.place[1] not in best.sheet.keys and (best.support or len(best.sheet.rows) == 1)
+            return figures.from_cell(claim, best) if is_value else None
+        named = self._named_cell(claim, Hold.CLAUSE if year else Hold.DIRECT)
+        if named and _ENDS_A_FIGURE.issuperset(sentence.keys(claim.amount.end)[:1]) and not claim.is_bound:
+            could_be_misquoted = not year or 150 <= abs(named[0].value(named[1]) or 0) <= 25_000
+            return figures.unsourced(claim, named) if could_be_misquoted else None
+        fact = None if year else self._fact(claim)
+        return figures.from_cell(claim, fact) if fact and fact.support else None
 
     def _unsourced(self, claim: Claim, findings: list[Finding]) -> Figure:
-        text = claim.amount.text
         for finding in findings:
-            if doubt := self._doubt(finding):
-                return _flagged(claim, f"{text} {doubt}.", finding.sheet, finding.place)
-        if findings:
-            problem = f"{text} could be any of several cells, and the sentence names none of their rows."
-            return _flagged(claim, problem, findings[0].sheet, None)
-        if named := self._named_cell(claim, Hold.CLAUSE):
-            sheet, place = named
-            return _flagged(claim, f"No step gave {text}; {sheet.label(place)} is {sheet.shown(place)}.", sheet, place)
-        return _figure(claim, traced=False, problem=f"No step or page gave {text}.")
+            if reason := self._doubt(finding):
+                return figures.laundered(claim, finding, reason)
+        named = self._named_cell(claim, Hold.CLAUSE)
+        return figures.lucky(claim, findings[0]) if findings and not named else figures.unsourced(claim, named)
 
 
-def _outweighs(sound: Finding, misplaced: Finding, claim: Claim) -> bool:
-    """A match that nothing names gives way to a misplaced one that is the very same number, or is newer."""
-    if sound.is_named or sound.support > misplaced.support:
-        return True
-    if sound.sheet is misplaced.sheet:
-        return True
-    is_same_number = sound.value == misplaced.value and claim.amount.readings[0].significant_digits > 2
-    return not is_same_number and len(sound.sheet.rows) <= 20
+def _merit(claim: Claim, finding: Finding) -> tuple[float, ...]:
+    return finding.is_named, finding.support, finding.sheet.step_number, -_gap(claim, finding)
 
 
-def _closeness(claim: Claim, finding: Finding) -> tuple[int, float]:
-    """The latest step first, then the nearest value."""
+def _gap(claim: Claim, finding: Finding) -> float:
     values = values_as_written(claim, finding.sheet, finding.place)
-    gap = min((abs(abs(value) - abs(claim.amount.value)) for value in values), default=0)
-    return _step_number(finding.sheet), -gap
-
-
-def _step_number(sheet: Sheet) -> int:
-    return sheet.step.number if sheet.step else 0
-
-
-def _misplacement(claim: Claim, finding: Finding) -> str:
-    sheet = finding.sheet
-    said = f"{claim.amount.text} is {sheet.label(finding.place)}"
-    if finding.rightful is None:
-        return f"{said}; the result has no such value for {finding.wanted}."
-    return f"{said}; {sheet.label(finding.rightful)} is {sheet.shown(finding.rightful)}."
-
-
-def _figure(claim: Claim, **fields: Any) -> Figure:
-    start, end = claim.span
-    return Figure(text=claim.amount.text, start=start, end=end, **fields)
-
-
-def _located(sheet: Sheet, place: Place | None) -> dict[str, Any]:
-    cell = None if sheet.grid is None or place is None else CellAddress(grid=sheet.grid, row=place[0], column=place[1])
-    return {"step": sheet.step.number if sheet.step else None, "cell": cell, "file": sheet.file}
-
-
-def _flagged(claim: Claim, problem: str, sheet: Sheet, place: Place | None) -> Figure:
-    return _figure(claim, traced=False, problem=problem, **_located(sheet, place))
-
-
-def _from_cell(claim: Claim, finding: Finding) -> Figure:
-    sheet, place = finding.sheet, finding.place
-    return _figure(claim, traced=True, source=sheet.source(place), **_located(sheet, place))
-
-
-def _from_page(claim: Claim, match: PageMatch) -> Figure:
-    page, disputed = match.page, other_reading(match)
-    return _figure(
-        claim,
-        traced=disputed is None,
-        problem=disputed
-        and f"The vision model read {match.amount.text}, but local OCR read {disputed}. Check the page.",
-        source=match.source,
-        step=page.step.number if page.step else None,
-        file=page.passage.file,
-        page=page.passage.page,
-        words=match.words,
-        line=page.line(match.amount.start, match.amount.end),
-        from_pixels=page.passage.read_by != "text",
-    )
+    return min((abs(abs(value) - abs(claim.amount.value)) for value in values), default=0)

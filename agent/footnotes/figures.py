@@ -1,0 +1,88 @@
+"""Words each verdict as a Figure."""
+
+from typing import Any
+
+from agent.footnotes.claims import Claim
+from agent.footnotes.judging import Finding
+from agent.footnotes.pages import PageMatch, other_reading
+from agent.footnotes.sheets import Place, Sheet
+from agent.records import CellAddress, Figure
+
+
+def traced(claim: Claim, source: str, step: int | None = None) -> Figure:
+    return _figure(claim, traced=True, source=source, step=step)
+
+
+def from_cell(claim: Claim, finding: Finding) -> Figure:
+    sheet, place = finding.sheet, finding.place
+    return _figure(claim, traced=True, source=sheet.source(place), **_located(sheet, place))
+
+
+def from_page(claim: Claim, match: PageMatch) -> Figure:
+    page, amount, disputed = match.page, match.amount, other_reading(match)
+    return _figure(
+        claim,
+        traced=disputed is None,
+        problem=disputed and f"The vision model read {amount.text}, but local OCR read {disputed}. Check the page.",
+        source=match.source,
+        step=page.step.number if page.step else None,
+        file=page.passage.file,
+        page=page.passage.page,
+        words=match.words,
+        line=page.line(amount.start, amount.end),
+        from_pixels=page.passage.read_by != "text",
+    )
+
+
+def misplaced(claim: Claim, finding: Finding) -> Figure:
+    """Points at the cell that should have been quoted."""
+    sheet, rightful = finding.sheet, finding.rightful
+    instead = _reading(sheet, rightful) if rightful else f"the result has no such value for {finding.wanted}"
+    problem = f"{claim.amount.text} is {_name(sheet, finding.place)}; {instead}."
+    return _flagged(claim, problem, sheet, rightful or finding.place)
+
+
+def reversed_change(claim: Claim, finding: Finding) -> Figure:
+    problem = f"The change runs the other way: {_reading(finding.sheet, finding.place)}."
+    return _flagged(claim, problem, finding.sheet, finding.place)
+
+
+def laundered(claim: Claim, finding: Finding, reason: str) -> Figure:
+    return _flagged(claim, f"{claim.amount.text} {reason}.", finding.sheet, finding.place)
+
+
+def lucky(claim: Claim, finding: Finding) -> Figure:
+    problem = f"{claim.amount.text} matches a cell only as chance would: the sentence does not name its row."
+    return _flagged(claim, problem, finding.sheet, None)
+
+
+def unsourced(claim: Claim, named: tuple[Sheet, Place] | None) -> Figure:
+    """`named` is the cell that the wording points at, which holds something else."""
+    if named is None:
+        return _figure(claim, traced=False, problem=f"No step or page gave {claim.amount.text}.")
+    return _flagged(claim, f"No step gave {claim.amount.text}; {_reading(*named)}.", *named)
+
+
+def _name(sheet: Sheet, place: Place) -> str:
+    """As a person would say it: "South's revenue"."""
+    *row, column = sheet.names_at(place) or [sheet.label(place)]
+    has_column = any(not axis.by_row and axis.label_at(place) for axis in sheet.axes)
+    return f"{' · '.join(row)}'s {column}" if row and has_column else sheet.label(place)
+
+
+def _reading(sheet: Sheet, place: Place) -> str:
+    return f"{_name(sheet, place)} is {sheet.shown(place)}"
+
+
+def _flagged(claim: Claim, problem: str, sheet: Sheet, place: Place | None) -> Figure:
+    return _figure(claim, traced=False, problem=problem, **_located(sheet, place))
+
+
+def _located(sheet: Sheet, place: Place | None) -> dict[str, Any]:
+    cell = None if sheet.grid is None or place is None else CellAddress(grid=sheet.grid, row=place[0], column=place[1])
+    return {"step": sheet.step.number if sheet.step else None, "cell": cell, "file": sheet.file}
+
+
+def _figure(claim: Claim, **fields: Any) -> Figure:
+    start, end = claim.span
+    return Figure(text=claim.amount.text, start=start, end=end, **fields)
