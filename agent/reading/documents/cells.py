@@ -110,7 +110,7 @@ def rows_of(lines: Sequence[Line], xs: Sequence[float], ys: Sequence[float], gap
         first, *others = (row_of(line, xs, gap) for line in band)
         rows.append(first)
         for row in others:
-            if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs):
+            if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs) or _belongs_above(rows, row):
                 rows.append(row)
             else:
                 rows[-1] = stacked(rows[-1], row)
@@ -120,10 +120,12 @@ def rows_of(lines: Sequence[Line], xs: Sequence[float], ys: Sequence[float], gap
 def _is_own_row(above: Row, row: Row) -> bool:
     """The layout model may take two rows for one. A figure under a figure or a heading gives that away."""
     pairs = [(spelled(upper), spelled(lower)) for upper, lower in zip(above, row, strict=True)]
-    if is_date(pairs[0][0]) and is_date(pairs[0][1]):
+    if any(is_date(upper) and is_date(lower) for upper, lower in pairs) and row[0]:
         return True
     under = [(upper, lower) for upper, lower in pairs[1:] if upper and is_figure(lower)]
     if any(is_figure(upper) and (row[0] or "(" not in lower) for upper, lower in under):
+        return True
+    if any(not is_amount(upper) and re.search(r"\d[.,]\d\d\b", lower) for upper, lower in under):
         return True
     enough = len(under) >= (1 if above[0] and row[0] else 2)
     return (
@@ -139,6 +141,14 @@ def _had_room(above: Row, row: Row, xs: Sequence[float]) -> bool:
         return False
     label = above[0][-1]
     return label.text.endswith(":") or label.right + 5 * label.height < xs[1]
+
+
+def _belongs_above(rows: list[Row], row: Row) -> bool:
+    """Whether the last row so far, which has no label, lies nearer to the one before it than to this labelled one."""
+    if len(rows) < 2 or rows[-1][0] or not row[0] or has_amounts(rows[-1]):
+        return False
+    before, between = ([piece.y for cell in each for piece in cell] for each in rows[-2:])
+    return min(between) - max(before) < 0.9 * (row[0][0].y - max(between))
 
 
 def stacked(above: Row, below: Row) -> Row:

@@ -50,10 +50,15 @@ def continues(before: Block, after: Block) -> bool:
         return True
     if any(re.match(r"(grand )?total\W*$|closing|ending balance", cell, re.IGNORECASE) for cell in before.body[-1]):
         return False
+    if _fills_page(before) and not after.headings and len(after.above) < 3:
+        return True
     known = _words([*before.page_top, *before.above, *before.below])
     new_above = [line for line in after.above if not _words([line]) <= known]
-    if _is_ledger(before) and _is_ledger(after) and _fills_page(before):
-        return all(_is_running_head(line, after) for line in new_above)
+    if _is_ledger(before) and _is_ledger(after):
+        if _balance_runs_on(before, after):
+            return True
+        if _fills_page(before):
+            return all(_is_running_head(line, after, known) for line in new_above)
     new_below = [line for line in before.below if not _words([line]) <= _words(after.page_foot)]
     in_foot = all(line.top > (1 - MARGIN) * before.page_height for line in new_below)
     return in_foot and all(_PAGE_NUMBER.search(line.text.lower()) for line in new_above)
@@ -71,15 +76,21 @@ def _fills_page(block: Block) -> bool:
     return block.bottom > 0.75 * block.page_height
 
 
-def _is_running_head(line: Word, block: Block) -> bool:
+def _balance_runs_on(before: Block, after: Block) -> bool:
+    """Whether the balance in the last column moves, across the page break, by the first amount after it."""
+    last, first = _cents(before.body[-1]), _cents(after.body[0])
+    return bool(last and first) and abs(first[-1] - last[-1]) in first[:-1]
+
+
+def _cents(row: list[str]) -> list[int]:
+    return [int(re.sub(r"\D", "", cell)) for cell in row if is_amount(cell) and re.search(r"[.,]\d\d\b", cell)]
+
+
+def _is_running_head(line: Word, block: Block, known: set[str]) -> bool:
     """A statement's later pages often have a head of their own. Another account has another number, though."""
-    if _PAGE_NUMBER.search(line.text.lower()):
-        return True
-    return (
-        line.bottom < MARGIN * block.page_height
-        and block.top - line.bottom > 1.5 * line.height
-        and not re.search(r"\d{4}", line.text)
-    )
+    numbers = {word for word in _words([line]) if word.isdigit() and len(word) >= 4}
+    apart = line.bottom < MARGIN * block.page_height and block.top - line.bottom > 1.5 * line.height
+    return numbers <= known and (apart or bool(_PAGE_NUMBER.search(line.text.lower())))
 
 
 def column_map(before: Block, after: Block) -> list[int] | None:

@@ -36,7 +36,7 @@ def header_depth(rows: list[Row], xs: Sequence[float]) -> int:
 
 def _in_header(row: Row, above: list[Row], amounts: list[int], xs: Sequence[float]) -> bool:
     label = spelled(row[0])
-    complete = all(any(_own(earlier, n, xs) for earlier in above) for n in range(1, len(row)))
+    complete = all(any(_own(earlier, n, xs) for earlier in above) for n in amounts or range(1, len(row)))
     labelled = any(_own(earlier, 0, xs) and any(earlier[1:]) for earlier in above)
     values = [text for n in amounts if (text := spelled(row[n]))]
     figures = [text for text in values if is_amount(text) and not _YEAR.fullmatch(text)]

@@ -6,7 +6,7 @@ from functools import cache
 from statistics import fmean, median
 from typing import NamedTuple
 
-from PIL import Image, ImageOps
+from PIL import Image
 from rapidocr import RapidOCR
 
 from agent.reading.documents.misreadings import mended
@@ -15,7 +15,6 @@ from agent.reading.documents.words import Point, Sheet, Size, Word, turned_word
 
 SURE = 0.85  # mean confidence above which no other way up is tried
 LEGIBLE = 0.5
-SMALL_SIDE = 1000
 
 
 class _Strip(NamedTuple):
@@ -43,8 +42,6 @@ def _engine() -> RapidOCR:
 
 def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
     image = page_image(path, is_pdf, number, READING_SIDE)
-    if max(image.size) < SMALL_SIDE:  # strips are cut out at whole pixels, which clips small print
-        image = ImageOps.scale(image, 2, Image.Resampling.LANCZOS)
     quarter, strips = _right_way_up(image)
     strips = [strip for strip in strips if strip.confidence >= LEGIBLE]
     tilt = _tilt(strips)

@@ -9,7 +9,7 @@ from agent.reading.documents.continued import nearest
 from agent.reading.documents.headings import header_rows
 from agent.reading.documents.scales import is_caption, scale_in
 from agent.reading.tables import table_from_grid
-from agent.records.files import Table
+from agent.records.files import Table, TableFix
 
 CAPTION_LINES = 8  # how far above a table its scale may be stated
 
@@ -22,7 +22,8 @@ def table_of(blocks: list[Block]) -> tuple[Table, pa.Table] | None:
     cells = [row for block, body in zip(blocks, bodies, strict=True) for row in _header(block, first) + body]
     rows, carried = _without_carried_rows(bodies)
     body = [row for row in rows if not is_caption(" ".join(row).strip()) or sum(map(bool, row)) > 1]
-    if not (found := table_from_grid([_names(first), *body], printed=True)):
+    header = [_names(first)] if first.headings else []
+    if not (found := table_from_grid(header + body, TableFix(header_row=len(header)), printed=True)):
         return None
     table, frame = found
     caption = _caption(first)
@@ -65,10 +66,7 @@ def _names(block: Block) -> list[str]:
     """Each column's headings, top to bottom."""
     over = ([heading.text for heading in block.headings if n in heading.columns] for n in range(len(block.extents)))
     names = [" ".join(text for text in texts if not is_caption(text)) or " ".join(texts) for texts in over]
-    label = "" if is_caption(names[0]) else names[0]
-    if block.headings and not label:
-        label = "Item"
-    return [name or f"Column {n}" for n, name in enumerate([label, *names[1:]], 1)]
+    return ["" if is_caption(names[0]) else names[0], *names[1:]]
 
 
 def _caption(block: Block) -> str:

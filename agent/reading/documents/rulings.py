@@ -24,10 +24,12 @@ class Ruling(NamedTuple):
 
 
 def mended(rulings: list[Ruling], page: list[Line], gap: float) -> list[Ruling]:
-    rulings = [ruling for ruling in rulings if ruling.lines(page)]
     for run in _runs_of_entries(page):
         rulings = _with_run(rulings, run, page)
-    return sorted((_with_true_columns(ruling, page, gap) for ruling in rulings), key=lambda ruling: ruling.ys[0])
+    rulings = [
+        _with_last_wraps(_with_true_columns(ruling, page, gap), page) for ruling in rulings if ruling.lines(page)
+    ]
+    return sorted(rulings, key=lambda ruling: ruling.ys[0])
 
 
 def _pieces(line: Line) -> list[Word]:
@@ -86,6 +88,8 @@ def _with_run(rulings: list[Ruling], run: list[Line], page: list[Line]) -> list[
     touched = [ruling for ruling in rulings if any(ruling.holds(word) for line in run for word in line)]
     side_by_side = any(a.ys[0] < b.ys[-1] and b.ys[0] < a.ys[-1] for a, b in pairwise(touched))
     whole = len(touched) == 1 and all(map(touched[0].holds, figures))
+    if whole and is_date(_pieces(run[0])[0].text):
+        return [ruling for ruling in rulings if ruling not in touched] + _cut_above(touched[0], run, page)
     if len(run) < MIN_ROWS or whole or side_by_side or (not touched and not _holds_amounts(run)):
         return rulings
     box = joined([word for line in run for word in line])
@@ -95,6 +99,17 @@ def _with_run(rulings: list[Ruling], run: list[Line], page: list[Line]) -> list[
     xs = [joined(inside).left, *((left + right) / 2 for left, right in _channels(run)), joined(inside).right]
     ys = [top, *((upper.y + lower.y) / 2 for upper, lower in pairwise(inside)), bottom]
     return [ruling for ruling in rulings if ruling not in touched] + [Ruling(xs, ys)]
+
+
+def _cut_above(ruling: Ruling, run: list[Line], page: list[Line]) -> list[Ruling]:
+    """Dated entries under a header of their own are not part of the summary box above them."""
+    top = _header_top(run, page)
+    before = [line for line in ruling.lines(page) if joined(line).y < top and _is_entry(line)]
+    if not before or top == joined(run[0]).top:
+        return [ruling]
+    end = joined(before[-1]).bottom
+    upper, lower = [y for y in ruling.ys if y < end], [y for y in ruling.ys if y > top]
+    return [Ruling(ruling.xs, [*upper, end]), Ruling(ruling.xs, [top, *lower])]
 
 
 def _holds_amounts(run: list[Line]) -> bool:
@@ -130,13 +145,21 @@ def _with_true_columns(ruling: Ruling, page: list[Line], gap: float) -> Ruling:
     lines = ruling.lines(page)
     entries = [line for line in lines if any(is_amount(piece.text) for piece in _pieces(line)[1:])]
     xs = [ruling.xs[0], *(x for x in ruling.xs[1:-1] if not _cuts_text(x, lines, gap)), ruling.xs[-1]]
-    if len(entries) >= MIN_ROWS:
-        for left, right in _channels(entries):
-            if not any(left - 1 <= x <= right + 1 for x in xs) and _parts_columns(left, right, xs, lines):
-                xs = sorted([*xs, (left + right) / 2])
+    xs = _without_empty_columns(xs, lines, gap)
+    if entries:
+        channels = _channels(entries)
+        for header in map(_pieces, lines[: lines.index(entries[0])]):
+            if len(header) >= len(xs):
+                xs = _parting(list(pairwise(header)), xs, channels)
+        pairs = [pair for line in entries for pair in pairwise(_pieces(line)) if _are_two_values(*pair)]
+        xs = _parting(pairs, xs, channels)
+    return ruling._replace(xs=_without_empty_columns(xs, lines, gap))
+
+
+def _without_empty_columns(xs: list[float], lines: list[Line], gap: float) -> list[float]:
     rows = [row_of(line, xs, gap) for line in lines]
     used = [n for n in range(len(xs) - 1) if any(row[n] for row in rows)]
-    return ruling._replace(xs=[xs[0], *(xs[n] for n in used[1:]), xs[-1]])
+    return [xs[0], *(xs[n] for n in used[1:]), xs[-1]]
 
 
 def _cuts_text(x: float, lines: list[Line], gap: float) -> bool:
@@ -151,11 +174,28 @@ def _cuts_text(x: float, lines: list[Line], gap: float) -> bool:
     return through > between and through > len(lines) / 3
 
 
-def _parts_columns(left: float, right: float, xs: list[float], lines: list[Line]) -> bool:
-    """Whether the column that a channel runs down has a heading of its own on each side."""
-    n = column_at(left, xs)
-    for line in lines[:4]:
-        pieces = [piece for piece in _pieces(line) if xs[n] <= piece.x < xs[n + 1] and piece.text[0].isalpha()]
-        if any(a.right < right and left < b.left and a.left < left and right < b.right for a, b in pairwise(pieces)):
-            return True
-    return False
+def _are_two_values(before: Word, after: Word) -> bool:
+    return is_date(before.text) or (is_figure(before.text) and is_figure(after.text) and after.text[0] != "(")
+
+
+def _parting(pairs: list[tuple[Word, Word]], xs: list[float], channels: list[tuple[float, float]]) -> list[float]:
+    """Parts neighbours that share a column. The model overlooks a column that is blank, or nearly so."""
+    for before, after in pairs:
+        clear = [(max(left, before.right), min(right, after.left)) for left, right in channels]
+        middles = [(left + right) / 2 for left, right in clear if left < right]
+        if middles and column_at(before.x, xs) == column_at(after.x, xs):
+            xs = sorted([*xs, middles[-1]])
+    return xs
+
+
+def _with_last_wraps(ruling: Ruling, page: list[Line]) -> Ruling:
+    """Takes in lines just under the table that go on with the text of its last row."""
+    last = _pieces(ruling.lines(page)[-1])
+    for line in page:
+        piece, *others = _pieces(line)
+        if piece.y > ruling.ys[-1]:
+            hangs = any(abs(piece.left - above.left) < 2 and piece.y - above.y < 1.3 * piece.height for above in last)
+            if others or not hangs or not 0 < column_at(piece.left, ruling.xs) == column_at(piece.right, ruling.xs):
+                break
+            ruling, last = ruling._replace(ys=[*ruling.ys[:-1], piece.bottom]), [piece]
+    return ruling

@@ -26,7 +26,7 @@ def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Pa
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(_index(tuple(page.text for page in pages)))
         found = database.execute(
-            "select rowid from texts where texts match ? order by bm25(texts, 2, 1), rowid limit ?",
+            "select rowid from texts where texts match ? order by bm25(texts, 10, 1), rowid limit ?",
             (expression, max(limit, 0)),
         )
         return [pages[row].but(text=_snippet(pages[row].text, expression)) for (row,) in found]

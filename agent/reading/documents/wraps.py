@@ -30,6 +30,8 @@ def _label_runs_on(above: Row, row: Row, edge: float) -> bool:
         re.match(r"[a-z]", rest) and not start[0].islower() and not _heads_list(above, row)
     ):
         return True
+    if re.match(r"\([a-z]{2}", rest) and not any(row[1:]):
+        return True
     filled_its_line = above[0][-1].right > edge - 3 * above[0][-1].height and len(start.split()) >= 6
     return filled_its_line and not any(above[1:]) and len(above[0]) == 1 and not start.isupper()
 
