@@ -34,14 +34,15 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–", "012345
 def _grammar(group_marks: str) -> re.Pattern[str]:
     words = "|".join(sorted(_SCALE_WORDS, key=len, reverse=True))
     return re.compile(
-        rf"""(?=[\d.+‑{re.escape(MINUS_SIGNS)}{CURRENCY_SIGNS}A-Z])
+        rf"""(?=[\d.(+‑{re.escape(MINUS_SIGNS)}{CURRENCY_SIGNS}A-Z])
+        (?P<bracket>\((?=[{CURRENCY_SIGNS}]?[\d.,]+\){_GAP}?(?:%|[mb]illion)))?
         (?:(?<![{_LETTER}\d%)\]{re.escape(MINUS_SIGNS)}/])(?P<sign>{_SIGN}))?
         (?:(?<![{_LETTER}])(?P<currency>{_CURRENCY}){_GAP}?(?P<late_sign>{_SIGN})?|(?<![{_LETTER}\d_]))
         (?P<digits>\d{{1,3}}(?:[{group_marks}]\d{{3}})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![.)])\.\d+)
         (?P<power>[eE][-+−]?\d{{1,3}}(?!\d)
             |{_GAP}?[×x*·]{_GAP}?10(?:\^[{{(]?[-+−–]?\d{{1,3}}[}})]?|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}))?
-        (?:(?P<bracket>\))(?={_GAP}?(?:%|[mb]illion)))?
-        (?:(?:{_GAP}?(?P<word>(?i:{words}))|(?P<short>[kKmMbBT]|{_GAP}[kKMB](?![-&/])))
+        (?(bracket)\))
+        (?:(?:(?:{_GAP}|[ ]?\r?\n\s{{0,40}})?(?P<word>(?i:{words}))|(?P<short>[kKmMbBT]|{_GAP}[kKMB](?![-&/])))
             (?:(?![{_LETTER}])|(?<=[千万萬亿億兆]))(?:(?<=Mio|Mrd|Tsd)\.)?)?
         (?:{_GAP}?(?P<percent>[%％]|(?i:percentage[ -]points?|per[ ]?cent|pct|ppt?s?|p\.p\.|pro[zc]ent\w*
                 |por[ ]c[i]?ento|pour[ ]cent)(?![{_LETTER}]))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 
+from agent.footnotes.axes import Axis
 from agent.footnotes.claims import Claim
 from agent.footnotes.names import AND, Name, Names
 from agent.footnotes.prose import Sentence
-from agent.footnotes.sheets import Axis
 from agent.footnotes.words import GRAMMAR, STATISTICS, word_set
 
 # After one of these, a figure may well belong to something other than the name before it.
@@ -18,10 +18,16 @@ _CONTRAST = word_set(
     " lagging beat beating exceed exceeding exceeded outpace outperform outsell surpass unlike except excluding without"
     " beside between close near short off after before from up down gap difference while wherea but although though"
     " followed following then next previou prior other rest remaining else leader runner peer overall company wide"
-    " benchmark target typical national global combined together over under double twice half ; gegenüber als vor hinter"
-    " während aber gefolgt contre devant derrière mai que frente mientra pero"
+    " if unless until because since when yet reach match catch middle"
+    " benchmark target typical national global combined together over under double twice half ; gegenüber als vor"
+    " hinter während aber gefolgt contre devant derrière mai que frente mientra pero"
 )
-_RANKING = word_set("best worst top bottom highest lowest largest smallest biggest second third last total all every")
+_RANKING = word_set("worst top bottom main second third last most least total all every")
+# Comparisons with nothing after them to own the figure: "North is close behind at 5", "more than any other, at 5".
+_NO_RIVAL = re.compile(
+    r"(?:(?:far|close|just) )?(?:behind|ahead|overall|next|off) (?=(?:, )?(?:at|with|on)$)"
+    r"|than (?:any|every|all) other (?:\w+ )?(?=, (?:at|with)$)|in the middle"
+)
 _MOVING = word_set("rose fell grew dropped climbed slipped jumped increased decreased declined increase decrease to")
 _PRONOUNS = word_set("it its they their them there dort")
 _RESPECTIVELY = word_set("respectively resp bzw beziehungsweise respectivement respectivamente")
@@ -32,7 +38,7 @@ _BELONGS_TO = re.compile(
     r"\s(?:(?P<firm>for|in|at|among|during|für|im|bei|pour|en|para|dans)|from|by|on|to|aus|von)\s(?:the\s|der\s|la\s)?"
 )
 _OWNS = re.compile(
-    r"\s?[:=\[–—]\s?|\s-\s|['’]s?\s(?:[^\W\d]+\s){0,3}|\s(?:has|had|is|was|hat)\s(?:an?\s(?:[^\W\d]+\s){1,3}of\s)?"
+    r"\s?[:=\[–—]\s?|\s-\s|['’]s?\s(?:(?!the\s)[^\W\d]+\s){0,3}|\s(?:has|had|is|was|hat)\s(?:an?\s(?:[^\W\d]+\s){1,3}of\s)?"
 )
 
 
@@ -83,7 +89,12 @@ def _paired(claim: Claim, found: list[Name]) -> Tie | None:
     lists = [names for names in _lists(found, sentence) if len(names) == count]
     if lists:
         nearest = min(lists, key=lambda names: abs(names[0].start - claim.amount.start))
-        return _tie([nearest[position]], Hold.CLAUSE)
+        between = sentence.keys(nearest[-1].end, figures[first].lead)
+        return (
+            _tie([nearest[position]], Hold.CLAUSE)
+            if is_stated or _CONTRAST.isdisjoint(between)
+            else _tie(nearest, Hold.LOOSE)
+        )
     if len(found) == count and is_stated:
         return _tie([found[position]], Hold.CLAUSE)
     is_whole_list = all(name.end <= figures[first].lead for name in found) and len(found) == count
@@ -114,7 +125,7 @@ def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
         return None
     name = listed[0]
     gap, after = text[claim.amount.end : name.start], text[name.end :]
-    if re.match(r"['’]s\s|:", after):
+    if re.match(r"['’]s\s|:", after) or (name.is_everyday and name.axis.by_row and name is not found[0]):
         return None
     is_plain = set(claim.sentence.keys(name.end)[:1]) <= {",", ";", "and", "for", "in", "at", "from", "with", "on"}
     is_fronted = gap == ", " and claim.sentence.keys(0, claim.lead) in (["at"], ["with"])
@@ -142,7 +153,7 @@ def _named_before(claim: Claim, found: list[Name], names: Names) -> Tie | None:
         if taken.labels >= name.labels and len(listed) == 1:
             return None
         listed = listed[1:]
-    gap = sentence.keys(name.end, claim.lead)
+    gap = _NO_RIVAL.sub("", " ".join(sentence.keys(name.end, claim.lead))).split()
     if "it" in gap and len(before) == 1:  # "West is not far behind: it sold 5"
         gap = gap[gap.index("it") :]
     if gap[-1:] == ["from"] and _MOVING.isdisjoint(gap) and re.match(r" [a-z]+s\b", sentence.text[claim.amount.end :]):
@@ -194,8 +205,14 @@ def _from_table(claim: Claim, axis: Axis, names: Names) -> Tie | None:
 
 
 def _is_only_name(sentence: Sentence, names: Names) -> bool:
+    return not _other_words(sentence, names, len(sentence.text))
+
+
+def _other_words(sentence: Sentence, names: Names, end: int) -> list[str]:
+    """Those that are neither names nor filler."""
     found = names.of(sentence)
-    return all(key in _FILLER or any(n.start <= at < n.end for n in found) for key, at, _ in sentence.words)
+    words = [(key, at) for key, at, _ in sentence.words if at < end and key not in _FILLER]
+    return [key for key, at in words if not any(name.start <= at < name.end for name in found)]
 
 
 def _carried(claim: Claim, axis: Axis, names: Names) -> Tie | None:
@@ -205,23 +222,16 @@ def _carried(claim: Claim, axis: Axis, names: Names) -> Tie | None:
     if source is None:
         return None
     found, opening = names.of(source, axis), sentence.keys(0, claim.lead)
-    if len({name.labels for name in found}) > 1 or not (_CONTRAST | _RANKING).isdisjoint(opening):
+    unnamed = _other_words(sentence, names, claim.lead)
+    picks_another = any(key in _CONTRAST or key in _RANKING or key.endswith("est") for key in unnamed)
+    if len({name.labels for name in found}) > 1 or picks_another:
         return None
-    others = [
-        name
-        for part in sentence.row[:1] or [sentence]
-        for name in names.of(part)
-        if name.start < claim.lead or sentence.row
-    ]
+    others = names.of(sentence.row[0]) if sentence.row else [n for n in names.of(sentence) if n.start < claim.lead]
     has_thing = any(not name.axis.of_measures for name in others)
     if axis.of_measures:
-        is_plain = all(
-            key in _FILLER or any(n.start <= at < n.end for n in others)
-            for key, at, _ in sentence.words
-            if at < claim.lead
-        )
         is_statistic = source.keys(found[0].start, found[0].end)[0] in STATISTICS
-        return _tie(found, Hold.LOOSE, is_plain=is_plain and is_statistic and has_thing and not sentence.row)
+        is_plain = is_statistic and has_thing and not unnamed and not sentence.row
+        return _tie(found, Hold.LOOSE, is_plain=is_plain and _CONTRAST.isdisjoint(source.keys()))
     is_title = source in sentence.above and _is_only_name(source, names)
     goes_on = is_title or has_thing or (source in sentence.earlier[:1] and not _PRONOUNS.isdisjoint(opening))
     return _tie(found, Hold.LOOSE) if goes_on else None

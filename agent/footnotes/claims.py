@@ -11,7 +11,7 @@ from agent.footnotes import exclusions
 from agent.footnotes.amounts import CURRENCY_CODES, Amount, Reading, find_amounts, stated_scales
 from agent.footnotes.prose import Sentence
 
-Hedge = Literal["", "about", "over", "under"]
+Hedge = Literal["", "about", "over", "under", "from", "to"]  # the last two are the ends of "between 5 and 7"
 Window = tuple[float, float]
 
 _HEDGE = re.compile(
@@ -30,6 +30,7 @@ _HEDGE = re.compile(
 _OPEN_ENDED = re.compile(
     r"(?P<over>\+(?!\s?\d)|\sor\s(?:more|higher|above))|(?P<under>\sor\s(?:less|fewer|lower|below))"
 )
+_NONE = re.compile(r"(?i)\b(?:none|no|neither|never|nobody|nothing|not)\b|n['’]t\b")
 _RANGE = re.compile(r"\s?(?:[-–—]|to|and|or|bis|à|vs\.?|,)\s?")
 _PERCENT_HEADER = re.compile(r"%|percent|\bpct\b|\bpp\b", re.IGNORECASE)
 _COUNTED_BEFORE = re.compile(
@@ -53,6 +54,7 @@ class Claim:
     sentence: Sentence
     hedge: Hedge = ""
     tight: bool = False  # "just over"
+    is_denied: bool = False  # "none is below 5", whose source lies on the other side
     lead: int = 0  # where its hedge starts, or else its amount
     scales: set[float] = field(default_factory=set)  # lent by a header, or by the far end of a range
     may_be_percent: bool = False  # likewise
@@ -100,9 +102,13 @@ class Claim:
         size, half, step = reading.size, reading.last_digit / 2, reading.last_significant
         if self.hedge == "about":
             half = max(half, min(step / 2, size / 10))
+        elif self.hedge in ("from", "to"):  # either end is rounded, or rounded outwards
+            reach = max(half, min(step, size / 4))
+            return (size - half, size + reach) if self.hedge == "from" else (size - reach, size + half)
         elif self.is_bound:
             reach = max(half, min(step, size * (0.1 if self.tight else 0.5)))
             slack = half if reading.significant_digits > 2 else 0  # "above 25.4%" may quote a value of 25.38
+            slack = reach if self.is_denied else slack
             upward = (self.hedge == "over") == (self.amount.sign >= 0)
             return (size - slack, size + reach) if upward else (size - reach, size + slack)
         elif step >= 1000 * reading.last_digit and reading.significant_digits > 1:
@@ -143,6 +149,9 @@ def _claim(amount: Amount, sentence: Sentence) -> Claim:
         claim.hedge = (
             "about" if hedge["about"] else "over" if bool(hedge["over"]) != bool(hedge["negated"]) else "under"
         )
+        claim.is_denied = bool(_NONE.search(sentence.text, 0, claim.lead))
+    elif sentence.text[: amount.start].lower().endswith("between "):
+        claim.hedge = "from"
     elif ending := _OPEN_ENDED.match(sentence.text, amount.end):
         claim.hedge = "over" if ending["over"] else "under"
     labels = [part.text for part in (sentence.header, *sentence.row[:1]) if part and part is not sentence]
@@ -163,8 +172,8 @@ def _share_units(claim: Claim, following: Claim) -> None:
         if claim.amount.scale == 1 and not claim.amount.percent:
             claim.scales |= {following.amount.scale, *following.scales}
             claim.may_be_percent |= following.amount.percent or following.may_be_percent
-        if claim.hedge == "about":
-            following.hedge = following.hedge or "about"
+        if claim.hedge in ("about", "from") and not following.hedge:
+            following.hedge = "about" if claim.hedge == "about" else "to"
 
 
 def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
@@ -174,7 +183,7 @@ def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
     if amount.percent:
         return amount.digits in ("0", "100") or bool(re.search(r"(?i)\b(?:top|bottom|middle)\s$", before))
     if (
-        (is_plain and amount.digits in ("0", "1"))
+        (amount.scale == 1 and amount.digits in ("0", "1"))
         or is_year(amount)
         or (is_plain and _SPAN_AFTER.match(text, amount.end))
     ):

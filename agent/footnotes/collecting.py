@@ -1,15 +1,15 @@
 """Makes sheets of what steps gave and of what is known about files."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from agent.footnotes import exclusions
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
-from agent.footnotes.sheets import LEVELS, Sheet
+from agent.footnotes.axes import LEVELS, Categories
+from agent.footnotes.sheets import Sheet
 from agent.numbers import SCALES
 from agent.records import Cell, Step, Table
 
-Categories = Mapping[str, Sequence[str]]
 _DIVISOR = re.compile(
     r"(?:/|\.div\(|\.divide\()\s*\(?(?:1e\+?0?(\d+)|10\s*\*\*\s*(\d+)|1((?:_?000)+)(?![\d_]))|\*\s*1e-0?(\d+)"
 )

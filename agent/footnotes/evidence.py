@@ -96,6 +96,10 @@ class Sources:
         words = words.replace("–", "-").casefold()
         return any(form in self.labels for form in (f"\n{words}\n", f"\n{words} ", f" {words}\n"))
 
+    def is_numbered(self, digits: str) -> bool:
+        """Whether some label is a word and this number, as "Store 122" is. Small numbers label too much to tell."""
+        return len(digits) > 2 and f" {digits}\n" in self.labels
+
     def taint(self, step: Step | None) -> Taint:
         if step is None:
             return Taint()

@@ -50,9 +50,11 @@ _LABELS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RANK_AFTER = re.compile(
-    r"(?:st|nd|rd|th|er|ème|s|D)\b|[ºª]|\)\s|\s(?:most|least|best|worst|top|(?:larg|bigg|small|high|low|strong|weak)est)\b"
+    r"(?:st|nd|rd|th|er|ème|s|D)\b|[ºª]|\)\s"
+    r"|\s(?:most|least|best|worst|top|(?:larg|bigg|small|high|low|strong|weak)est)\b"
 )
 _CUT_OFFS = {0.1, 0.05, 0.01, 0.005, 0.001, 0.0001}
+_CRITICAL_VALUES = ("1.645", "1.96", "2.576", "2.58")
 _CUT_OFF_BEFORE = re.compile(
     r"(?:[<>≤≥]=?|\b(?:α|alpha|level|threshold|cut-?off)\s?(?:=|:|of|is|at|\()?"
     r"|\b(?:than|below|above|under|exceeds?|exceeding|at)(?:\s(?:the|our|a|usual|conventional|standard|typical))*)\s?$",
@@ -92,6 +94,8 @@ def is_convention(amount: Amount, text: str) -> bool:
     before = text[max(0, amount.start - 40) : amount.start]
     if amount.percent and amount.value in (80, 90, 95, 99):
         return bool(_CONFIDENCE.match(text, amount.end) or re.search(r"(?i)(?:confidence|CI)\D{0,14}$", before))
+    if amount.digits in _CRITICAL_VALUES and not amount.currency:
+        return bool(_CUT_OFF_BEFORE.search(before) or re.search(r"critical|±", text))
     if amount.value / (100 if amount.percent else 1) not in _CUT_OFFS:
         return False
     is_compared = _CUT_OFF_BEFORE.search(before) and (_TESTING.search(text) or not amount.percent)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
 from agent.footnotes.judging import Finding
 from agent.footnotes.pages import PageMatch, other_reading
-from agent.footnotes.sheets import Place, Sheet
+from agent.footnotes.sheets import Sheet
 from agent.records import CellAddress, Figure
 
 

@@ -1,7 +1,8 @@
 """Follows a traced figure to its value after its step has run on other files."""
 
+from agent.footnotes.axes import LEVELS, Place
 from agent.footnotes.collecting import step_facts, step_sheets
-from agent.footnotes.sheets import LEVELS, Place, Sheet
+from agent.footnotes.sheets import Sheet
 from agent.records import Cell, Change, Figure, Step
 
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from agent.footnotes.axes import Axis, Place, is_total
 from agent.footnotes.binding import Hold, Tie, tie_of
 from agent.footnotes.claims import Claim
 from agent.footnotes.matching import places_for, stands_for, values_as_written
 from agent.footnotes.names import Names
 from agent.footnotes.prose import Sentence
-from agent.footnotes.sheets import Axis, Place, Sheet, is_total
+from agent.footnotes.sheets import Sheet
 
 _MOST_WEIGHED = 12  # cells, for one figure in one sheet
 _SMALL = 20  # values: too few to match by luck

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 
 from agent.footnotes.amounts import stated_scales
+from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
-from agent.footnotes.sheets import Place, Sheet, amount_in
+from agent.footnotes.sheets import Sheet, amount_in
 
 _PERCENT_NAME = re.compile(r"(?i)%|pct|percent|(?<![a-z])pp(?![a-z])")
 _RATE_NAME = re.compile(r"(?i)rate|share|margin|growth|discount|change")
 _TIMES_100 = re.compile(r"(?<![\d.])100(?:\.0)?(?![\d_])")
 _CHANGE_NAME = re.compile(r"(?i)growth|(?<![a-z])(?:change|yoy|mom|qoq)(?![a-z])")
 _DIRECTION = re.compile(
-    r"(?i)\b(?:(?P<rise>grew|rose|increased|climbed|jumped|(?:is|was|are|were|,) up)|fell|dropped|declined|decreased|down)"
-    r"(?: by)? $"
+    r"(?i)\b(?:(?P<rise>grew|rose|increased|climbed|jumped|(?:is|was|are|were|,) up)"
+    r"|fell|dropped|declined|decreased|down)(?: by)? $"
 )
 _COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from agent.footnotes.axes import Axis
 from agent.footnotes.claims import Claim
 from agent.footnotes.prose import Sentence
-from agent.footnotes.sheets import Axis, Sheet
+from agent.footnotes.sheets import Sheet
 from agent.footnotes.words import EVERYDAY, content_keys, word_set
 
 AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")

@@ -15,6 +15,7 @@ from agent.numbers import SCALES
 from agent.records import Passage, Step
 
 _LONGEST_LINE = 160
+_OF_PERCENTS = re.compile(r"(?i)%|per ?cent|\b(?:rate|margin|share)\b")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class Page:
         """The nearest words before a number. A table's cells often come a line each, after their row's label."""
         before = self.passage.text[max(0, amount.start - 400) : amount.start].split("\n")
         line = next((line for line in reversed(before) if re.search(r"[^\W\d]{3}", line)), "")
-        words = re.sub(r"(?<=[^\W\d])[^A-Za-zÀ-\uffff]*$", "", line).split()
+        words = line.split()
+        while words and not any(map(str.isalpha, words[-1])):  # the row's earlier cells
+            words.pop()
         return ("… " if len(words) > 10 else "") + " ".join(words[-10:])
 
 
@@ -73,24 +76,29 @@ class PageMatch:
     @property
     def words(self) -> str:
         """As printed, less a currency sign or a unit that the page sets apart."""
-        return next((word for word in self.amount.text.split(" ") if self.amount.digits in word), self.amount.digits)
+        return next((word for word in self.amount.text.split() if self.amount.digits in word), self.amount.digits)
 
     @property
     def source(self) -> str:
+        """The line, for prose; the row's label and the number, for a table."""
+        line = " ".join(self.page.line(self.amount.start, self.amount.end).split())
+        number = re.escape(self.amount.text)
+        if self.scale == 1 and re.search(
+            rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", line
+        ):
+            return f"“{line}”"
         unit = next((f" (in {name}s)" for name, scale in SCALES.items() if scale == self.scale), "")
-        return " = ".join(filter(None, [self.page.caption(self.amount), self.amount.text + unit]))
+        return " = ".join(filter(None, [self.page.caption(self.amount), " ".join(self.amount.text.split()) + unit]))
 
 
 def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Page]:
-    """The latest first. A table that was found counts as its page's text, which may have been cut short."""
+    """The latest first."""
     pages = []
     for step in reversed(steps):
         for passage in step.passages:
             tables = [table for table in step.tables_found if passage.page in table.pages]
             scales = frozenset(SCALES[table.scale] for table in tables if table.scale in SCALES)
-            rows = [" ".join(row) for table in tables if len(table.pages) == 1 for row in table.cells or []]
-            whole = passage.but(text="\n".join([passage.text, *rows])) if rows else passage
-            pages.append(Page(whole, step, scales))
+            pages.append(Page(passage, step, scales))
     return pages + [Page(passage, None) for passage in in_prompt]
 
 
@@ -143,21 +151,28 @@ def _matches(claim: Claim, page: Page) -> Iterator[tuple[Printed, float]]:
                     continue
                 if scale != 1 and scale not in page.scales and amount.digits != written.digits:
                     continue
-                if _same_kind(claim, amount) and _same_sign(claim, amount, page.passage.text):
+                if _same_kind(claim, amount, page) and _same_sign(claim, amount, page.passage.text):
                     yield printed, scale
 
 
-def _same_kind(claim: Claim, amount: Amount) -> bool:
+def _same_kind(claim: Claim, amount: Amount, page: Page) -> bool:
+    """A table of percentages may print the sign only in its heading or its first row."""
     if is_year(amount):
         return claim.amount.digits == amount.digits
-    return not ((claim.amount.percent and amount.currency) or (claim.amount.currency and amount.percent))
+    if claim.amount.percent and not amount.percent:
+        scope = page.caption(amount) if page.scales and amount.is_bare else page.passage.text
+        return not amount.currency and amount.scale == 1 and bool(_OF_PERCENTS.search(scope))
+    return not (claim.amount.currency and amount.percent)
 
 
 def _same_sign(claim: Claim, amount: Amount, text: str) -> bool:
     """A page shows a fall by a minus, by brackets, or in words."""
     if claim.amount.sign >= 0:
         return claim.amount.sign * amount.sign >= 0
-    before, after = text[max(0, amount.start - 60) : amount.start], text[amount.end : amount.end + 3]
+    before, after = (
+        text[max(0, amount.start - 60) : amount.start] + "(" * amount.text.startswith("("),
+        text[amount.end : amount.end + 3],
+    )
     in_words = re.search(r"(?i)\b(?:decreas|declin|down|fell|lower|loss|less|drop|reduc|negative)", before)
     return amount.sign < 0 or bool(re.search(r"[(−–-]\s?\$?\s*$", before) or re.match(r"-|\s?[CD]R", after) or in_words)
 

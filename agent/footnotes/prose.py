@@ -81,7 +81,7 @@ def sentences_of(answer: str) -> list[Sentence]:
         above = [*parents, *heading]
         if token.type == "tr_open":
             is_header = tokens[at - 1].type == "thead_open"
-            row = _row(answer, *lines[token.map[0]], [] if is_header else header, above)
+            row = _row(answer, lines[token.map[0]], [] if is_header else header, above)
             header = row if is_header else header
             sentences += row
             continue
@@ -108,7 +108,8 @@ def _paragraph(answer: str, lines: list[tuple[int, int]], above: list[Sentence])
     return sentences
 
 
-def _row(answer: str, start: int, end: int, header: list[Sentence], above: list[Sentence]) -> list[Sentence]:
+def _row(answer: str, line: tuple[int, int], header: list[Sentence], above: list[Sentence]) -> list[Sentence]:
+    start, end = line
     markers = _MARKERS.match(answer, start, end)
     row: list[Sentence] = []
     for at, cell in enumerate(_CELL.finditer(answer, markers.end() if markers else start, end)):

@@ -2,20 +2,17 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, cast
 
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of
 from agent.footnotes.exclusions import LABEL_NOUNS
-from agent.footnotes.words import MEASURES, TOTALS, joined, keys_of, spellings
 from agent.numbers import spell
 from agent.records import Cell, Step
 
-Place = tuple[int, int]  # row and column
-LEVELS = " · "  # joins the levels of a nested key
-_NAMELESS = re.compile(r"|value|index|label|0|level_\d")
 _KEY_HEADING = re.compile(rf"(?i)(?:{LABEL_NOUNS})|.*[_ ](?:id|no|code|year|month)")
 _SAMPLE = 30
 _LARGEST = 1e300  # no infinity or NaN is smaller
@@ -40,54 +37,6 @@ class SizeIndex:
 
 
 @dataclass(eq=False)
-class Axis:
-    """One way in which cells differ: by a column of row labels, or by a level of the headings."""
-
-    heading: str
-    labels: Sequence[str]  # one for each row, or for each column
-    by_row: bool
-    sheet: "Sheet" = field(repr=False)
-
-    def label_at(self, place: Place) -> str:
-        return self.labels[place[0] if self.by_row else place[1]]
-
-    @cached_property
-    def positions(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for position, label in enumerate(self.labels):
-            if label:
-                positions.setdefault(label, []).append(position)
-        return positions
-
-    @cached_property
-    def vocabulary(self) -> dict[str, list[str]]:
-        """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
-        vocabulary: dict[str, list[str]] = {}
-        for label in self.positions.keys() | set(self.sheet.categories.get(self.heading, ())):
-            for key in spellings(label, self.heading):
-                vocabulary.setdefault(key, []).append(label)
-        return vocabulary
-
-    @cached_property
-    def nouns(self) -> set[str]:
-        """Words after which a bare number is one of these labels."""
-        keys = [*keys_of(self.heading), *keys_of(next(iter(self.positions), ""))[:1]]
-        return {key for key in keys if key.isalpha()} | ({"class"} if "class" in self.heading.lower() else set())
-
-    @cached_property
-    def of_measures(self) -> bool:
-        """Whether the labels name measures (mean, net_revenue), which prose words freely, or things (North), which not."""
-        known = {value for values in self.sheet.categories.values() for value in values}
-        labels = [label for label in list(self.positions)[:_SAMPLE] if label.casefold() not in TOTALS]
-        measures = sum(label not in known and self._is_measure(label) for label in labels)
-        return 3 * measures >= len(labels) if self.by_row else measures > 0 or len(labels) < 2
-
-    def _is_measure(self, label: str) -> bool:
-        is_identifier = label.islower() and (not self.by_row or bool(_NAMELESS.fullmatch(self.heading)))
-        return is_identifier or label in self.sheet.categories or not MEASURES.isdisjoint(keys_of(label))
-
-
-@dataclass(eq=False)
 class Sheet:
     kind: Literal["grid", "text", "facts"]
     headings: Sequence[str]
@@ -97,7 +46,7 @@ class Sheet:
     grid: int | None = None  # its position in `Step.grids`
     file: str | None = None
     scales: frozenset[float] = frozenset()  # its values may be in thousands or millions
-    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the files' columns, and what they hold
+    categories: Categories = field(default_factory=dict)
 
     @property
     def step_number(self) -> int:
@@ -122,15 +71,11 @@ class Sheet:
 
     @cached_property
     def axes(self) -> list[Axis]:
-        axes = []
+        axes: list[Axis] = []
         for at in self.keys:
-            labels = [cell if isinstance(cell, str) else _label(cell) for cell in self.columns[at]]
-            axes += [Axis(self.headings[at], level, True, self) for level in _levels(labels)]
-        headings = [
-            "" if at in self.keys or _NAMELESS.fullmatch(name) else name for at, name in enumerate(self.headings)
-        ]
-        axes += [Axis("", level, False, self) for level in _levels(headings)]
-        return [axis for axis in axes if any(axis.labels)]
+            axes += axes_of(self.headings[at], self._text_cells(at), self.categories, by_row=True)
+        names = ["" if at in self.keys or NAMELESS.fullmatch(name) else name for at, name in enumerate(self.headings)]
+        return [*axes, *axes_of("", names, self.categories, by_row=False)]
 
     @property
     def names_its_rows(self) -> bool:
@@ -176,7 +121,7 @@ class Sheet:
         return LEVELS.join(self.names_at(place)) or ("printed" if self.kind == "text" else "result")
 
     def names_at(self, place: Place) -> list[str]:
-        names = [_with_heading(axis, place) for axis in self.axes if axis.label_at(place)]
+        names = [axis.name_at(place) for axis in self.axes if axis.label_at(place) and not axis.is_implied]
         return names[:3] + names[3:][-1:]
 
     def shown(self, place: Place) -> str:
@@ -215,10 +160,6 @@ def number_in(cell: Cell) -> float | None:
     return amount.value if amount else None
 
 
-def is_total(label: str) -> bool:
-    return joined(keys_of(label)) in TOTALS
-
-
 def _holds_numbers(column: Sequence[Cell]) -> bool:
     """Formatted numbers, or numbers among text. Text that is all digits is a code, such as 02134."""
     sample = column[:_SAMPLE]
@@ -227,17 +168,3 @@ def _holds_numbers(column: Sequence[Cell]) -> bool:
 
 def _label(cell: Cell) -> str:
     return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _levels(labels: list[str]) -> list[list[str]]:
-    if not any(LEVELS in label for label in labels):
-        return [labels]
-    parts = [label.split(LEVELS, 5) for label in labels]
-    return [[part[level] if level < len(part) else "" for part in parts] for level in range(max(map(len, parts)))]
-
-
-def _with_heading(axis: Axis, place: Place) -> str:
-    """A bare 3 or True says nothing without its column's name."""
-    label = axis.label_at(place)[:80]
-    is_bare = label.isdecimal() or label in ("True", "False")
-    return f"{axis.heading} {label}" if is_bare and not _NAMELESS.fullmatch(axis.heading) else label

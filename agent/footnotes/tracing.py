@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from agent.footnotes import figures
+from agent.footnotes.axes import Place
 from agent.footnotes.binding import Hold
 from agent.footnotes.claims import Claim, claims_in, is_dated, is_year
 from agent.footnotes.evidence import Evidence, Sources
@@ -13,13 +14,14 @@ from agent.footnotes.matching import runs_the_other_way, values_as_written
 from agent.footnotes.pages import find_on_pages
 from agent.footnotes.prose import Sentence, sentences_of
 from agent.footnotes.quotations import quotations_in
-from agent.footnotes.sheets import Place, Sheet
+from agent.footnotes.sheets import Sheet
 from agent.footnotes.words import is_english, word_set
 from agent.records import Figure
 
 _RECENT_STEPS = 8
 _RECENT_SHEETS = 4  # in which to look for what a figure should have been
 _ENDS_A_FIGURE = word_set(", ; for and in unit")
+_WHOLE_COLUMN = re.compile(r"""\w+(?:\.\w+|\[['"][^'"]+['"]\])\.(?:sum|mean|median)\(\)""")  # no one row's value
 _COUNTS_ROWS = re.compile(r"(?i)\s(?:\w+\s)?(?:rows|records|entries)")
 
 
@@ -90,13 +92,14 @@ class _Tracer:
             return True
         if misplaced and finding.value == misplaced.value and claim.amount.readings[0].significant_digits > 2:
             return False  # the same number over again, such as the column's maximum
-        if finding.is_placed or claim.is_bound or not finding.sheet.names_its_rows:
+        code = (finding.sheet.step and finding.sheet.step.code) or ""
+        is_about_others = finding.sheet.names_its_rows or _WHOLE_COLUMN.fullmatch(code)
+        if finding.is_placed or claim.is_bound or not is_about_others:
             return True
         named = self._named_cell(claim, Hold.DIRECT)
-        if named is None or named[0] is finding.sheet:
+        if named is None or named[0] is finding.sheet or not named[0].names_its_rows:
             return True
-        code = finding.sheet.step and finding.sheet.step.code
-        return any(name in (code or "") for name in named[0].names_at(named[1])[:1])  # it was filtered to that row
+        return any(name in code for name in named[0].names_at(named[1])[:1])  # it was filtered to that row
 
     def _traced(self, claim: Claim, best: Finding | None) -> Figure | None:
         """In order of standing: a result, a page, the user's words, a file's profile, a setting in the code."""
@@ -188,11 +191,14 @@ class _Tracer:
         fact = None if year else self._fact(claim)
         return figures.from_cell(claim, fact) if fact and fact.support else None
 
-    def _unsourced(self, claim: Claim, findings: list[Finding]) -> Figure:
+    def _unsourced(self, claim: Claim, findings: list[Finding]) -> Figure | None:
         for finding in findings:
             if reason := self._doubt(finding):
                 return figures.laundered(claim, finding, reason)
         named = self._named_cell(claim, Hold.CLAUSE)
+        counts_something = re.match(r" (?!is|was|has)[a-z]+s\b", claim.sentence.text[claim.amount.end :])
+        if claim.amount.is_bare and not (named or counts_something) and self.sources.is_numbered(claim.amount.text):
+            return None  # "the best store is 122"
         return figures.lucky(claim, findings[0]) if findings and not named else figures.unsourced(claim, named)
 
 

@@ -85,11 +85,11 @@ def joined(keys: Iterable[str]) -> str:
 _DATE_LABEL = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?(?:[T ]00:00:00\S*)?")
 _QUARTER_LABEL = re.compile(r"(\d{4})[- ]?Q([1-4])")
 _ORDINALS = ("first", "second", "third", "fourth")
-_QUANTILES = {"0.5": "median", "50%": "median"}
+_QUANTILE_LABEL = re.compile(r"0\.(\d\d?)|(\d\d?)%")
 
 
 def spellings(label: str, heading: str) -> Iterator[str]:
-    """The keys by which prose may name a label: 2024-03 is "March 2024", and "Store 104" is 104 in "Stores 103, 104"."""
+    """The keys by which prose may name a label: 2024-03 is "March 2024", and "Store 4" is 4 in "Stores 3, 4"."""
     keys = keys_of(label)
     yield joined(keys[:LONGEST_NAME])
     if not label[-1:].isdecimal() and label[-1:] not in "%Z":
@@ -103,8 +103,9 @@ def spellings(label: str, heading: str) -> Iterator[str]:
     elif quarter := _QUARTER_LABEL.fullmatch(label):
         for name in (f"q<{quarter[2]}>", f"{_ORDINALS[int(quarter[2]) - 1]}quarter"):
             yield from (name, f"{name}<{quarter[1]}>", f"{name}of<{quarter[1]}>")
-    elif label in _QUANTILES and heading in ("", "index", "label"):
-        yield _QUANTILES[label]
+    elif (quantile := _QUANTILE_LABEL.fullmatch(label)) and heading in ("", "index", "label"):
+        rank = quantile[1].ljust(2, "0").lstrip("0") if quantile[1] else quantile[2]
+        yield from (f"<{rank}>thpercentile", f"p<{rank}>", *["median"] * (rank == "50"))
     elif "month" in heading.lower() and label.isdecimal() and len(label) < 3 and 1 <= int(label) <= 12:
         yield MONTH_NAMES[int(label) - 1]
     elif len(keys) == 2 and keys[0].isalpha():

@@ -1,0 +1,100 @@
+"""The labels along one side of a sheet, and the words that name them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agent.footnotes.words import EVERYDAY, MEASURES, TOTALS, joined, keys_of, spellings
+
+Place = tuple[int, int]  # row and column
+Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values that those of text hold
+LEVELS = " · "  # joins the levels of a nested key
+NAMELESS = re.compile(r"|value|index|label|0|level_\d")
+_SAMPLE = 30
+
+
+@dataclass(eq=False)
+class Axis:
+    """One way in which cells differ: by a column of row labels, or by a level of the headings."""
+
+    heading: str
+    labels: Sequence[str]  # one for each row, or for each column
+    by_row: bool
+    categories: Categories
+    is_implied: bool = False  # drawn out of another axis's labels
+
+    def label_at(self, place: Place) -> str:
+        return self.labels[place[0] if self.by_row else place[1]]
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, label in enumerate(self.labels):
+            if label:
+                positions.setdefault(label, []).append(position)
+        return positions
+
+    @cached_property
+    def vocabulary(self) -> dict[str, list[str]]:
+        """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
+        vocabulary: dict[str, list[str]] = {}
+        for label in self.positions.keys() | set(self.categories.get(self.heading, ())):
+            for key in spellings(label, self.heading):
+                vocabulary.setdefault(key, []).append(label)
+        return vocabulary
+
+    @cached_property
+    def nouns(self) -> set[str]:
+        """Words after which a bare number is one of these labels."""
+        keys = [*keys_of(self.heading), *keys_of(next(iter(self.positions), ""))[:1]]
+        return {key for key in keys if key.isalpha()} | ({"class"} if "class" in self.heading.lower() else set())
+
+    @cached_property
+    def of_measures(self) -> bool:
+        """Whether the labels are measures (mean, net_revenue), which prose rewords, or things (North)."""
+        known = {value for values in self.categories.values() for value in values}
+        labels = [label for label in list(self.positions)[:_SAMPLE] if label.casefold() not in TOTALS]
+        measures = sum(label not in known and self._is_measure(label) for label in labels)
+        return 3 * measures >= len(labels) if self.by_row else measures > 0 or len(labels) < 2
+
+    def _is_measure(self, label: str) -> bool:
+        is_identifier = label.islower() and (not self.by_row or bool(NAMELESS.fullmatch(self.heading)))
+        return is_identifier or label in self.categories or not MEASURES.isdisjoint(keys_of(label))
+
+    def name_at(self, place: Place) -> str:
+        """A bare 3 or True says nothing without its column's name."""
+        label = self.label_at(place)[:80]
+        is_bare = label.isdecimal() or label in ("True", "False")
+        return f"{self.heading} {label}" if is_bare and not NAMELESS.fullmatch(self.heading) else label
+
+
+def axes_of(heading: str, labels: list[str], categories: Categories, *, by_row: bool) -> Iterator[Axis]:
+    """One for each level of the labels, and one for the categories inside keys such as `north_rate`."""
+    for level in _levels(labels):
+        if any(level):
+            yield Axis(heading, level, by_row, categories)
+        if len(level) <= _SAMPLE and any("_" in label for label in level):
+            implied = [_category_in(label, categories) for label in level]
+            if len(set(implied) - {""}) > 1:
+                yield Axis(heading, implied, by_row, categories, is_implied=True)
+
+
+def is_total(label: str) -> bool:
+    return joined(keys_of(label)) in TOTALS
+
+
+def _category_in(label: str, categories: Categories) -> str:
+    """The one category that a key names. `north_vs_south` has none."""
+    words = f" {' '.join(keys_of(label))} "
+    values = {value for values in categories.values() for value in values if value.casefold() not in EVERYDAY}
+    found = [value for value in values if "_" in label and f" {' '.join(keys_of(value))} " in words]
+    longest = max(found, key=len, default="")
+    return longest if all(value in longest for value in found) else ""
+
+
+def _levels(labels: list[str]) -> list[list[str]]:
+    if not any(LEVELS in label for label in labels):
+        return [labels]
+    parts = [label.split(LEVELS, 5) for label in labels]
+    return [[part[level] if level < len(part) else "" for part in parts] for level in range(max(map(len, parts)))]
