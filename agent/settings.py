@@ -1,12 +1,16 @@
 """Settings, from the environment or a `.env` file in the current folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from agent.errors import SetupError
+
+SECRET_LENGTH = 32
 
 
 class Settings(BaseSettings):
@@ -40,10 +44,44 @@ class Settings(BaseSettings):
     data_bucket_name: str | None = Field(None, validation_alias="DATA_BUCKET_NAME")
     data_file_key: str | None = Field(None, validation_alias="DATA_FILE_KEY")
 
+    public_url: HttpUrl | None = None
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    cookie_secret: Annotated[SecretStr, Field(min_length=SECRET_LENGTH)] | None = None
+    allowed_users: Annotated[tuple[str, ...], NoDecode] = ()  # ana@example.com, or @example.com for everyone there
+    api_tokens: Annotated[tuple[tuple[str, SecretStr], ...], NoDecode] = ()  # written OWNER:TOKEN
+
+    @property
+    def has_login(self) -> bool:
+        return bool(self.oidc_issuer or self.api_tokens)
+
+    @field_validator("allowed_users", mode="before")
+    @classmethod
+    def _addresses(cls, text: str | tuple[str, ...]) -> Sequence[str]:
+        addresses = _listed(text.lower()) if isinstance(text, str) else text
+        if not all("@" in address for address in addresses):
+            raise ValueError("Write addresses such as ana@example.com, or @example.com for a whole domain")
+        return addresses
+
+    @field_validator("api_tokens", mode="before")
+    @classmethod
+    def _owners_and_tokens(cls, text: object) -> object:
+        if not isinstance(text, str):
+            return text
+        pairs = [(owner.lower(), token) for owner, _, token in (each.partition(":") for each in _listed(text))]
+        if not all(owner and len(token) >= SECRET_LENGTH for owner, token in pairs):
+            raise ValueError(f"Write OWNER:TOKEN, with a token of {SECRET_LENGTH} characters or more")
+        return pairs
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+
+def _listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
 
 def load_settings() -> Settings:
@@ -51,4 +89,5 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]
-        raise SetupError(f"FOOTNOTE_{str(problem['loc'][0]).upper()} is not valid. {problem['msg']}.") from None
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise SetupError(f"FOOTNOTE_{str(problem['loc'][0]).upper()} is not valid. {cause}.") from None

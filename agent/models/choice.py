@@ -15,7 +15,7 @@ def current_connection(settings: Settings) -> Connection | None:
         return running
     if set_by_environment(settings):
         chosen = Connection.model_validate({"base_url": settings.openai_base_url, "api_key": settings.openai_api_key})
-    elif not builtin.was_chosen(settings) and (saved := saved_connection(settings)):
+    elif not (settings.has_login or builtin.was_chosen(settings)) and (saved := saved_connection(settings)):
         chosen = saved
     else:
         return None
