@@ -7,8 +7,18 @@ import pyarrow as pa
 
 from agent.disk import replacing
 
+# Marks a column whose blank slots hold NaN or NaT, so that pandas can use its values where they lie.
+FILLED = {b"blanks": b"filled"}
+
 
 def write_table(table: pa.Table, path: Path) -> None:
+    """Writes it in one piece, laid out so that `open_frame` has next to nothing to copy."""
+    table = table.combine_chunks()
+    for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        if column.null_count and (pa.types.is_floating(field.type) or pa.types.is_timestamp(field.type)):
+            values = pa.py_buffer(column.to_numpy().view("uint8"))
+            filled = pa.Array.from_buffers(field.type, len(column), [column.is_valid().chunk(0).buffers()[1], values])
+            table = table.set_column(position, field.with_metadata(FILLED), filled)
     with replacing(path) as draft, pa.ipc.new_file(str(draft), table.schema) as writer:
         writer.write_table(table)
 
@@ -20,7 +30,12 @@ def open_table(path: Path) -> pa.Table:
 
 def open_frame(path: Path) -> pd.DataFrame:
     """A read-only frame over the mapped file. Keep it alive and change `frame.copy(deep=False)`."""
-    return open_table(path).to_pandas(split_blocks=True)
+    table = open_table(path)
+    for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        if field.metadata == FILLED and column.num_chunks == 1:
+            bare = pa.Array.from_buffers(field.type, len(column), [None, column.chunk(0).buffers()[1]])
+            table = table.set_column(position, field, bare)
+    return table.to_pandas(split_blocks=True)
 
 
 def as_table(value: object) -> pd.DataFrame | None:
@@ -32,6 +47,8 @@ def as_table(value: object) -> pd.DataFrame | None:
     if isinstance(value, dict | list | tuple):
         parts = value.values() if isinstance(value, dict) else value
         return next((table for table in map(as_table, parts) if table is not None), None)
+    if type(value).__name__ == "Styler":
+        return as_table(vars(value)["data"])
     if not isinstance(value, pd.DataFrame | pd.Series):
         return None
 

@@ -14,6 +14,7 @@ from agent.records.steps import Grid
 from agent.sandbox.cells import cell, column_cells
 from agent.sandbox.chart_safety import TRACE_TYPES
 from agent.sandbox.plotted import plotted_values, title_of
+from agent.sandbox.shortcuts import notes_of
 from agent.sandbox.text import cut, grid_text
 from agent.sandbox.thinning import Trace, reduce
 
@@ -41,7 +42,7 @@ def draw(figure: go.Figure) -> Chart:
     layout = {key: value for key, value in figure._layout.items() if key != "template"}
     if refused := {trace["type"] for trace in traces} - TRACE_TYPES:
         raise UserError(f"A chart of type {min(refused)} cannot be shown: {NO_MAPS}")
-    notes = reduce(traces)
+    notes = notes_of(figure) + reduce(traces)
     if _size(traces) > CHART_VALUES:
         raise UserError(TOO_LARGE)
     grid = plotted_values(traces, layout, reduced=bool(notes))

@@ -37,6 +37,7 @@ ADVICE = {
         "and a table that ends the code can be downloaded."
     ),
 }
+NO_COLUMN = r"'DataFrame\w*' object has no|is not the name of a column"
 NAMES_SHOWN = 40
 
 
@@ -64,15 +65,16 @@ def _line_of(error: BaseException) -> int | None:
 def _hint(error: BaseException, namespace: Mapping[str, Any], job: Job, tables: str) -> str:
     frames = {name: value for name, value in namespace.items() if isinstance(value, pd.DataFrame)}
     columns = [str(column) for frame in frames.values() for column in frame.columns]
-    quoted = re.findall(r"'([^']+)'", str(error)[:2_000]) or [str(error).rpartition(": ")[2]]
+    tail = str(error).strip("'").rpartition(": ")[2]
+    quoted = [tail] if re.search("not found: |received: ", str(error)) else re.findall(r"'([^']+)'", str(error)[:2_000])
     if isinstance(error, ModuleNotFoundError):
         return no_such_module(str(error.name).partition(".")[0])
-    if isinstance(error, pd.errors.UndefinedVariableError | KeyError) or "'DataFrame' object has no" in str(error):
-        missing = [name for name in quoted if name not in columns and name != "DataFrame"]
+    if isinstance(error, pd.errors.UndefinedVariableError | KeyError) or re.search(NO_COLUMN, str(error)):
+        missing = [name for name in quoted if name not in columns and len(name) > 1 and "frame" not in name.lower()]
         listings = (f"Columns of {name}: {_listing(map(repr, frame.columns))}." for name, frame in frames.items())
         return " ".join([*(_suggestion(name, columns) for name in missing[:3]), *listings]).strip()
     if isinstance(error, NameError):
-        nearest = _suggestion(quoted[0], [*job.names, *namespace])
+        nearest = _suggestion(error.name or "", [*job.names, *namespace])
         return f"{nearest} Variables do not last from one step to the next. Tables: {tables}.".strip()
     return ""
 

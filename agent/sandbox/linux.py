@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 SYSCALLS = """read write readv writev pread64 close lseek stat fstat lstat newfstatat statx access faccessat faccessat2
-getdents64 readlink readlinkat getcwd fadvise64 dup dup2 dup3 pipe2 munmap mremap mprotect brk futex set_robust_list rseq
-sched_yield sched_getaffinity getcpu rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack clock_gettime clock_getres
-clock_nanosleep nanosleep gettimeofday time times getrusage getrandom getpid getppid gettid getuid geteuid getgid getegid
-uname sysinfo poll ppoll select pselect6 restart_syscall exit exit_group"""
+getdents64 readlink readlinkat getcwd fadvise64 dup dup2 dup3 pipe2 munmap mremap mprotect brk futex set_robust_list
+rseq sched_yield sched_getaffinity getcpu rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack clock_gettime
+clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage getrandom getpid getppid gettid getuid geteuid
+getgid getegid uname sysinfo poll ppoll select pselect6 restart_syscall exit exit_group"""
 CLONE_THREAD, MAP_SHARED, MAP_ANONYMOUS, MAP_GROWSDOWN, MADV_HWPOISON = 0x10000, 0x1, 0x20, 0x100, 100
 DUP_AND_FLAG_FCNTLS, CLOEXEC_AND_TTY_IOCTLS = (0, 1, 2, 3, 4, 1030), (0x5451, 0x5450, 0x5401)
 SPARE_DESCRIPTORS = 256
@@ -84,7 +84,7 @@ def syscall_filter() -> Any:
     return rules
 
 
-def _file_rules(readable: list[Path]) -> int | None:
+def _file_rules(readable: list[Path]) -> Any:
     """None where the kernel has no Landlock."""
     try:
         from py_landlock import abi, errors, landlock_sys
@@ -102,7 +102,7 @@ def _file_rules(readable: list[Path]) -> int | None:
     return rules
 
 
-def _allow_reading(rules: int, paths: Iterable[Path]) -> None:
+def _allow_reading(rules: Any, paths: Iterable[Path]) -> None:
     from py_landlock import AccessFs, landlock_sys
 
     for path in filter(Path.exists, paths):

@@ -53,7 +53,7 @@ def _points(trace: Trace, reduced: bool) -> Iterator[tuple[Any, Any]]:
         yield from slice_sums(trace).items()
     elif kind == "indicator":
         yield title_of(trace), trace.get("value")
-    elif kind in ("heatmap", "contour") and np.ndim(trace.get("z")) == 2:
+    elif kind in ("heatmap", "contour") and np.ndim(trace.get("z", 0)) == 2:
         for y, row in zip(trace.get("y", range(len(trace["z"]))), trace["z"], strict=False):
             yield from (
                 (f"{cell(y)} · {cell(x)}", z) for x, z in zip(trace.get("x", range(len(row))), row, strict=False)

@@ -24,6 +24,11 @@ ENVIRONMENT = {
     "TZ": "UTC",
     # Arrow's own allocators reserve far more than they use, which the memory limit would count.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    # A new process pays for each page that it first touches, so ask for large ones and reuse them.
+    "GLIBC_TUNABLES": ":".join(
+        f"glibc.malloc.{option}"
+        for option in ("hugetlb=1", f"mmap_threshold={32 << 20}", f"trim_threshold={256 << 20}")
+    ),
     # No thread may start before confinement, and sums in one thread come out the same each time.
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
     "OPENBLAS_NUM_THREADS": "1",

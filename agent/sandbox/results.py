@@ -83,7 +83,7 @@ class Report:
         for _, part in found:
             if isinstance(part, go.Figure):
                 self.show(part)
-        frames = [(name, part) for name, part in found if not isinstance(part, go.Figure) and part.shape[1:] != (0,)]
+        frames = [(name, part) for name, part in found if not isinstance(part, go.Figure)]
         if len(frames) > TABLES or len(self._figures) > CHARTS:
             raise UserError(f"A step shows up to {TABLES} tables and {CHARTS} charts. Use pd.concat, or facets.")
         tables = list(_tables(frames))
@@ -110,6 +110,10 @@ class Report:
 
 def _without_showables(value: Any, name: str, found: list[tuple[str, Any]]) -> Any:
     """Moves tables and figures, however nested, into `found`. What is left is returned, or None."""
+    if type(value).__name__ == "Styler":  # by name, since its module is slow to import
+        value = value.data
+    if isinstance(value, pd.DataFrame) and value.columns.empty:
+        return "An empty table"
     if isinstance(value, SHOWABLE):
         found.append((name, value))
         return None

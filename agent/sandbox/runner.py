@@ -142,8 +142,9 @@ class Sandbox:
             return child
 
     def _retire(self) -> None:
-        for process in filter(None, (self._spare, self._server)):
-            process.close()
+        for process in (self._spare, self._server):
+            if process:
+                process.close()
         self._spare = self._server = None
 
 

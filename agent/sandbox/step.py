@@ -19,7 +19,7 @@ import pyarrow as pa
 from numpy.random import default_rng
 
 from agent.frames import open_frame
-from agent.sandbox import checks
+from agent.sandbox import checks, shortcuts
 from agent.sandbox.checks.watch import FILENAME
 from agent.sandbox.hints import explain
 from agent.sandbox.results import Report
@@ -30,6 +30,7 @@ pio.templates.default = "none"
 pd.options.plotting.backend = "plotly"
 np.random.default_rng = lambda seed=None: default_rng(0 if seed is None else seed)
 checks.install()
+shortcuts.install()
 
 
 class Namespace(dict[str, Any]):
@@ -67,7 +68,7 @@ def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
         tree = ast.parse(code, FILENAME)
         if job.check_syntax:
             refuse_unworkable(tree)
-        for name in {job.df and "df", *job.paths} & set(re.findall(r"@(\w+)", code)):
+        for name in {"df" if job.df else "", *job.paths} & set(re.findall(r"@(\w+)", code)):
             namespace[name]  # `query` looks for @names in a plain copy of the variables
         with redirect_stdout(report.printed), checks.watching(code, tree, namespace.tables, bool(job.names)) as found:
             value = _evaluate(tree, namespace)
@@ -82,14 +83,16 @@ def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
 
 def _evaluate(tree: ast.Module, namespace: Namespace) -> object:
     """The value of the last expression, or of what the last line assigned or changed."""
-    body, result = tree.body, None
+    body = tree.body
+    result: ast.expr | None = None
     match body[-1:]:
-        case [ast.Expr(value)]:
-            body, result = body[:-1], value
+        case [ast.Expr(last)]:
+            body, result = body[:-1], last
         case [ast.Assign([target, *_]) | ast.AugAssign(target) | ast.AnnAssign(target, value=ast.expr())]:
             while isinstance(target, ast.Subscript | ast.Attribute):
                 target = target.value
-            result = None if "*" in (text := ast.unparse(target)) else ast.parse(text, mode="eval").body
+            if "*" not in (text := ast.unparse(target)):
+                result = ast.parse(text, mode="eval").body
     exec(compile(ast.Module(body, []), FILENAME, "exec"), namespace)
     value = eval(compile(ast.Expression(result), FILENAME, "eval"), namespace) if result else None
     match result:

@@ -9,6 +9,7 @@ from agent.sandbox.histograms import bin_histograms, bin_surfaces
 
 Trace = dict[str, Any]
 POINTS = 5_000
+FEWEST_POINTS = 20  # of any one series
 SLICES = 200
 SCATTERS = ("scatter", "scattergl", "scatter3d", "scatterpolar", "scatterpolargl", "scatterternary", "splom")
 PEAKS = "Shows {shown:,} of {total:,} points: the highest and lowest of each short stretch, so no peak is lost."
@@ -26,7 +27,7 @@ def reduce(traces: list[Trace]) -> list[str]:
     counts: dict[str, tuple[int, int]] = {}
     for trace in traces:
         before = length(trace)
-        room = max(int(before * share), 20 if trace["type"] in SCATTERS else 200)
+        room = max(int(before * share), FEWEST_POINTS if trace["type"] in SCATTERS else 200)
         note = _reduce(trace, room) if share < 1 else None
         if note:
             shown, total = counts.get(note, (0, 0))
@@ -35,8 +36,8 @@ def reduce(traces: list[Trace]) -> list[str]:
 
 
 def length(trace: Trace) -> int:
-    arrays = [trace.get(key) for key in ("x", "y", "r", "a", "labels", "values")]
-    arrays += [dimension.get("values") for dimension in trace.get("dimensions", [])]
+    arrays = [trace.get(key, ()) for key in ("x", "y", "r", "a", "labels", "values")]
+    arrays += [dimension.get("values", ()) for dimension in trace.get("dimensions", [])]
     return max((len(array) for array in arrays if is_array(array)), default=0)
 
 

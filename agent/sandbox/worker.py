@@ -6,8 +6,7 @@ import select
 import sys
 from collections.abc import Callable
 from pathlib import Path
-
-import pyarrow as pa
+from typing import Any
 
 from agent.sandbox import step
 from agent.sandbox.libraries import readable_paths
@@ -66,8 +65,10 @@ def serve(readable: list[Path], *, forked: bool) -> None:
         limit_memory(job.memory_mb)
     sys.dont_write_bytecode = True
     confined = confine([Path(path) for path in job.paths.values()])
-    table: pa.Table | None
-    reply, table = step.run(job) if confined or not job.must_confine else ({"error": NOT_CONFINED}, None)
+    reply: dict[str, Any]
+    reply, table = {"error": NOT_CONFINED}, None
+    if confined or not job.must_confine:
+        reply, table = step.run(job)
 
     reply["fields"] = [] if table is None else describe(table)
     send(replies, json.dumps(reply, ensure_ascii=False, allow_nan=False).encode(errors="replace"))

@@ -16,7 +16,12 @@ TABLES = {
 5,C9,Gadgets,60,5,2026-03-01,2026-03-02
 6,C1,Widgets,30,2,2026-03-30,2026-04-01""",
     "customers": "customer,region\nC1,North\nC2,South\nC2,East\nC3,North\nC9,West",
-    "tiers": "customer,tier,rate,target\nC1,Gold,0.1,90\nC2,Silver,0.2,300\nC3,Silver,0.2,50\nC9,Gold,0.1,10\nC7,Gold,0.1,5",
+    "tiers": """customer,tier,rate,target
+C1,Gold,0.1,90
+C2,Silver,0.2,300
+C3,Silver,0.2,50
+C9,Gold,0.1,10
+C7,Gold,0.1,5""",
     "active": "customer,since,fx\nC1,2020,1.1\nC2,2021,1.2\nC3,2023,0.9",
 }
 

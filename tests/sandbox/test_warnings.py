@@ -8,16 +8,16 @@ MISLEADING = {
         "len(df.merge(customers))",
         "orders.set_index('customer').join(customers.set_index('customer'))",
     ],
-    "repeats 2 of the 5 rows of tiers": [
-        "orders.merge(tiers).groupby('tier').agg({'amount': 'sum', 'target': 'sum'})",
-        "orders.merge(tiers).pivot_table(index='tier', values='target', aggfunc='sum')",
+    "repeats 2 of the 4 rows of tiers": [
+        "orders.merge(tiers.head(4)).groupby('tier').agg({'amount': 'sum', 'target': 'sum'})",
+        "orders.merge(tiers.head(4)).pivot_table(index='tier', values='target', aggfunc='sum')",
     ],
     "drops 1 of the 6 rows of orders, whose keys are not in active ('C9')": [
         "orders.merge(active, on='customer')['amount'].sum()",
         "active.merge(orders, how='left').amount.sum()",
-        "orders.merge(active[['customer']]).shape[0]",
         "orders.join(active.set_index('customer'), on='customer', how='inner')",
     ],
+    "not in the right table ('C9')": ["orders.merge(active[['customer']]).shape[0]"],
     "'fx' is blank for them": ["m = orders.merge(active, how='left')\n(m.amount * m['fx']).sum()"],
     "leaves out 1 of 6 rows, where 'category' is blank": [
         "orders.groupby('category')['amount'].sum()",

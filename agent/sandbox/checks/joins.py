@@ -91,10 +91,10 @@ def _side(watch: Watch, name: str, frame: pd.DataFrame, keys: list[Any], on: Any
 
 
 def _measured(watch: Watch, left: Side, right: Side, summed: set[str]) -> list[Side]:
-    """The sides whose amounts are added up; else the one whose amounts are named; else the larger."""
+    """The sides whose amounts are added up; else the one whose amounts are named and not looked up; else the larger."""
     if sides := [side for side in (left, right) if side.amounts & summed]:
         return sides
-    named = [side for side in (left, right) if side.amounts & watch.words]
+    named = [side for side in (left, right) if side.amounts & watch.words and not side.repeats]
     return named if len(named) == 1 else [left if _is_larger(left, right) else right]
 
 
@@ -195,5 +195,5 @@ def _warn_of_missing_amounts(watch: Watch, side: Side, other: Side) -> None:
         watch.warn(
             ("unmatched", watch.line, side.name),
             f"{len(unmatched):,} of the {counted(len(side.frame), 'row')} of {side.name} found no match in "
-            f"{other.name} ({examples(keys)}), so {needed[0]!r} is blank for them and totals that use it leave them out.",
+            f"{other.name} ({examples(keys)}), so {needed[0]!r} is blank for them, and totals leave them out.",
         )

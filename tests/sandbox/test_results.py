@@ -1,0 +1,159 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from agent.frames import as_table, open_frame, open_table, write_table
+
+
+@pytest.mark.parametrize(
+    ("code", "columns", "first_row", "labels"),
+    [
+        ("df.groupby('customer').amount.sum()", ["customer", "amount"], ["C1", 130], 1),
+        ("df[df.amount < 70][['order', 'day']]", ["order", "day"], [4, "2026-02-14"], 0),
+        ("df.groupby(df.day.dt.to_period('M')).size()", ["day", "value"], ["2026-01", 2], 1),
+        ("df.groupby('customer').agg({'amount': ['min']})", ["customer", "amount · min"], ["C1", 30], 1),
+        ("df.groupby('customer').customer.count()", ["customer", "customer_2"], ["C1", 2], 1),
+        ("pd.cut(df.amount, [0, 500]).value_counts()", ["amount", "count"], ["(0, 500]", 6], 1),
+        ("df.dtypes", ["label", "value"], ["order", "int64"], 1),
+        ("df.iloc[0]", ["label", "0"], ["order", 1], 1),
+        ("df.describe(include='all')[['category']]", ["label", "category"], ["count", 5], 1),
+        ("pd.Series({2025: df.amount.max(), 2026: 1})", ["label", "value"], [2025, 250], 1),
+        ("df[['amount']].assign(a=np.nan, b=np.inf)", ["amount", "a", "b"], [100, None, "inf"], 0),
+        ("df.day.dt.tz_localize('Asia/Tokyo')", ["day"], ["2026-01-05T00:00:00+09:00"], 0),
+        ("df.day.dt.date", ["day"], ["2026-01-05"], 0),
+        ("df.day - df.day.min()", ["day"], ["0 days 00:00:00"], 0),
+        ("df.groupby('customer').order.agg(list)", ["customer", "order"], ["C1", "[1, 6]"], 1),
+        ("df.amount.astype('Int64').shift() > 1", ["amount"], [None], 0),
+        ("top = df.nlargest(1, 'amount')[['order']]", ["order"], [2], 0),
+        ("df = df[['amount']]\ndf['twice'] = df.amount * 2", ["amount", "twice"], [100, 200], 0),
+        ("t = df[['amount']]\nt.sort_values('amount', inplace=True)", ["amount"], [30], 0),
+        ("df[['amount']].style.format('{:.2f}')", ["amount"], [100], 0),
+    ],
+)
+def test_any_frame_becomes_a_flat_table_that_a_later_step_can_open(run, keep, code, columns, first_row, labels):
+    outcome = run(code)
+    assert outcome.error is None
+    assert (outcome.table.columns, outcome.table.rows[0], outcome.table.label_columns) == (columns, first_row, labels)
+    kept = open_frame(keep)
+    assert (list(kept.columns), len(kept)) == (columns, outcome.table.row_count)
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "rows"),
+    [
+        ("df.amount.mean()", "92.5", [["", 92.5]]),
+        ("np.float64(12345678901234.56)", "12345678901234.56", [["", 12345678901234.56]]),
+        ("0.1 + 0.2", "0.3", [["", 0.1 + 0.2]]),
+        ("float('nan')", "nan", [["", None]]),
+        ("df.day.max()", "2026-03-30", [["", "2026-03-30"]]),
+        ("{'a': {'b': df.amount.max()}}", "{'a': {'b': 250}}", [["a · b", 250]]),
+        ("[('North', df.amount.max())]", "[('North', 250)]", [["North", 250]]),
+        ("df.customer.unique()[:2]", "['C1', 'C2']", [["", "C1"], ["", "C2"]]),
+        ("low, high = df.amount.min(), df.amount.max()", "(30, 250)", [["", 30], ["", 250]]),
+        ("pd.DataFrame()", "An empty table", [["", "An empty table"]]),
+    ],
+)
+def test_other_results_are_plain_text_and_labelled_values(run, keep, code, text, rows):
+    outcome = run(code)
+    assert (outcome.value, outcome.output) == (text, text)
+    assert [(grid.role, grid.rows) for grid in outcome.grids] == [("value", rows)]
+    assert not keep.exists()
+
+
+@pytest.mark.slow
+def test_scipy_and_scikit_learn_work(run):
+    test = run("from scipy import stats\nstats.ttest_1samp(df.amount, 92.5)")
+    assert test.grids[0].rows[:2] == [["statistic", 0.0], ["pvalue", 1.0]]
+    fitted = run("""from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestRegressor
+RandomForestRegressor(5, n_jobs=-1).fit(df[['order']], df.amount)
+sorted(np.bincount(KMeans(2).fit_predict(df[['amount']])))""")
+    assert (fitted.error, fitted.value) == (None, "[1, 5]")
+
+
+def test_prints_come_before_the_result_and_printed_tables_are_evidence(run):
+    outcome = run("print('Totals:', df.groupby('customer').amount.sum().head(1))\nprint({'n': np.int64(6)})\n7")
+    assert outcome.output == "Totals: \ncustomer | amount\nC1 | 130\n[1 row × 2 columns]\n{'n': 6}\n7"
+    assert [grid.rows for grid in outcome.grids if grid.role == "printed"] == [[["C1", 130]], [["n", 6]]]
+
+
+def test_a_dict_can_hold_a_table_a_chart_and_a_value(run, keep):
+    outcome = run("{'rows': len(df), 'top': df[['amount']].head(1), 'chart': px.bar(df, x='order', y='amount')}")
+    assert [grid.role for grid in outcome.grids] == ["table", "value", "chart"]
+    assert (outcome.value, len(outcome.charts), len(open_frame(keep))) == ("{'rows': 6}", 1, 1)
+
+
+def test_a_large_table_is_kept_whole_and_shown_in_part(run, sandbox, keep, tmp_path):
+    outcome = run("n = pd.Series(range(300_000))\npd.DataFrame({'n': n * 1e6, 'text': n.astype(str).where(n % 7 > 0)})")
+    assert (len(outcome.table.rows), outcome.table.row_count) == (5_000, 300_000)
+    assert len(outcome.output) <= 4_000 and "e+" not in outcome.output
+    assert "300,000 rows × 2 columns; cut to the first" in outcome.output
+    later = sandbox.run("step_1.text.astype(float).sum()", {"step_1": keep}, df=None, keep=tmp_path / "next")
+    assert float(later.value) == sum(n for n in range(300_000) if n % 7)
+
+
+def test_an_empty_selection_keeps_its_columns(run, keep):
+    assert run("df[df.amount < 0]").output.endswith("[0 rows × 7 columns]")
+    assert open_frame(keep).shape == (0, 7)
+
+
+@pytest.mark.parametrize(
+    ("code", "used"),
+    [
+        ("df.merge(tiers)  # not active", {"orders": 6, "tiers": 5}),
+        ("df = active\nlen(df)", {"active": 3}),
+        ("tiers.query('customer in @df.customer')", {"orders": 6, "tiers": 5}),
+        ("1", {}),
+    ],
+)
+def test_a_step_reports_the_tables_that_it_read(run, code, used):
+    assert run(code).tables_used == used
+
+
+@pytest.mark.parametrize(
+    ("code", "says"),
+    [
+        ("x = 1\ndf['Amount']", "Line 2: df['Amount']\nDid you mean 'amount'?"),
+        ("df.amont", "Did you mean 'amount'?"),
+        ("df.groupby('customer')['amont'].sum()", "Did you mean 'amount'?"),
+        ("px.bar(df, x='custmer')", "Did you mean 'customer'?"),
+        ("order.head()", "Did you mean 'orders'?"),
+        ("result", "Tables: orders (also df), customers"),
+        ("df.append(df)", "pd.concat"),
+        ("df.fillna(method='ffill')", "ffill()"),
+        ("df.resample('M', on='day').size()", "'ME'"),
+        ("df['amount'][0] = 1", "df.loc"),
+        ("df.mean()", "numeric_only"),
+        ("import matplotlib.pyplot as plt", "px.bar"),
+        ("df.plot(x='order', y='amount', figsize=(1, 1))", "px.bar"),
+        ("px.scatter(df, x='order', y='amount', trendline='ols')", "np.polyfit"),
+        ("import os", "os is not available"),
+        ("df.__class__", "__class__ is not available"),
+        ("pd.read_csv('orders.csv')", "already loaded"),
+        ("df.groupby('customer')", "nothing computed"),
+        ("1 +", "SyntaxError: invalid syntax\nLine 1"),
+        ("raise SystemExit", "SystemExit"),
+        ("def f(): f()\nf()", "RecursionError"),
+        ("pd.DataFrame(np.zeros((1, 6000)))", "the limit is 5,000"),
+    ],
+)
+def test_a_failure_says_how_to_mend_it(run, code, says):
+    assert says in run(code).error
+
+
+def test_what_was_printed_survives_a_failure(run):
+    outcome = run("print('so far')\n1 / 0")
+    assert (outcome.output, outcome.error) == ("so far", "ZeroDivisionError: division by zero\nLine 2: 1 / 0")
+
+
+def test_only_frames_are_tables():
+    assert as_table(5) is as_table({"a": [1]}) is None
+    assert as_table((1, {"a": pd.Series([2], name="b")})).to_dict("list") == {"b": [2]}
+
+
+def test_blanks_survive_a_tables_file(tmp_path):
+    piece = pa.table({"x": [9.0, 1.5, None], "day": pa.array([0, None, 5], pa.timestamp("us")), "n": [1, None, 3]})
+    table = pa.concat_tables([piece, piece]).slice(1)
+    write_table(table, tmp_path / "table")
+    assert open_table(tmp_path / "table").equals(table)
+    pd.testing.assert_frame_equal(open_frame(tmp_path / "table"), table.to_pandas())
