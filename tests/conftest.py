@@ -1,8 +1,11 @@
 import os
 import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
+
+from tests.scripted import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -18,6 +21,52 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted endpoint, named in the environment, whose faults are retried with no wait."""
+    monkeypatch.setattr("agent.models.chat.FIRST_WAIT", 0.001)
+    with ScriptedModel() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture(scope="session")
+def warm_sandboxes():
+    sandboxes = {}
+    yield sandboxes
+    for sandbox in sandboxes.values():
+        type(sandbox).close(sandbox)
+
+
+@pytest.fixture
+def open_engine(request, monkeypatch, warm_sandboxes):
+    """Opens an engine with those settings, and with the `model` if the test has one.
+
+    A sandbox is slow to start and holds no state, so all engines in this process share one for each set of limits.
+    """
+    from agent.engine import Engine
+    from agent.sandbox import Sandbox
+    from agent.settings import Settings
+
+    def shared_sandbox(*limits):
+        if limits not in warm_sandboxes:
+            warm_sandboxes[limits] = Sandbox(*limits)
+            warm_sandboxes[limits].close = lambda: None
+        return warm_sandboxes[limits]
+
+    monkeypatch.setattr("agent.services.Sandbox", shared_sandbox)
+    if "model" in request.fixturenames:
+        request.getfixturevalue("model")
+    with ExitStack() as engines:
+        yield lambda **chosen: engines.enter_context(closing(Engine.open(Settings(**chosen))))
+
+
+@pytest.fixture
+def engine(open_engine):
+    return open_engine()
 
 
 @pytest.fixture(scope="module")
