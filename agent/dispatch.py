@@ -4,8 +4,10 @@ import queue
 import threading
 from typing import Protocol
 
+from agent.broker import Broker
+from agent.errors import SetupError
 from agent.loop.runner import execute
-from agent.services import Services, log
+from agent.services import Services, log_fault
 
 
 class Dispatch(Protocol):
@@ -31,7 +33,31 @@ class Threads:
 
     def _work(self) -> None:
         while True:
-            try:
-                execute(self._services, self._queue.get())
-            except Exception as error:  # The store itself failed. The thread must live to take the next run.
-                log.error("A run could not be recorded: %s", type(error).__name__)
+            carry_out(self._services, self._queue.get())
+
+
+class Workers:
+    """Sends the run's id, and nothing else, to whichever machine is free."""
+
+    runs_here = False
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    def __call__(self, run_id: str) -> None:
+        try:
+            self._broker.send(run_id)
+        except SetupError as error:  # The run is saved, and the workers look for runs that never reached them.
+            log_fault("dispatch", error, run=run_id)
+
+
+def choose_dispatch(services: Services) -> Dispatch:
+    return Workers(services.broker) if services.broker else Threads(services)
+
+
+def carry_out(services: Services, run_id: str) -> None:
+    try:
+        execute(services, run_id)
+    except Exception as error:  # The store itself failed. The thread must live to take the next run.
+        services.store.runs.let_go()
+        log_fault("store", error, run=run_id)

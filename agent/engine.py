@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from agent import exports
-from agent.dispatch import Dispatch, Threads
+from agent.dispatch import Dispatch, choose_dispatch
 from agent.errors import UserError
 from agent.files import Files
 from agent.library import first_table
@@ -38,7 +38,7 @@ class Engine:
     @classmethod
     def open(cls, settings: Settings) -> Self:
         services = Services(settings)
-        return cls(services, Threads(services))
+        return cls(services, choose_dispatch(services))
 
     def warm_up(self) -> None:
         """Starts, in the background, what the first question would wait for."""
@@ -55,6 +55,10 @@ class Engine:
 
     def connection(self) -> Connection | None:
         return current_connection(self.services.settings)
+
+    def default_dataset(self) -> File | None:
+        """This owner's copy of the S3 object in the settings, if any. A SetupError says why it cannot be had."""
+        return self.services.dataset.for_owner(self.owner)
 
     def instructions(self) -> str:
         return self._conversations.instructions(self.owner)
@@ -183,7 +187,7 @@ class Engine:
     def result(self, conversation: str, number: int) -> Path:
         """The Arrow file that holds a step's whole result table."""
         run, step = self._runs.step(self.conversation(conversation).id, number)
-        return self.services.store.blobs.result(run, step.number)
+        return self.services.store.blobs.result(run, step.result)
 
     # Exports
 

@@ -1,5 +1,8 @@
 """Errors, named for who must act. Each message gives the cause and the next move, and is safe to show."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FootnoteError(Exception):
     """Anything that Footnote can explain in a sentence."""
@@ -27,3 +30,11 @@ class ModelError(FootnoteError):
 
 class StoppedError(Exception):
     """The user pressed Stop. Not a FootnoteError, so that no handler mistakes it for a failed step."""
+
+
+@contextmanager
+def needing_team_extra(feature: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise SetupError(f"{feature} needs Footnote's team extra. Install it with `pip install '.[team]'`.") from error

@@ -39,6 +39,7 @@ class Outcome(Record, frozen=True):
     printed: str = ""
     value: str | None = None  # a result that is neither table nor chart, as text
     grids: list[Grid] = []
+    result: str | None = None  # the store's name for the whole result table
     charts: list[str] = []  # Plotly JSON
     notes: list[str] = []  # such as how much of a large result a chart shows
     tables_used: dict[str, int] = {}  # row counts, by name

@@ -1,11 +1,13 @@
 """Conversations, their files, and each owner's custom instructions."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Row, delete, exists, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from agent.errors import NotFoundError
 from agent.records import Conversation, File
@@ -76,11 +78,22 @@ class Conversations:
         values = {"id": file.id, "sha256": file.sha256, "record": file.model_dump_json()}
         self._database.write(insert(files).values(owner=owner, conversation=conversation, **values))
 
+    def add_file_once(self, file: File, owner: str) -> None:
+        with suppress(IntegrityError):  # Another process was quicker.
+            self.add_file(file, owner, None)
+
     def update_file(self, file: File) -> None:
         self._database.write(update(files).where(files.c.id == file.id).values(record=file.model_dump_json()))
 
     def delete_file(self, file: str) -> None:
         self._database.write(delete(files).where(files.c.id == file))
+
+    def delete_files_like(self, prefix: str, *, except_like: str) -> list[File]:
+        """Deletes files by how their ids begin, and returns them."""
+        doomed = files.c.id.startswith(prefix) & ~files.c.id.startswith(except_like)
+        rows = self._database.read(select(files.c.record).where(doomed))
+        self._database.write(delete(files).where(doomed))
+        return [File.model_validate_json(row.record) for row in rows]
 
     def uses(self, sha256: str) -> bool:
         return bool(self._database.read(select(files.c.id).where(files.c.sha256 == sha256).limit(1)))

@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
-from agent.errors import SetupError
+from agent.errors import SetupError, needing_team_extra
 from agent.settings import Settings
 from agent.store.schema import REVISION
 
@@ -21,33 +21,44 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.is_local = settings.database_url is None
         if settings.database_url:
-            url = make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
-            options = {"connect_timeout": 10}
+            url, options = _postgres(settings.database_url.get_secret_value()), {"connect_timeout": 10}
         else:
             url, options = URL.create("sqlite", database=str(settings.home / "footnote.db")), {"timeout": 30}
-        self._engine = create_engine(
-            url, connect_args=options, max_overflow=40, pool_pre_ping=not self.is_local, hide_parameters=True
-        )
+        self.address = str(url.set(query={}))  # with no password
+        with needing_team_extra("Postgres"):
+            self._engine = create_engine(
+                url, connect_args=options, max_overflow=20, pool_pre_ping=not self.is_local, hide_parameters=True
+            )
         if self.is_local:
             event.listen(self._engine, "connect", _configure_sqlite)
         try:
             self._upgrade()
         except DatabaseError as error:
-            raise SetupError(f"The database {url} cannot be opened: {str(error.orig).splitlines()[0]}") from error
+            cause = str(error.orig).splitlines()[0]
+            raise SetupError(f"The database {self.address} cannot be opened: {cause}") from error
 
     def read(self, query: Executable) -> Sequence[Row[Any]]:
-        with self._engine.connect() as connection:
+        with self._explaining_outage(), self._engine.connect() as connection:
             return connection.execute(query).all()
 
     def write(self, *statements: Executable) -> bool:
         """Runs the statements as one, unless the first changes no row."""
         first, *rest = statements
-        with self._writing() as connection:
+        with self._explaining_outage(), self._writing() as connection:
             if not connection.execute(first.execution_options(preserve_rowcount=True)).rowcount:
                 return False
             for statement in rest:
                 connection.execute(statement)
             return True
+
+    @contextmanager
+    def _explaining_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except OperationalError as error:
+            if self.is_local:
+                raise
+            raise SetupError("The database cannot be reached. Try again, or run `footnote doctor`.") from error
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
@@ -81,6 +92,13 @@ class Database:
                 command.upgrade(alembic, REVISION)
             except util.CommandError as error:
                 raise SetupError("This store was written by a newer Footnote. Upgrade Footnote to open it.") from error
+
+
+def _postgres(address: str) -> URL:
+    with suppress(ArgumentError, ValueError):
+        if (url := make_url(address)).drivername.startswith("postgres"):
+            return url.set(drivername="postgresql+psycopg")
+    raise SetupError("FOOTNOTE_DATABASE_URL is not valid. Write postgresql://USER:PASSWORD@HOST/DATABASE.")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

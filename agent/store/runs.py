@@ -22,6 +22,12 @@ HEARTBEAT_SECONDS = 2
 STALE_SECONDS = 15
 OTHER_PROCESS_POLL_SECONDS = 0.05
 LIVE = runs.c.status.in_(["queued", "running"])
+EARLIER = runs.alias()
+DUE = (runs.c.status == "queued") & ~exists().where(
+    EARLIER.c.conversation == runs.c.conversation,
+    EARLIER.c.position < runs.c.position,
+    EARLIER.c.status.in_(["queued", "running"]),
+)
 ENDINGS = {"stopped": "Stopped.", "interrupted": "Footnote stopped running before this answer was finished."}
 
 
@@ -44,6 +50,8 @@ class Runs:
         self._database = database
         self._process = f"{socket.gethostname()} {os.getpid()} {new_id()}"
         self._changed = threading.Condition()
+        self._this_thread = threading.local()
+        self._let_go: list[Claim] = []
 
     def add(self, run: Run, plan: Plan, *, runs_here: bool) -> None:
         values = {"id": run.id, "conversation": run.conversation, "plan": plan.model_dump_json(), **_columns(run)}
@@ -88,15 +96,15 @@ class Runs:
 
     def claim(self, run: str) -> Claim | None:
         """Starts a queued run whose turn in its conversation has come. Of two callers, one wins."""
-        other = runs.alias()
-        earlier = other.c.conversation == runs.c.conversation, other.c.position < runs.c.position
-        behind = exists().where(*earlier, other.c.status.in_(["queued", "running"]))
-        due = (runs.c.id == run) & (runs.c.status == "queued") & ~behind
-        if not self._change(due, status="running", attempt=runs.c.attempt + 1, **self._in_care(True)):
+        if not self._change(
+            (runs.c.id == run) & DUE, status="running", attempt=runs.c.attempt + 1, **self._in_care(True)
+        ):
             return None
         query = select(runs.c.plan, runs.c.attempt, conversations.c.owner).join(conversations).where(runs.c.id == run)
         [row] = self._database.read(query)
-        return Claim(self.get(run, row.owner), Plan.model_validate_json(row.plan), row.owner, row.attempt)
+        claim = Claim(self.get(run, row.owner), Plan.model_validate_json(row.plan), row.owner, row.attempt)
+        self._this_thread.claim = claim
+        return claim
 
     def next_queued(self, conversation: str) -> str | None:
         query = select(runs.c.id).where(runs.c.conversation == conversation, runs.c.status == "queued")
@@ -138,7 +146,24 @@ class Runs:
         self._database.write(delete(requests).where(requests.c.run.in_(theirs)))
         self._database.write(delete(runs).where(runs.c.id.in_(doomed)))
 
+    def unclaimed(self, seconds: float) -> list[str]:
+        """Runs whose turn has come but that no worker has taken in that time. Their clocks start again."""
+        self._load(runs.c.status == "running")  # A dead worker's run must not hold up those behind it.
+        late = DUE & runs.c.process.is_(None) & (runs.c.heartbeat < time.time() - seconds)
+        found = [row.id for row in self._database.read(select(runs.c.id).where(late).order_by(runs.c.position))]
+        self._database.write(update(runs).where(late, runs.c.id.in_(found)).values(heartbeat=time.time()))
+        return found
+
+    def let_go(self) -> None:
+        """Gives up this thread's run, whose end could not be written. The next beat marks it interrupted."""
+        if claim := getattr(self._this_thread, "claim", None):
+            self._let_go.append(claim)
+
     def beat(self) -> None:
+        while self._let_go:
+            if self.holds(claim := self._let_go[0]):
+                self.end(claim.run.conversation, "interrupted")
+            self._let_go.remove(claim)
         mine = (runs.c.process == self._process) & LIVE
         if self._database.read(select(runs.c.id).where(mine).limit(1)):
             self._database.write(update(runs).where(mine).values(heartbeat=time.time()))
@@ -169,7 +194,8 @@ class Runs:
         if row.status not in ("queued", "running") or row.process in (None, self._process):
             return False
         host, pid, _ = row.process.rsplit(" ", 2)
-        has_exited = host == socket.gethostname() and not psutil.pid_exists(int(pid))
+        # A team's containers may share a host name and yet not see each other's processes.
+        has_exited = self._database.is_local and host == socket.gethostname() and not psutil.pid_exists(int(pid))
         return has_exited or row.heartbeat < time.time() - STALE_SECONDS
 
 

@@ -6,6 +6,13 @@ REVISION = "1"  # the newest in migrations/versions
 
 metadata = MetaData()
 
+store = Table(  # one row
+    "store",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("deletions", Integer, nullable=False),  # when it rises, each machine looks through its copies
+)
+
 conversations = Table(
     "conversations",
     metadata,
@@ -33,7 +40,7 @@ runs = Table(
     Column("position", Integer, primary_key=True),
     Column("id", String, nullable=False, unique=True),
     Column("conversation", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("status", String, nullable=False),
+    Column("status", String, nullable=False, index=True),
     Column("attempt", Integer, nullable=False, default=0),
     Column("version", Integer, nullable=False, default=0),
     Column("process", String),

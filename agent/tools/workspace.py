@@ -10,6 +10,8 @@ from agent.library import first_table
 from agent.records import File, FileKind, Outcome, PageRef, Run, Step, TableFile
 from agent.services import Services
 
+NAME_CHARACTERS = 300
+
 
 @dataclass
 class Workspace:
@@ -29,10 +31,15 @@ class Workspace:
         suitable = [file for file in self.files if file.kind in kinds]
         if not suitable:
             raise UserError(f"This conversation has no {' or '.join(kinds)} file. Add one first.")
-        for file in suitable:
-            aliases = (file.name, Path(file.name).stem, *(table.name for table in file.tables))
-            if name.casefold() in map(str.casefold, aliases) or (not name and len(suitable) == 1):
-                return file
+        if not name and len(suitable) == 1:
+            return suitable[0]
+        aliases = [
+            *((file.name, file) for file in suitable),
+            *((table.name, file) for file in suitable for table in file.tables),
+            *((Path(file.name).stem, file) for file in suitable),
+        ]
+        if matches := [(alias, file) for alias, file in aliases if alias.casefold() == name.casefold()]:
+            return min(matches, key=lambda match: match[0] != name)[1]
         raise no_such(f"{' or '.join(kinds)} file", name, [file.name for file in suitable])
 
     def tables(self) -> dict[str, TableFile]:
@@ -46,14 +53,15 @@ class Workspace:
 
     def results(self) -> dict[int, Path]:
         result = self.services.store.blobs.result
-        return {step.number: result(run.id, step.number) for run in self.runs for step in run.steps if step.table}
+        return {step.number: result(run.id, step.result) for run in self.runs for step in run.steps if step.result}
 
     def run_code(self, code: str) -> Outcome:
         paths = {name: each.path for name, each in self.tables().items()}
         df = first_table(self.files) or next(iter(paths), None)
         paths |= {f"step_{number}": path for number, path in self.results().items()}
-        keep = self.services.store.blobs.result(self.runs[-1].id, self.steps[-1].number)
+        keep = self.services.store.blobs.new_result(self.runs[-1].id)
         outcome = self.services.sandbox.run(code, paths, df=df, keep=keep, stopped=self.stopped)
+        outcome = outcome.but(result=self.services.store.blobs.keep_result(keep) if outcome.table else None)
         on_pages = [found for name, found in self._found_on_pages().items() if name in outcome.tables_used]
         return outcome.but(pages=[PageRef(file=file.name, page=page) for file, pages in on_pages for page in pages])
 
@@ -68,5 +76,6 @@ class Workspace:
 
 
 def no_such(what: str, name: str, names: Sequence[str]) -> UserError:
-    nearest = get_close_matches(name, names, n=12, cutoff=0)
+    name = name[:NAME_CHARACTERS]
+    nearest = get_close_matches(name, [each[:NAME_CHARACTERS] for each in dict.fromkeys(names)], n=12, cutoff=0)
     return UserError(f"There is no {what} named {name!r}. Choose from: {', '.join(map(repr, nearest))}.")
