@@ -1,9 +1,10 @@
 """The graph: the assistant calls tools until it answers, and an answer with untraced figures goes back once."""
 
 import operator
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypedDict
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langsmith import tracing_context
@@ -12,12 +13,14 @@ from agent.errors import ModelError
 from agent.loop.briefing import Briefing
 from agent.loop.history import reply_to_call, turn_of
 from agent.loop.sources import trace_answer
-from agent.records import Call, Figure
+from agent.records import Call, Figure, Step
 
 MOST_ROUNDS = 14
 MOST_REPEATS = 2
 MOST_CALLS_AT_ONCE = 30
 
+MALFORMED = "The arguments are not a valid JSON object. Send the call again."
+TOO_MANY = f"Error: Not run. Make at most {MOST_CALLS_AT_ONCE} calls at a time."
 LAST_ROUND = "There are no more steps. Answer with what you have, and say what is missing."
 REPAIR = """\
 These figures in your answer do not match a result, a page or the profile:
@@ -29,7 +32,7 @@ without mentioning this check."""
 class State(TypedDict):
     messages: Annotated[list[BaseMessage], operator.add]
     rounds: int
-    repeats: int
+    repeats: int  # rounds in a row that made an earlier call again
     answer: str | None
     figures: list[Figure]
 
@@ -37,10 +40,11 @@ class State(TypedDict):
 def assistant(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
     is_stuck = state["repeats"] >= MOST_REPEATS
     must_answer = is_stuck or state["rounds"] + 1 >= MOST_ROUNDS
-    nudge = [HumanMessage(LAST_ROUND)] if must_answer else []
+    # Mistral's servers refuse a user's message straight after a tool's result.
+    nudge = [AIMessage("(Out of steps.)"), HumanMessage(LAST_ROUND)] if must_answer else []
     try:
         reply = runtime.context.reply([*state["messages"], *nudge], must_answer=must_answer)
-        if must_answer and _has_calls(reply):
+        if must_answer and _calls(reply):
             cause = "kept repeating the same step" if is_stuck else f"had no answer after {MOST_ROUNDS} rounds"
             raise ModelError(f"The model {cause}, so it was stopped; try a narrower question or another model.")
     except ModelError:
@@ -52,23 +56,15 @@ def assistant(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
 
 def tools(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
     """Answers every call, however wrong, so that the next request is valid and the model can correct itself."""
-    recorder, reply, repeats, results = runtime.context.recorder, state["messages"][-1], state["repeats"], []
-    assert isinstance(reply, AIMessage)
-    for place, made in enumerate(reply.tool_calls):
-        call, refusal = Call(tool=made["name"], input=made["args"]), None
-        if same := next(
-            (step for step in recorder.run.steps if (step.tool, step.input) == (call.tool, call.input)), None
-        ):
-            repeats += 1
-            refusal = f"Step {same.number} made this very call. Use its result, or try something else."
-        elif place >= MOST_CALLS_AT_ONCE:
-            refusal = f"Only {MOST_CALLS_AT_ONCE} calls are run at a time."
-        results.append(reply_to_call(made["id"] or "", recorder.take_step(call, refusal=refusal)))
-    for broken in reply.invalid_tool_calls:
-        call = Call(tool=broken["name"] or "", input={"arguments": broken["args"]})
-        step = recorder.take_step(call, refusal="The arguments are not a valid JSON object. Send the call again.")
-        results.append(reply_to_call(broken["id"] or "", step))
-    return {"messages": results, "repeats": repeats}
+    recorder, results, is_repeating = runtime.context.recorder, [], False
+    calls = _calls(state["messages"][-1])
+    for call_id, call, refusal in calls[:MOST_CALLS_AT_ONCE]:
+        if same := _already_made(call, recorder.run.steps):
+            is_repeating = True
+            refusal = refusal or f"Step {same.number} made this very call. Use its result, or try something else."
+        results.append(reply_to_call(call_id, recorder.take_step(call, refusal=refusal)))
+    results += [ToolMessage(TOO_MANY, tool_call_id=call_id) for call_id, *_ in calls[MOST_CALLS_AT_ONCE:]]
+    return {"messages": results, "repeats": state["repeats"] + 1 if is_repeating else 0}
 
 
 def footnotes(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
@@ -83,15 +79,30 @@ def footnotes(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
 
 
 def after_assistant(state: State) -> Literal["tools", "footnotes"]:
-    return "tools" if _has_calls(state["messages"][-1]) else "footnotes"
+    return "tools" if _calls(state["messages"][-1]) else "footnotes"
 
 
 def after_footnotes(state: State) -> Literal["assistant", "__end__"]:
     return "assistant" if isinstance(state["messages"][-1], HumanMessage) else "__end__"
 
 
-def _has_calls(reply: BaseMessage) -> bool:
-    return isinstance(reply, AIMessage) and bool(reply.tool_calls or reply.invalid_tool_calls)
+def _calls(reply: BaseMessage) -> list[tuple[str, Call, str | None]]:
+    """Each call with its id and, if it cannot be run, the reason."""
+    assert isinstance(reply, AIMessage)
+    sound = [(each["id"] or "", Call(tool=each["name"], input=each["args"]), None) for each in reply.tool_calls]
+    broken = [
+        (each["id"] or "", Call(tool=each["name"] or "", input={"arguments": each["args"]}), MALFORMED)
+        for each in reply.invalid_tool_calls
+    ]
+    return [*sound, *broken]
+
+
+def _already_made(call: Call, steps: Sequence[Step]) -> Step | None:
+    """A failed call may be tried again once another has worked, which may have supplied the table that it lacked."""
+    wanted = call.tool, {**call.input, "purpose": ""}
+    last_success = max((step.number for step in steps if step.ok), default=0)
+    standing = (step for step in steps if step.ok or step.number > last_success)
+    return next((step for step in standing if (step.tool, {**step.input, "purpose": ""}) == wanted), None)
 
 
 graph = (

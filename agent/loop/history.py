@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from agent.loop.recorder import caveats
 from agent.records import Run, Step
 
 Turn = list[BaseMessage]
@@ -12,11 +13,12 @@ Turn = list[BaseMessage]
 CHARACTERS_PER_TOKEN = 3  # Figures and code take more tokens than prose does.
 MESSAGE_OVERHEAD = 60
 SHORTENED_LENGTH = 300
+CUT = "[Cut to fit the context.]"
 
 
 def reply_to_call(call_id: str, step: Step) -> ToolMessage:
     kept = f"Kept as step_{step.number}.\n" if step.table else ""
-    return ToolMessage(kept + step.output, tool_call_id=call_id)
+    return ToolMessage(kept + step.output, tool_call_id=call_id, artifact=caveats(step))
 
 
 def turn_of(run: Run) -> Turn:
@@ -33,26 +35,34 @@ def turn_of(run: Run) -> Turn:
     return turn
 
 
-def fit(turns: Sequence[Turn], tokens: int, fixed_characters: int) -> list[BaseMessage]:
+def fit(turns: Sequence[Turn], characters: int) -> Turn:
     """Shortens old output first, then leaves out whole old turns, so that no call is parted from its result."""
     *earlier, current = [list(turn) for turn in turns]
-    excess = sum(map(_size, [*earlier, current])) + fixed_characters - tokens * CHARACTERS_PER_TOKEN
+    excess = sum(map(size, turns)) - characters
     for turn in earlier:
         excess = _shorten(turn, excess)
     while excess > 0 and earlier:
-        excess -= _size(earlier.pop(0))
+        excess -= size(earlier.pop(0))
     _shorten(current, excess)
     return [message for turn in (*earlier, current) for message in turn]
 
 
+def size(turn: Turn) -> int:
+    return sum(MESSAGE_OVERHEAD + len(each.text) + len(json.dumps(getattr(each, "tool_calls", ""))) for each in turn)
+
+
 def _shorten(turn: Turn, excess: int) -> int:
     for place, message in enumerate(turn):
-        if excess > 0 and isinstance(message, ToolMessage) and len(message.text) > 2 * SHORTENED_LENGTH:
-            kept = message.text[: max(SHORTENED_LENGTH, len(message.text) - excess - MESSAGE_OVERHEAD)]
-            turn[place] = ToolMessage(f"{kept}\n[Cut to fit the context.]", tool_call_id=message.tool_call_id)
+        if excess > 0 and isinstance(message, ToolMessage):
+            turn[place] = message.model_copy(update={"content": _cut(message.text, message.artifact or "", excess)})
             excess -= len(message.text) - len(turn[place].text)
     return excess
 
 
-def _size(turn: Turn) -> int:
-    return sum(MESSAGE_OVERHEAD + len(each.text) + len(json.dumps(getattr(each, "tool_calls", ""))) for each in turn)
+def _cut(output: str, ending: str, excess: int) -> str:
+    """Keeps the error and warnings that end the output, and no half of a number, which would read as a whole one."""
+    body = output.removesuffix(ending)
+    if len(body) <= 2 * SHORTENED_LENGTH:
+        return output
+    kept = body[: max(SHORTENED_LENGTH, len(body) - excess - MESSAGE_OVERHEAD)]
+    return f"{kept.rstrip('0123456789.,')}\n{CUT}\n{ending}".rstrip()

@@ -12,6 +12,7 @@ from agent.store import Claim
 
 DRAFT_EVERY_SECONDS = 0.08
 APPROVAL_POLL_SECONDS = 0.1
+NO_RESULT = "The code gave no result. End it with the expression that you want."
 UNCONFINED = (
     "This machine cannot confine code, and nobody is here to approve it. "
     "Run `footnote doctor`; to accept the risk, set FOOTNOTE_ALLOW_UNCONFINED=true."
@@ -38,11 +39,12 @@ class Recorder:
         """Raises StoppedError once the run is no longer this recorder's to write."""
         if step:
             changes["steps"] = [*(each for each in self.run.steps if each.number != step.number), step]
-        self.workspace.runs[-1] = self.run.but(seconds=time.monotonic() - self._started, **changes)
-        self._runs.save(self.claim, self.run, step, request)
+        run = self.run.but(seconds=time.monotonic() - self._started, **changes)
+        self._runs.save(self.claim, run, step, request)
+        self.workspace.runs[-1] = run
 
     def stream(self, text: str) -> None:
-        if time.monotonic() - self._draft_saved > DRAFT_EVERY_SECONDS:
+        if not text or time.monotonic() - self._draft_saved > DRAFT_EVERY_SECONDS:
             self._draft_saved = time.monotonic()
             self.save(draft=text)
 
@@ -60,7 +62,7 @@ class Recorder:
         except FootnoteError as error:
             outcome = Outcome(error=str(error))
         step = step.but(**dict(outcome), state="ended", seconds=round(time.monotonic() - started, 3))
-        self.save(step := step.but(output=_as_the_model_sees(step)))
+        self.save(step := step.but(output="\n".join(filter(None, [step.output, caveats(step)])) or NO_RESULT))
         self.log(
             "step", step=number, tool=call.tool if call.tool in tools.TOOLS else None, ok=step.ok, seconds=step.seconds
         )
@@ -89,7 +91,7 @@ class Recorder:
         self.save(step)
 
 
-def _as_the_model_sees(step: Step) -> str:
+def caveats(step: Step) -> str:
+    """The lines that end a step's output."""
     error = [f"Error: {step.error}"] if step.error else []
-    lines = [step.output, *error, *(f"Warning: {warning}" for warning in step.warnings)]
-    return "\n".join(filter(None, lines)) or "The code gave no result. End it with the expression that you want."
+    return "\n".join([*error, *(f"Warning: {warning}" for warning in step.warnings)])

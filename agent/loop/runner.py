@@ -24,27 +24,30 @@ NO_MODEL = (
 def execute(services: Services, run_id: str | None) -> None:
     """Runs it unless someone else has, and then whatever was queued behind it in its conversation."""
     while run_id and (claim := services.store.runs.claim(run_id)):
-        recorder, status = Recorder(services, claim), "stopped"
+        recorder = Recorder(services, claim)
         with suppress(StoppedError):
-            recorder.save(**_ending(recorder), draft="")
-            status = recorder.run.status
+            if error := _attempt(recorder):
+                recorder.save(status="failed", error=error, draft="")
         run = recorder.run
+        status = "stopped" if run.is_live else run.status
         recorder.log("run", kind=run.kind, status=status, seconds=round(run.seconds, 3), **dict(run.usage))
         run_id = services.store.runs.next_queued(run.conversation)
 
 
-def _ending(recorder: Recorder) -> dict[str, Any]:
+def _attempt(recorder: Recorder) -> str | None:
+    """Why the run failed, if it did."""
     try:
         with recorder.services.store.explaining_full_disk():
-            return {**_carry_out(recorder), "status": "done"}
+            recorder.save(**_carry_out(recorder), status="done", draft="")
     except StoppedError:
         raise
     except FootnoteError as error:
-        return {"status": "failed", "error": str(error)}
+        return str(error)
     except Exception as error:  # A fault of ours must still end the run. Its message may hold data; its place cannot.
         place = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
         log.error(json.dumps({"event": "fault", "run": recorder.run.id, "type": type(error).__name__, "at": place}))
-        return {"status": "failed", "error": f"Footnote hit a fault of its own: {type(error).__name__}: {error}"[:500]}
+        return f"Footnote hit a fault of its own: {type(error).__name__}: {error}"[:500]
+    return None
 
 
 def _carry_out(recorder: Recorder) -> dict[str, Any]:

@@ -80,10 +80,11 @@ def use(workspace: Workspace, call: Call) -> Outcome:
     if call.tool not in TOOLS:
         raise no_such("tool", call.tool, [schema["function"]["name"] for schema in offered(workspace.files)])
     tool = TOOLS[call.tool]
-    given = {name: value for name, value in call.input.items() if value is not None}  # Models write null for "default".
+    # Models write null for "default", and give every tool a purpose, which is only the step's title.
+    given = {name: value for name, value in call.input.items() if value is not None and name != "purpose"}
     try:
         arguments = tool.arguments.model_validate(given)
     except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+        problems = "; ".join(f"{each['loc'][0]!s:.50}: {each['msg']}" for each in error.errors()[:5])
         raise UserError(f"Wrong arguments for {call.tool}. {problems}.") from error
     return tool.function(workspace, **arguments.model_dump())

@@ -7,7 +7,8 @@ from agent.errors import UserError
 from agent.records import Call
 
 MOST_PAGES = 2000
-NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d*)\.?\d*(?:e[-+]?\d+)?"
+ARGUMENT_CHARACTERS = 1000  # of anything but code
+NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d{1,2})?"
 
 # Each command's tool, its usage, and the pattern that names its arguments.
 COMMANDS = {
@@ -17,7 +18,7 @@ COMMANDS = {
     "text": ("extract_text", "FILE [PAGE]", r"(?P<file>.*?)(?:\s+(?P<page>\d{1,9}))?"),
     "search": ("search_documents", "WORDS", r"(?P<query>.+)"),
     "read": ("read_pages", "FILE PAGES", r"(?P<file>.*?)(?:^|\s)(?P<pages>\d{1,9}(?:[-–, ]+\d{1,9}){0,99})"),
-    "divide": ("divide", "A B", rf"(?P<a>{NUMBER})\s+(?:(?:by|/)\s+)?(?P<b>{NUMBER})"),
+    "divide": ("divide", "A B", rf"(?P<a>{NUMBER})(?:\s+by\s+|\s*/\s*|\s+)(?P<b>{NUMBER})"),
 }
 USAGE = [f"/{name} {usage}" for name, (_, usage, _) in COMMANDS.items()]
 
@@ -31,7 +32,10 @@ def parse_command(question: str) -> Call:
     if (command := COMMANDS.get(name[1:].lower())) is None:
         raise UserError(f"There is no command {name[:40]}. The commands are {', '.join(USAGE)}.")
     tool, usage, pattern = command
-    if (match := re.fullmatch(pattern, "".join(rest), re.DOTALL)) is None:
+    given = "".join(rest)
+    if tool != "run_query" and len(given) > ARGUMENT_CHARACTERS:
+        raise UserError(f"{name} takes at most {ARGUMENT_CHARACTERS:,} characters. Write it as {name} {usage}.")
+    if (match := re.fullmatch(pattern, given, re.DOTALL)) is None:
         raise UserError(f"Write it as {name} {usage}.")
     arguments = {key: _value(key, text) for key, text in match.groupdict().items() if text is not None}
     return Call(tool=tool, input=arguments, author="user")

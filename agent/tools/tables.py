@@ -5,17 +5,17 @@ from decimal import Decimal
 
 from agent.errors import UserError
 from agent.reading.tables import describe_tables
-from agent.records import Grid, Outcome
+from agent.records import Grid, Outcome, Table
 from agent.tools.workspace import Workspace, no_such
 
 FULL_PROFILE_CHARACTERS = 24_000
 
 DESCRIBE = """\
-values = {table}[{column!r}]
+values = {rows}[{column!r}]
 summary = {{"rows": len(values), "blanks": values.isna().sum(), "distinct": values.nunique()}}
 {statistics}commonest = values.value_counts().head({commonest})
 summary |= {{f"rows with {{value}}": rows for value, rows in commonest.items()}}
-pd.Series(summary, name=values.name, dtype=object).rename_axis("statistic")"""
+pd.Series(summary, name=values.name, dtype="object").rename_axis("statistic")"""
 NUMBER_STATISTICS = 'summary |= {"sum": values.sum(), **values.astype(float).describe().drop("count")}\n'
 DATE_STATISTICS = 'summary |= {"earliest": values.min(), "latest": values.max()}\n'
 STATISTICS = {
@@ -47,15 +47,22 @@ def describe_column(workspace: Workspace, column: str, table: str = "") -> Outco
         raise no_such("column", column, [each.name for _, each in columns])
     name, found = min(matches, key=lambda match: match[1].name != column)
     statistics = STATISTICS.get(found.type, "")
-    code = DESCRIBE.format(table=name, column=found.name, statistics=statistics, commonest=5 if statistics else 30)
-    return workspace.run_code(code)
+    code = DESCRIBE.format(
+        rows=detail_rows(tables[name]), column=found.name, statistics=statistics, commonest=5 if statistics else 30
+    )
+    outcome = workspace.run_code(code)
+    if others := [other for other, _ in matches if other != name]:
+        note = f"This is the column of {name}. There is one of that name in {', '.join(others[:10])} too."
+        return outcome.but(output=f"{note}\n{outcome.output}", notes=[*outcome.notes, note])
+    return outcome
 
 
 def load_dataset(workspace: Workspace, file: str) -> Outcome:
     """The full profile of a file's tables, or of one table. Needed only where the profile you have was shortened."""
     tables = workspace.file(file, "table").tables
     chosen = [table for table in tables if table.name == file] or tables
-    return Outcome(output=describe_tables(chosen, FULL_PROFILE_CHARACTERS))
+    used = {table.name: table.row_count for table in chosen}
+    return Outcome(output=describe_tables(chosen, FULL_PROFILE_CHARACTERS), tables_used=used)
 
 
 def divide(workspace: Workspace, a: float, b: float) -> Outcome:
@@ -67,3 +74,10 @@ def divide(workspace: Workspace, a: float, b: float) -> Outcome:
         raise UserError("The quotient is too large to hold.")
     grid = Grid(role="value", columns=["label", "value"], rows=[["", quotient]], row_count=1, label_columns=1)
     return Outcome(output=repr(quotient), value=repr(quotient), grids=[grid])
+
+
+def detail_rows(table: Table) -> str:
+    """Code for the table less its subtotals, which would be counted twice."""
+    if any((column.name, column.type) == ("is_subtotal", "boolean") for column in table.columns):
+        return f'{table.name}[{table.name}["is_subtotal"].ne(True)]'
+    return table.name
