@@ -1,0 +1,59 @@
+"""An answer with its marks. A click on a figure opens its source."""
+
+import streamlit as st
+
+from agent.engine import Engine
+from agent.markup import ANSWER_CSS, describe, render_answer, tally
+from agent.records import Run
+from agent.ui import sources
+from agent.ui.tables import part
+from agent.ui.text import plain
+
+DRAFT_CSS = ".answer.draft { opacity: 0.62; font-style: italic; }"
+# The HTML comes from `render_answer`, which escapes all that the model wrote.
+SCRIPT = """
+export default ({ data, parentElement, setTriggerValue }) => {
+  const answer = parentElement.querySelector(".answer");
+  answer.classList.toggle("draft", data.draft);
+  if (answer.shown !== data.html) answer.innerHTML = answer.shown = data.html;  // else focus would be lost
+  answer.onclick = (event) => {
+    const mark = event.target.closest("a.figure");
+    if (!mark) return;
+    event.preventDefault();
+    setTriggerValue("figure", Number(mark.dataset.figure));
+  };
+};
+"""
+
+
+def show(engine: Engine, run: Run) -> None:
+    if text := run.draft if run.is_live else run.is_prose and run.answer:
+        _prose(engine, run, text)
+    if run.changes:
+        st.html(part("changes")(run))
+    for figure in run.figures:
+        if not figure.traced:
+            st.error(f"**{plain(figure.text)}**: {plain(describe(figure))}", icon=":material/report:")
+    for note in run.notes:
+        st.caption(plain(note))
+    if run.caught and not run.is_live:
+        st.html(part("caught")(run))
+
+
+def tally_line(run: Run) -> None:
+    if not run.figures:
+        st.caption(tally(run.figures), width="content")
+    elif all(figure.traced for figure in run.figures):
+        st.badge(tally(run.figures), icon=":material/check:", color="green")
+    else:
+        st.badge(tally(run.figures), icon=":material/report:", color="red")
+
+
+def _prose(engine: Engine, run: Run, text: str) -> None:
+    component = st.components.v2.component(
+        "answer", html='<div class="answer"></div>', css=ANSWER_CSS + DRAFT_CSS, js=SCRIPT
+    )
+    data = {"html": render_answer(text, [] if run.is_live else run.figures), "draft": run.is_live}
+    clicked = component(key=f"answer-{run.id}", data=data, on_figure_change=lambda: None).get("figure")
+    if clicked in range(1, len(run.figures) + 1):
+        sources.open_figure(engine, run, run.figures[clicked - 1])

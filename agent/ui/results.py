@@ -1,0 +1,76 @@
+"""What a step gave: a table, charts, text or passages."""
+
+from functools import lru_cache
+from typing import Any
+
+import streamlit as st
+
+from agent.engine import Engine
+from agent.exports import wording
+from agent.records import Run, Step
+from agent.ui import downloads
+from agent.ui.tables import show_table
+from agent.ui.text import plain
+from agent.ui.viewer import page_button
+
+CHART_TOOLS = {"displaylogo": False, "displayModeBar": True, "modeBarButtons": [["toImage", "resetScale2d"]]}
+TALL_TEXT_LINES = 18
+
+
+def highlights(engine: Engine, run: Run) -> None:
+    """Outside the panels: every chart, the last table, and the warnings that bear on the answer."""
+    done = [step for step in run.steps if step.ok]
+    last_table = next((step for step in reversed(done) if step.table), None)
+    cited = {figure.step for figure in run.figures}
+    for step in done:
+        key = f"result-{run.id}-{step.number}"
+        if step is done[-1] and not run.is_prose and not run.changes:
+            outcome(engine, run, step, key)
+        else:
+            _charts(step, key)
+            if step is last_table:
+                _table(engine, run, step, key)
+        if step is done[-1] or step is last_table or step.charts or step.number in cited:
+            warn(step)
+
+
+def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
+    if step.tool == "search_documents" and step.passages:
+        for place, passage in enumerate(step.passages):
+            page_button(engine, run.conversation, passage, f"{key}-found-{place}")
+            st.text(" ".join(passage.text.split()))
+        return
+    for text in filter(None, [step.printed, step.value] if step.code else [step.ok and step.output]):
+        height = 360 if text.count("\n") > TALL_TEXT_LINES else "content"
+        st.code(text, language=None, wrap_lines=not step.code, height=height)
+    _charts(step, key)
+    if step.table and step.code:
+        _table(engine, run, step, key)
+
+
+def warn(step: Step) -> None:
+    for warning in step.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+
+
+def _charts(step: Step, key: str) -> None:
+    for place, chart in enumerate(step.charts):
+        st.plotly_chart(_figure(chart), key=f"{key}-chart-{place}", config=CHART_TOOLS, height=340, alt=step.title)
+    for note in step.notes if step.charts else []:
+        st.caption(plain(note))
+
+
+@lru_cache(maxsize=32)
+def _figure(chart: str) -> Any:
+    from plotly.io import from_json
+
+    return from_json(chart, skip_invalid=True)
+
+
+def _table(engine: Engine, run: Run, step: Step, key: str) -> None:
+    path = engine.result(run.conversation, step.number)
+    with st.container(gap="xxsmall"):
+        rows = show_table(path, f"{key}-table")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"Step {step.number} · {wording.count(rows, 'row')}", width="content")
+            downloads.table_button(path, step, f"{key}-csv")

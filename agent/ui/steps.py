@@ -1,0 +1,83 @@
+"""A panel for each tool step: its code, its result, and what went wrong."""
+
+import streamlit as st
+
+from agent.engine import Engine
+from agent.exports import wording
+from agent.records import Run, Step
+from agent.ui import results
+from agent.ui.text import explained, plain
+from agent.ui.viewer import page_button, show_page
+
+MOST_PAGE_BUTTONS = 10
+
+
+def timeline(engine: Engine, run: Run) -> None:
+    for step in run.steps:
+        key = f"step-{run.id}-{step.number}"
+        with st.expander(_label(step), key=key, icon=_icon(run, step), type="step", on_change="rerun") as panel:
+            st.caption(_about(step))
+            if panel.open:
+                _details(engine, run, step, key)
+    if run.is_live and run.steps and run.steps[-1].state == "waiting":
+        _ask_approval(engine, run, run.steps[-1])
+
+
+def workings(step: Step) -> None:
+    st.code(wording.instruction(step), line_numbers=True, wrap_lines=True)
+    results.warn(step)
+
+
+def _label(step: Step) -> str:
+    marks = [f":gray[{step.seconds:.2f} s]"] if step.state == "ended" else []
+    marks += [":blue-badge[Yours]"] * step.by_user + [":red-badge[Failed]"] * (step.error is not None)
+    marks += [f":orange-badge[{wording.count(len(step.warnings), 'warning')}]"] * bool(step.warnings)
+    return " &nbsp; ".join([plain(step.title), *marks])
+
+
+def _icon(run: Run, step: Step) -> str:
+    if step.state != "ended":
+        return "spinner" if run.is_live else ":material/stop_circle:"
+    return ":material/error:" if step.error else ":material/warning:" if step.warnings else ":material/check_circle:"
+
+
+def _about(step: Step) -> str:
+    used = [f"{name} ({wording.count(rows, 'row')})" for name, rows in step.tables_used.items()]
+    return plain(" · ".join([f"Step {step.number}", step.tool, *([f"used {', '.join(used)}"] if used else [])]))
+
+
+def _details(engine: Engine, run: Run, step: Step, key: str) -> None:
+    workings(step)
+    if step.error:
+        st.error(plain(step.error), icon=":material/error:")
+    results.outcome(engine, run, step, key)
+    if step.tool == "extract_text" and step.pages:
+        with st.container(width=360):
+            show_page(engine, run.conversation, step.pages[0].file, step.pages[0].page)
+    with st.container(horizontal=True, gap="xsmall"):
+        for place, ref in enumerate(step.pages[:MOST_PAGE_BUTTONS]):
+            page_button(engine, run.conversation, ref, f"{key}-page-{place}")
+    if (step.code or step.tool == "run_query") and not run.is_live:
+        _editor(engine, run, step, key)
+
+
+def _editor(engine: Engine, run: Run, step: Step, key: str) -> None:
+    if st.toggle("Edit the code", key=f"{key}-editing"):
+        with st.form(f"{key}-editor", border=False):
+            code = st.text_area("Code", wording.instruction(step), height="content", key=f"code-{key}")
+            if st.form_submit_button("Run as a new step", type="primary", icon=":material/play_arrow:"):
+                with explained():
+                    engine.edit(run.conversation, step.number, code)
+                    st.rerun()
+
+
+def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
+    st.warning(
+        "This computer cannot confine code, so this could read your files or reach the network. Read it first.",
+        icon=":material/gpp_maybe:",
+    )
+    workings(step)
+    with st.container(horizontal=True):
+        for label, whole in (("Run this step", False), ("Run all steps in this conversation", True)):
+            if st.button(label, key=f"approve-{run.id}-{step.number}-{whole}"):
+                engine.approve(run.id, step.number, whole_conversation=whole)

@@ -1,0 +1,28 @@
+"""Keeps users' and models' text as text, in the places where Streamlit reads Markdown."""
+
+import re
+import string
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from agent.errors import FootnoteError
+
+PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
+# Streamlit makes links, emoji and arrows after it has undone escapes. An invisible joiner breaks each pattern up.
+STILL_MARKUP = re.compile(r"(?<=:)(?=\S)|(?<=www)(?=\.)|(?=@)|(?<=[-<>~])(?=[-=>])", re.IGNORECASE)
+JOINER = "\u2060"
+
+
+def plain(text: object) -> str:
+    """Markdown that shows exactly this text, on one line."""
+    return PUNCTUATION.sub(r"\\\g<0>", STILL_MARKUP.sub(JOINER, " ".join(str(text).split())))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except FootnoteError as error:
+        st.error(plain(error), icon=":material/error:")

@@ -1,0 +1,55 @@
+"""The chat before its first question."""
+
+import io
+from collections.abc import Sequence
+
+import streamlit as st
+
+from agent import samples
+from agent.records import File
+from agent.ui import cards, connect, ideas
+from agent.ui.session import Session
+from agent.ui.text import explained
+
+PROMISES = {
+    ":material/table_view: **Read right**": "Titles, totals and odd dates are handled, and each assumption is stated.",
+    ":material/checklist: **Every step on show**": "Open the code behind an answer, edit it, or run it again.",
+    ":material/my_location: **Every figure traced**": "Click a number to see the cell or the page that it came from.",
+}
+
+
+def show(session: Session, files: Sequence[File]) -> None:
+    if files:
+        st.header("What would you like to know?", anchor=False)
+        cards.show(session, files)
+        ideas.buttons(session, files)
+    else:
+        _invite(session)
+
+
+def _invite(session: Session) -> None:
+    engine = session.engine
+    settings = engine.services.settings
+    st.space("large")
+    st.title("Ask your files.  \nEvery number comes with a footnote.", anchor=False)
+    with st.grid(3, min_column_width=200, gap="medium"):
+        for promise, meaning in PROMISES.items():
+            with st.container(gap="xxsmall"):
+                st.markdown(promise)
+                st.caption(meaning)
+    st.space("xsmall")
+    with st.container(horizontal=True):
+        st.button("Try the sample files", type="primary", on_click=_load_samples, args=(session,))
+        if settings.data_file_key and st.button("Use the team's dataset", icon=":material/database:"):
+            with explained(), st.spinner("Reading it"):
+                if dataset := engine.default_dataset():
+                    engine.files.attach(session.begin(), dataset.id)
+                st.rerun()
+        if engine.connection() is None:
+            connect.button(engine)
+    st.caption("The samples are made up: transactions, a churn table, a supplier's statement and a photographed note.")
+
+
+def _load_samples(session: Session) -> None:
+    session.refusals.clear()
+    session.uploads += [(path.name, io.BytesIO(path.read_bytes())) for path in samples.FILES]

@@ -1,0 +1,34 @@
+"""The chat page."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from agent.guard import Guard
+from agent.ui import composer, conversation, intake, sidebar, welcome
+from agent.ui.session import open_page
+
+
+def chat() -> None:
+    session = open_page()
+    composer.take_message(session)
+    sidebar.navigation(session)
+    sidebar.upload_area(session)
+
+    page, notices = st.container(), st.container()
+    with notices:
+        intake.work_through(session)
+
+    files, runs = session.files(), conversation.recent_runs(session)
+    with page:
+        if runs:
+            conversation.show(session, runs)
+        else:
+            welcome.show(session, files)
+    sidebar.files_and_account(session, files if runs else [])
+    composer.toolbar(session, files, has_runs=bool(runs))
+
+
+if __name__ == "__main__":
+    chat()
+else:  # `streamlit run` finds this and serves it, so that the guard stands there too.
+    app = st.App(__file__, middleware=[Middleware(Guard)])

@@ -1,0 +1,81 @@
+"""The Files page: how each file was read, and the means to correct or delete it."""
+
+import streamlit as st
+
+from agent.engine import Engine
+from agent.exports import wording
+from agent.records import File
+from agent.ui import cards, corrections, intake, profile, sidebar
+from agent.ui.session import open_page
+from agent.ui.tables import show_table
+from agent.ui.text import explained, plain
+
+
+def show_tables(engine: Engine, file: File) -> None:
+    tables = {each.table.name: each for each in engine.files.tables(file.id)}
+    found = tables[st.selectbox("Table", list(tables)) if len(tables) > 1 else next(iter(tables))]
+    preview, columns, correcting = st.tabs(["Preview", "Profile", "Corrections"], key="view", on_change="rerun")
+    if preview.open:
+        with preview:
+            rows = show_table(found.path, f"preview-{found.path.stem}")
+            st.caption(f"{wording.count(rows, 'row')}. In code, this table is `{found.table.name}`.")
+    if columns.open:
+        with columns:
+            profile.show(found)
+    if correcting.open:
+        with correcting:
+            corrections.form(engine, file, found.table)
+
+
+def show_pages(engine: Engine, file: File) -> None:
+    page = 1
+    if file.page_count > 1:
+        page = st.number_input(f"Page, of {file.page_count:,}", 1, file.page_count, width=180, key=f"page-{file.id}")
+    picture, text, tables = st.tabs(["Picture", "Text", "Tables"], key="page-view", on_change="rerun")
+    if picture.open:
+        picture.image(engine.files.picture(file.id, page), width="stretch", alt=f"{file.name}, page {page}")
+    if text.open:
+        with text, st.spinner("Reading the page"):
+            st.text(engine.files.passage(file.id, page).text or "There is no text on this page.")
+    if tables.open:
+        with tables, st.spinner("Looking for tables"):
+            for each in (found := engine.files.tables(file.id, [page])):
+                show_table(each.path, f"found-{each.table.name}")
+                st.caption(" ".join([f"`{each.table.name}`", *map(plain, each.table.notes)]))
+            if not found:
+                st.caption("No table was found on this page.")
+
+
+@st.dialog("Delete this file?")
+def confirm_deletion(engine: Engine, file: File) -> None:
+    answers = len(engine.files.answers_using(file.id))
+    also = f", and so will {wording.count(answers, 'answer')} drawn from it" if answers else ""
+    st.markdown(f"**{plain(file.name)}** will be deleted{also}. This cannot be undone.")
+    if st.button("Delete for good", type="primary"):
+        engine.files.delete(file.id)
+        st.rerun()
+
+
+session = open_page("Files")
+sidebar.navigation(session)
+sidebar.upload_area(session)
+sidebar.files_and_account(session, [])
+st.title("Files", anchor=False)
+intake.work_through(session)
+
+files = {file.name: file for file in session.files()}
+if not files:
+    st.info("This conversation has no files yet. Drop some in the sidebar.")
+    st.stop()
+
+linked = next((place for place, file in enumerate(files.values()) if file.id == st.query_params.get("file")), 0)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    file = files[st.selectbox("File", list(files), linked)]
+    if st.button("Delete", icon=":material/delete:"):
+        confirm_deletion(session.engine, file)
+st.caption(f"{cards.summary(file)} · SHA-256 {file.sha256[:12]}…")
+if notes := wording.reading_notes(file):
+    st.container(height=200 if len(notes) > 6 else "content").info("\n".join(f"- {plain(note)}" for note in notes))
+cards.ask_about_doubts(session.engine, file)
+with explained():
+    (show_tables if file.kind == "table" else show_pages)(session.engine, file)

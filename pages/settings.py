@@ -1,0 +1,45 @@
+"""The Settings page: the model, standing instructions, protection, and how a question is answered."""
+
+import streamlit as st
+
+from agent.doctor import check_sandbox
+from agent.engine import INSTRUCTION_CHARACTERS
+from agent.ui import connect, sidebar
+from agent.ui.session import open_page
+
+GLOSSARY = "Write for a finance director. “Net sales” is revenue less returns. Our year starts in April."
+
+
+def drawing() -> str:
+    from agent.loop.graph import graph
+
+    edges = [f"{edge.source} {'-.->' if edge.conditional else '-->'} {edge.target}" for edge in graph.get_graph().edges]
+    return "\n".join(["flowchart LR", "__start__([question])", "__end__([answer])", *edges])
+
+
+session = open_page("Settings")
+engine = session.engine
+sidebar.show(session)
+st.title("Settings", anchor=False)
+
+st.header("Model", anchor=False)
+connect.panel(engine)
+
+st.header("Instructions", anchor=False)
+with st.form("instructions", border=False):
+    instructions = st.text_area(
+        "A persona or a house glossary, given to the model with every question",
+        engine.instructions(),
+        max_chars=INSTRUCTION_CHARACTERS,
+        placeholder=GLOSSARY,
+    )
+    if st.form_submit_button("Save instructions"):
+        engine.set_instructions(instructions)
+        st.toast("Saved", icon=":material/check:")
+
+st.header("Protection", anchor=False)
+connect.show_checks([check_sandbox(engine)])
+
+st.header("How a question is answered", anchor=False)
+st.caption("The assistant calls tools until it can answer. An answer with an untraced figure is sent back once.")
+st.mermaid_chart(drawing(), alt="The assistant calls tools in a loop, and its answer passes through footnotes.")
