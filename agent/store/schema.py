@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Float, ForeignKey, Integer, MetaData, String, Table, Text
 
-REVISION = "1"  # the newest in migrations/versions
+REVISION = "2"  # the newest in migrations/versions
 
 metadata = MetaData()
 

@@ -1,7 +1,5 @@
 """The first schema."""
 
-from uuid import uuid4
-
 from alembic import op
 from sqlalchemy import Boolean, Column, Float, ForeignKey, Integer, String, Text
 
@@ -10,10 +8,6 @@ down_revision = None
 
 
 def upgrade() -> None:
-    store = op.create_table(
-        "store", Column("id", String, primary_key=True), Column("deletions", Integer, nullable=False)
-    )
-    op.bulk_insert(store, [{"id": uuid4().hex, "deletions": 0}])
     op.create_table(
         "conversations",
         Column("id", String, primary_key=True),
@@ -36,7 +30,7 @@ def upgrade() -> None:
         Column("position", Integer, primary_key=True),
         Column("id", String, nullable=False, unique=True),
         Column("conversation", String, ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
-        Column("status", String, nullable=False, index=True),
+        Column("status", String, nullable=False),
         Column("attempt", Integer, nullable=False),
         Column("version", Integer, nullable=False),
         Column("process", String),
