@@ -2,8 +2,37 @@
 
 from collections.abc import Mapping
 from hmac import compare_digest
+from urllib.parse import urljoin
 
+from agent.errors import SetupError, needing_team_extra
 from agent.settings import Settings
+
+SIGN_IN_SETTINGS = (
+    "oidc_issuer",
+    "oidc_client_id",
+    "oidc_client_secret",
+    "cookie_secret",
+    "public_url",
+    "allowed_users",
+)
+
+
+def sign_in_secrets(settings: Settings) -> dict[str, str] | None:
+    """The `auth` section of Streamlit's secrets, if people can sign in."""
+    if not (settings.oidc_issuer or settings.oidc_client_id or settings.oidc_client_secret or settings.allowed_users):
+        return None
+    if missing := [f"FOOTNOTE_{name.upper()}" for name in SIGN_IN_SETTINGS if not getattr(settings, name)]:
+        raise SetupError(f"Sign-in also needs {', '.join(missing)}. See docs/deployment.md.")
+    assert settings.oidc_issuer and settings.oidc_client_id and settings.oidc_client_secret and settings.cookie_secret
+    with needing_team_extra("Sign-in"):
+        import authlib  # noqa: F401
+    return {
+        "server_metadata_url": f"{settings.oidc_issuer.rstrip('/')}/.well-known/openid-configuration",
+        "client_id": settings.oidc_client_id,
+        "client_secret": settings.oidc_client_secret.get_secret_value(),
+        "cookie_secret": settings.cookie_secret.get_secret_value(),
+        "redirect_uri": urljoin(str(settings.public_url), "/oauth2callback"),
+    }
 
 
 def person(settings: Settings, claims: Mapping[str, object]) -> str | None:

@@ -130,6 +130,15 @@ def doctor() -> None:
     raise typer.Exit(not all(check.ok for check in checks))
 
 
+@app.command()
+def worker() -> None:
+    """Carry out a team's questions on this machine. Needs FOOTNOTE_BROKER_URL."""
+    from agent.worker import work
+
+    with _engine() as engine:
+        work(engine)
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:

@@ -24,7 +24,7 @@ class DefaultDataset:
         self._one_at_a_time = threading.Lock()
 
     def for_owner(self, owner: str) -> File | None:
-        if not (self._settings.data_bucket_name or self._key):
+        if not self._settings.has_dataset:
             return None
         tag, size = self._bucket.version(self._key)
         if size > self._settings.file_mb << 20:

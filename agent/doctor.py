@@ -1,18 +1,42 @@
-"""Checks the model, the sandbox and storage, and says how to mend each."""
+"""Checks the model, the sandbox, storage and a team's services, and says how to mend each."""
 
 import io
+import json
 import shutil
+from collections.abc import Callable
+from urllib.request import urlopen
 
+from agent.access import sign_in_secrets
+from agent.broker import Broker
 from agent.engine import Engine
-from agent.errors import FootnoteError
+from agent.errors import FootnoteError, SetupError
 from agent.loop.runner import NO_MODEL
 from agent.models import Check, check_connection
+from agent.settings import Settings
 
 LOW_DISK_BYTES = 1 << 30
 
 
 def check_everything(engine: Engine) -> list[Check]:
-    return [check_storage(engine), check_sandbox(engine), *check_model(engine)]
+    return [check_storage(engine), check_sandbox(engine), *check_model(engine), *check_team(engine)]
+
+
+def check_team(engine: Engine) -> list[Check]:
+    """Only what has been set up. Postgres and the files' bucket are tried by `check_storage`."""
+    services, checks = engine.services, check_dataset(engine)
+    if broker := services.broker:
+        checks.append(_tried("Workers", lambda: _workers(broker)))
+    if services.settings.has_login or services.settings.allowed_users:
+        checks.append(_tried("Login", lambda: _login(services.settings)))
+    return checks
+
+
+def check_dataset(engine: Engine) -> list[Check]:
+    def read() -> str:
+        file = engine.default_dataset()
+        return f"{file and file.name} is read, and used by queries that name no file."
+
+    return [_tried("Default dataset", read)] if engine.services.settings.has_dataset else []
 
 
 def check_model(engine: Engine) -> list[Check]:
@@ -33,11 +57,40 @@ def check_sandbox(engine: Engine) -> Check:
 
 
 def check_storage(engine: Engine) -> Check:
-    home = engine.services.settings.home
+    home, store = engine.services.settings.home, engine.services.store
     try:
         engine.files.delete(engine.files.add(None, "check.csv", io.BytesIO(b"check\n1\n")).id)
     except (FootnoteError, OSError) as error:
-        return Check(name="Storage", ok=False, detail=f"A test file could not be kept in {home}: {error}")
+        return Check(name="Storage", ok=False, detail=f"A test file could not be kept: {error}")
     free = shutil.disk_usage(home).free
     advice = " Free some space, or set FOOTNOTE_HOME." if free < LOW_DISK_BYTES else ""
-    return Check(name="Storage", ok=not advice, detail=f"{home} works, with {free / 1e9:.1f} GB free.{advice}")
+    database = "" if store.database.is_local else f" Conversations are in {store.database.address}."
+    bucket = f" Files are in {store.blobs.bucket.address()}." if store.blobs.bucket else ""
+    detail = f"{home} works, with {free / 1e9:.1f} GB free.{advice}{database}{bucket}"
+    return Check(name="Storage", ok=not advice, detail=detail)
+
+
+def _tried(name: str, attempt: Callable[[], str]) -> Check:
+    try:
+        return Check(name=name, ok=True, detail=attempt())
+    except FootnoteError as error:
+        return Check(name=name, ok=False, detail=str(error))
+
+
+def _workers(broker: Broker) -> str:
+    if not (count := broker.count_workers()):
+        raise SetupError("Redis answers, but no worker does, so questions will wait. Start `footnote worker`.")
+    return f"Redis answers, and so {'does 1 worker' if count == 1 else f'do {count} workers'}."
+
+
+def _login(settings: Settings) -> str:
+    tokens = f"API tokens: {len(settings.api_tokens)}."
+    if (sign_in := sign_in_secrets(settings)) is None:
+        return f"{tokens} Sign-in for people is not set up."
+    address = sign_in["server_metadata_url"]
+    try:
+        with urlopen(address, timeout=10) as reply:
+            issuer = json.load(reply)["issuer"]
+    except (OSError, ValueError, KeyError) as error:
+        raise SetupError(f"{address} describes no OIDC provider ({error}). Check FOOTNOTE_OIDC_ISSUER.") from error
+    return f"{tokens} People sign in at {issuer}, which must allow the redirect {sign_in['redirect_uri']}."

@@ -1,6 +1,5 @@
 """Serves the app and the API on one port."""
 
-import logging
 import socket
 import threading
 import webbrowser
@@ -13,48 +12,62 @@ import uvicorn
 from fastapi import FastAPI
 from rich.progress import Progress
 
-from agent import api, terminal
+from agent import terminal
+from agent.access import sign_in_secrets
+from agent.api import create_api
+from agent.doctor import check_dataset
 from agent.engine import Engine
-from agent.errors import FootnoteError, SetupError
+from agent.errors import SetupError
 from agent.guard import LOOPBACK_NAMES, Guard
 from agent.models import builtin
-from agent.services import log
-from agent.settings import Settings
+from agent.services import start_logging
+from agent.settings import Settings, load_settings
+from agent.ui.media import OwnMediaOnly, seal_media
 from agent.ui.session import shared_engine
 
 APP = Path(__file__).parents[1] / "app.py"
 
 
 def create_server(engine: Engine) -> FastAPI:
-    ui = st.App(APP)
-    # FastAPI's own documentation pages load scripts from a CDN.
-    server = FastAPI(title="Footnote", lifespan=ui.lifespan(), docs_url=None, redoc_url=None)
-    server.state.engine = engine
-    server.include_router(api.router)
-    server.add_exception_handler(FootnoteError, api.explain)
-    server.add_middleware(Guard)
+    settings = engine.services.settings
+    sign_in = sign_in_secrets(settings)
+    ui = st.App(APP, secrets={"auth": dict(sign_in)} if sign_in else None)
+    server = create_api(engine, ui.lifespan())
+    if settings.has_login:
+        seal_media(settings)
+        server.add_middleware(OwnMediaOnly, settings)
+    server.add_middleware(Guard, has_login=settings.has_login)
     server.mount("/", ui)
     return server
 
 
 def serve(paths: Sequence[Path], host: str, port: int, *, open_browser: bool, local: bool) -> None:
-    if host not in LOOPBACK_NAMES:
-        raise SetupError(f"Serving on {host} needs login. See docs/deployment.md.")
+    _refuse_unsafe(settings := load_settings(), host, paths, local)
     listener = _listen(host, port)
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
+    start_logging()
     with closing(shared_engine()) as engine:
         if local:
-            _start_built_in_model(engine.services.settings)
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+            _start_built_in_model(settings)
+        server = create_server(engine)
+        terminal.show_checks(check_dataset(engine))
+        url = str(settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}/")
         if paths:
             with engine.files.held(paths) as files:
                 url += f"?c={engine.new_conversation(files)}"
         terminal.say(f"Footnote is at {url}", "bold")
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        config = uvicorn.Config(create_server(engine), log_level="warning", timeout_graceful_shutdown=2)
+        config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])
+
+
+def _refuse_unsafe(settings: Settings, host: str, paths: Sequence[Path], local: bool) -> None:
+    if host not in LOOPBACK_NAMES and not settings.has_login:
+        raise SetupError(f"Serving on {host} needs login. See docs/deployment.md.")
+    if paths and settings.has_login:
+        raise SetupError("With login, every file needs an owner. Add these in the app, or set a default dataset.")
+    if local and settings.broker_url:
+        raise SetupError("Workers cannot reach the built-in model. Give them one with OPENAI_BASE_URL.")
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -56,6 +56,10 @@ class Settings(BaseSettings):
     def has_login(self) -> bool:
         return bool(self.oidc_issuer or self.api_tokens)
 
+    @property
+    def has_dataset(self) -> bool:
+        return bool(self.data_bucket_name or self.data_file_key)
+
     @field_validator("allowed_users", mode="before")
     @classmethod
     def _addresses(cls, text: str | tuple[str, ...]) -> Sequence[str]:

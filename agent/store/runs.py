@@ -48,7 +48,7 @@ class Claim:
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._process = f"{socket.gethostname()} {os.getpid()} {new_id()}"
+        self.process = f"{socket.gethostname()} {os.getpid()} {new_id()}"
         self._changed = threading.Condition()
         self._this_thread = threading.local()
         self._let_go: list[Claim] = []
@@ -82,7 +82,7 @@ class Runs:
 
     def queued_before(self, run: str) -> int:
         position = select(runs.c.position).where(runs.c.id == run).scalar_subquery()
-        fresh = runs.c.process.is_(None) | (runs.c.process == self._process)
+        fresh = runs.c.process.is_(None) | (runs.c.process == self.process)
         query = select(func.count()).where(runs.c.status == "queued", runs.c.position < position, fresh)
         return self._database.read(query)[0][0]
 
@@ -164,12 +164,12 @@ class Runs:
             if self.holds(claim := self._let_go[0]):
                 self.end(claim.run.conversation, "interrupted")
             self._let_go.remove(claim)
-        mine = (runs.c.process == self._process) & LIVE
+        mine = (runs.c.process == self.process) & LIVE
         if self._database.read(select(runs.c.id).where(mine).limit(1)):
             self._database.write(update(runs).where(mine).values(heartbeat=time.time()))
 
     def _in_care(self, here: bool) -> dict[str, Any]:
-        return {"process": self._process if here else None, "heartbeat": time.time()}
+        return {"process": self.process if here else None, "heartbeat": time.time()}
 
     def _change(self, which: ColumnElement[bool], *more: Executable, **values: Any) -> bool:
         changed = self._database.write(update(runs).where(which).values(version=runs.c.version + 1, **values), *more)
@@ -191,7 +191,7 @@ class Runs:
 
     def _is_abandoned(self, row: Row[Any]) -> bool:
         # A laptop that slept has a stale heartbeat too, so a process never gives up on its own runs.
-        if row.status not in ("queued", "running") or row.process in (None, self._process):
+        if row.status not in ("queued", "running") or row.process in (None, self.process):
             return False
         host, pid, _ = row.process.rsplit(" ", 2)
         # A team's containers may share a host name and yet not see each other's processes.

@@ -1,0 +1,87 @@
+"""Turns requests away, each with its cause, and before reading a body that is unwelcome or too large."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.types import Message
+
+from agent.access import token_holder
+from agent.engine import LOCAL_OWNER, Engine
+from agent.errors import NotFoundError, UserError
+
+JSON_MB = 1
+FORM_OVERHEAD_BYTES = 1 << 16
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class OwnersRoute(APIRoute):
+    """FastAPI reads the whole body before it runs any dependency, so these checks cannot be dependencies."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            engine = request.state.engine = _callers_engine(request)
+            if self.path == "/files":
+                return await handle(_limited(request, engine.services.settings.file_mb, "Raise FOOTNOTE_FILE_MB."))
+            return await handle(_limited(request, JSON_MB, "Send long text as a file."))
+
+        return checked
+
+
+def explain(_: Request, error: Exception) -> JSONResponse:
+    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UserError) else 503
+    return JSONResponse({"detail": str(error)}, status)
+
+
+def explain_invalid(request: Request, error: Exception) -> JSONResponse:
+    """One sentence. FastAPI's own answer is a list that repeats the whole input."""
+    assert isinstance(error, RequestValidationError)
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"][1:]))[:100].encode(errors="replace").decode()
+    if request.url.path == "/files":
+        cause = "Send the file as multipart form data, in a field named file."
+    elif problem["type"] == "json_invalid":
+        cause = f"The body is not valid JSON, at character {field}: {problem['ctx']['error']}."
+    elif field:
+        cause = f"{field}: {problem['msg']}."
+    else:
+        cause = 'Send a JSON object such as {"query": "..."}, with the header Content-Type: application/json.'
+    return JSONResponse({"detail": cause}, 422)
+
+
+def _callers_engine(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    settings = engine.services.settings
+    if not settings.has_login:
+        return engine.on_behalf_of(LOCAL_OWNER)
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and (owner := token_holder(settings, token.strip())):
+        return engine.on_behalf_of(owner)
+    cause = "Send a token from FOOTNOTE_API_TOKENS, in the header Authorization: Bearer TOKEN."
+    raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+
+
+def _limited(request: Request, megabytes: int, advice: str) -> Request:
+    too_large = HTTPException(413, f"The request is over the limit of {megabytes:,} MB. {advice}")
+    room = (megabytes << 20) + FORM_OVERHEAD_BYTES
+    if int(request.headers.get("content-length", 0)) > room:
+        raise too_large
+
+    async def receive() -> Message:
+        nonlocal room
+        message = await request.receive()
+        room -= len(message.get("body", b""))
+        if room < 0:  # A chunked body states no length.
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
