@@ -1,16 +1,19 @@
 """The labels along one side of a sheet, and the words that name them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agent.footnotes.words import EVERYDAY, MEASURES, TOTALS, joined, keys_of, spellings
+from agent.records import Cell
 
 Place = tuple[int, int]  # row and column
 Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values that those of text hold
 LEVELS = " · "  # joins the levels of a nested key
 NAMELESS = re.compile(r"|value|index|label|0|level_\d")
+_PROPER_NAME = re.compile(r"([A-Z][a-z]+) [A-Z&]")
 _SAMPLE = 30
 
 
@@ -45,6 +48,21 @@ class Axis:
         return vocabulary
 
     @cached_property
+    def short_names(self) -> dict[str, str]:
+        """Proper names by a first word that is theirs alone, as "Acme" is for "Acme Holdings"."""
+        if len(self.positions) > _SAMPLE or self.of_measures:
+            return {}
+        labels = self.positions.keys() | set(self.categories.get(self.heading, ()))
+        uses = Counter(word for label in labels for word in label.split())
+        proper = ((found[1], label) for label in labels if (found := _PROPER_NAME.match(label)))
+        return {word: label for word, label in proper if uses[word] == 1 and word.casefold() not in EVERYDAY}
+
+    @cached_property
+    def counted(self) -> str | None:
+        """What its labels are numbers of, where the heading is a plural such as `products`."""
+        return keys_of(self.heading)[-1] if re.search(r"[a-z]{2}[^isu\W]s$", self.heading) else None
+
+    @cached_property
     def nouns(self) -> set[str]:
         """Words after which a bare number is one of these labels."""
         keys = [*keys_of(self.heading), *keys_of(next(iter(self.positions), ""))[:1]]
@@ -72,12 +90,29 @@ class Axis:
 def axes_of(heading: str, labels: list[str], categories: Categories, *, by_row: bool) -> Iterator[Axis]:
     """One for each level of the labels, and one for the categories inside keys such as `north_rate`."""
     for level in _levels(labels):
+        axis = Axis(heading, level, by_row, categories)
         if any(level):
-            yield Axis(heading, level, by_row, categories)
-        if len(level) <= _SAMPLE and any("_" in label for label in level):
+            yield axis
+        if len(level) <= _SAMPLE and (any("_" in label for label in level) or axis.of_measures):
             implied = [_category_in(label, categories) for label in level]
             if len(set(implied) - {""}) > 1:
                 yield Axis(heading, implied, by_row, categories, is_implied=True)
+
+
+def owner_axes(rows: Sequence[Sequence[Cell]], categories: Categories) -> Iterator[Axis]:
+    """In {"top_region": "North", "top_revenue": 5}, the 5 is North's, since their keys open alike."""
+    names = [(keys_of(str(key)), value) for key, value in rows if isinstance(value, str)]
+    owners = [_owner(keys_of(str(key)), names) for key, _ in rows]
+    for heading, values in categories.items():
+        if any(labels := [owner if owner in values else "" for owner in owners]):
+            yield Axis(heading, labels, True, categories, is_implied=True)
+
+
+def _owner(keys: list[str], names: Sequence[tuple[list[str], str]]) -> str:
+    """The one name whose key shares the most with these, the first word among it."""
+    shared = [(len(set(keys) & set(other)), name) for other, name in names if other[:1] == keys[:1] != []]
+    nearest = {name for count, name in shared if count == max(shared)[0]}
+    return nearest.pop() if len(nearest) == 1 else ""
 
 
 def is_total(label: str) -> bool:
@@ -88,7 +123,7 @@ def _category_in(label: str, categories: Categories) -> str:
     """The one category that a key names. `north_vs_south` has none."""
     words = f" {' '.join(keys_of(label))} "
     values = {value for values in categories.values() for value in values if value.casefold() not in EVERYDAY}
-    found = [value for value in values if "_" in label and f" {' '.join(keys_of(value))} " in words]
+    found = [value for value in values if f" {' '.join(keys_of(value))} " in words]
     longest = max(found, key=len, default="")
     return longest if all(value in longest for value in found) else ""
 

@@ -30,6 +30,7 @@ _NO_RIVAL = re.compile(
 )
 _MOVING = word_set("rose fell grew dropped climbed slipped jumped increased decreased declined increase decrease to")
 _PRONOUNS = word_set("it its they their them there dort")
+_ARTICLES = word_set("a an the its their")
 _RESPECTIVELY = word_set("respectively resp bzw beziehungsweise respectivement respectivamente")
 _FILLER = GRAMMAR | word_set("total region category sold usd eur k m % , :")
 _FIGURE_LIST = re.compile(r"(?:\s[^\W\d]+){0,2}?\s?(?:,|,?\s(?:and|or|und|bzw\.?|et|y|e|vs\.?|versus|&)|/)\s?")
@@ -125,7 +126,7 @@ def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
         return None
     name = listed[0]
     gap, after = text[claim.amount.end : name.start], text[name.end :]
-    if re.match(r"['’]s\s|:", after) or (name.is_everyday and name.axis.by_row and name is not found[0]):
+    if re.match(r"['’]s\s|:|\sof\s\W?\d", after) or (name.is_everyday and name.axis.by_row and name is not found[0]):
         return None
     is_plain = set(claim.sentence.keys(name.end)[:1]) <= {",", ";", "and", "for", "in", "at", "from", "with", "on"}
     is_fronted = gap == ", " and claim.sentence.keys(0, claim.lead) in (["at"], ["with"])
@@ -134,7 +135,7 @@ def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
     if gap == " " and name.axis.of_measures:
         is_counted = text[name.end - 1] == "s" and not (claim.amount.currency or claim.amount.percent)
         return _tie([name], Hold.DIRECT if is_counted and is_plain else Hold.CLAUSE, is_plain=is_plain and is_counted)
-    link = _BELONGS_TO.fullmatch(gap)
+    link = _BELONGS_TO.fullmatch(gap.removeprefix(",") if name is found[0] else gap)  # "The best, 5, is in North"
     if link and _CONTRAST.isdisjoint(claim.sentence.keys(claim.amount.end, claim.amount.end + link.end("unit"))):
         # In "5 for North, and South 7", South has a figure of its own.
         has_own = any(other.amount.start > listed[-1].start for other in claim.neighbours)
@@ -163,9 +164,10 @@ def _named_before(claim: Claim, found: list[Name], names: Names) -> Tie | None:
     opening = sentence.keys(0, listed[0].start)
     if _has_new_subject(gap, opening):
         return None
-    lead_in = [key for key in opening[-3:] if key not in GRAMMAR][-1:]
+    is_fresh = not _ARTICLES.isdisjoint(opening[-1:]) and "of" not in opening[-2:]  # "earned a profit of 5"
+    lead_in = [] if is_fresh else [key for key in opening[-3:] if key not in GRAMMAR][-1:]
     is_direct = len(listed) == 1 and _OWNS.fullmatch(sentence.text, name.end, claim.lead)
-    is_object = _is_compared(opening) or not _PRONOUNS.isdisjoint(opening)
+    is_object = _is_compared(opening) or not (name.axis.of_measures or _PRONOUNS.isdisjoint(opening))
     is_possessive = sentence.text[name.end : name.end + 1] in "'’"
     hold = Hold.DIRECT if is_direct and (is_possessive or not is_object) else Hold.LOOSE if is_object else Hold.CLAUSE
     others = {key for other in names.of(sentence) for key in sentence.keys(other.start, other.end)}
@@ -232,6 +234,6 @@ def _carried(claim: Claim, axis: Axis, names: Names) -> Tie | None:
         is_statistic = source.keys(found[0].start, found[0].end)[0] in STATISTICS
         is_plain = is_statistic and has_thing and not unnamed and not sentence.row
         return _tie(found, Hold.LOOSE, is_plain=is_plain and _CONTRAST.isdisjoint(source.keys()))
-    is_title = source in sentence.above and _is_only_name(source, names)
+    is_title = _is_only_name(source, names) and not names.claims.get(source)
     goes_on = is_title or has_thing or (source in sentence.earlier[:1] and not _PRONOUNS.isdisjoint(opening))
     return _tie(found, Hold.LOOSE) if goes_on else None

@@ -38,7 +38,8 @@ _COUNTED_BEFORE = re.compile(
 )
 _SPAN_AFTER = re.compile(
     r"-[^\W\d]|\s(?:decimal|significant\s(?:fig|dig)|d\.?p\b|standard\sdev|sigma|[×x*]\s?(?:the\s)?IQR|in\s\d|out\sof\s\d"
-    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b)",
+    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b"
+    r"|(?:would\s(?:be|mean|indicate)|is|=)\s(?:a\s)?(?:random|chance|perfect))",
 )
 _PERIOD_AFTER = re.compile(r"\s(?:full\s|calendar\s|fiscal\s)?(?:hour|day|week|month|quarter|year)s\b")
 _PERIOD_BEFORE = re.compile(r"\b(?:over|across|within|in|for|the|all|past|previous|prior|trailing)\s$", re.IGNORECASE)
@@ -130,6 +131,7 @@ def claims_in(sentence: Sentence, english: bool, is_name: Callable[[str], bool])
             or any(is_name(words) for words in _possible_names(amount, text))
         ):
             claims.append(_claim(amount, sentence))
+            claims[-1].tentative |= amount.percent and is_name(f"{amount.value / 100:g}")  # a row labelled 0.1
     for claim, following in reversed(list(pairwise(claims))):
         _share_units(claim, following)
     for claim in claims:
@@ -196,9 +198,20 @@ def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
         (size <= 12 and _COUNTED_BEFORE.search(before))
         or (size <= 10 and re.search(r"\d\s(?:in|out\sof)\s$|/$", before))
         or (_PERIOD_AFTER.match(text, amount.end) and _PERIOD_BEFORE.search(before))
+        or (size == 100 and re.search(r"[×x*]\s?$", before))
+        or _is_day_or_split(amount, text)
         or re.search(r"(?:\b[tF]|χ²|χ2)\((?:\d+,\s?)?$", before)
         or re.search(rf"[a-z,]\s(?!{CURRENCY_CODES})[A-Z][\w&]*\s$", before)
     )
+
+
+def _is_day_or_split(amount: Amount, text: str) -> bool:
+    """Part of 5/17 or of 80/20."""
+    for pair in re.finditer(r"(?<![\d,.])(\d\d?)/(\d\d?)(?![,.]?\d)", text):
+        if pair.start() <= amount.start < pair.end():
+            low, high = sorted(map(int, pair.groups()))
+            return (low <= 12 and high <= 31) or low + high == 100
+    return False
 
 
 def is_dated(claim: Claim) -> bool:

@@ -3,15 +3,11 @@
 import re
 
 from agent.footnotes.amounts import CURRENCY_CODES, Amount
-from agent.footnotes.words import MONTH
+from agent.footnotes.words import FOREIGN_MONTH, MONTH
 
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?"
-_FOREIGN_MONTH = (
-    "januar|februar|märz|mai|juni|juli|oktober|dezember|janvier|février|mars|avril|juin|juillet|août|septembre|octobre"
-    "|novembre|décembre|enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre"
-)
-_MONTH = rf"(?:(?=[A-Z])(?i:{MONTH})|(?i:{_FOREIGN_MONTH}))\b\.?"
+_MONTH = rf"(?:(?=[A-Z])(?i:{MONTH})|(?i:{FOREIGN_MONTH}))\b\.?"
 _THROUGH = r"\s?(?:[-–—]|to|and|through)\s?"
 _DATES = re.compile(
     rf"""(?=[\dA-Z'’])(?<![\d.,])(?:
@@ -20,7 +16,7 @@ _DATES = re.compile(
         | \d\d?:\d\d(?::\d\d)? | \d\d?(?:{_THROUGH}\d\d?)?\s?(?:[AaPp]\.?[Mm]\b|Uhr\b|o'clock)
         | {_DAY}\.?(?:{_THROUGH}{_DAY}\.?)?[\s-](?:of\s|de\s)?{_MONTH}(?:,?[\s-]{_YEAR})?
         | {_MONTH}[\s-]{_DAY}(?:{_THROUGH}{_DAY})?(?:,?\s{_YEAR})? | {_MONTH},?[\s-]{_YEAR}
-        | \d+[年月日]
+        | \d+(?:[年月日년월일]|분기|季度)
     )(?![.,]?\d)""",
     re.VERBOSE,
 )
@@ -29,7 +25,7 @@ _CODES = re.compile(
         (?:https?://|www\.)\S+ | [\w.-]+@[\w.-]+ | [\w-]+\.(?i:csv|tsv|xlsx?|pdf|png|jpe?g|json|parquet|txt)\b
         | (?!{CURRENCY_CODES})[A-Za-z]+(?:[-#^]?\d+(?:\.\d+)*[A-Za-z]*)(?:[-/]\d+)*(?<![a-z]-\d)(?![.,]?\d)
         | \d+(?:-\d+){{2,}} | 0\d+(?![.,]\d) | \d+-[KQF]\b | 24/7 | \d+(?:\.\d+){{3}}(?<!\.\d{{3}})\b
-    ) | [#№§^]\s?\d+ | (?<![\w\]:=])(?<![:=]\s)\[\^?\d\d?\]""",
+    ) | [#№§^第]\s?\d+ | (?<![\w\]:=])(?<![:=]\s)\[\^?\d\d?\]""",
     re.VERBOSE,
 )
 LABEL_NOUNS = (
@@ -50,7 +46,7 @@ _LABELS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RANK_AFTER = re.compile(
-    r"(?:st|nd|rd|th|er|ème|s|D)\b|[ºª]|\)\s"
+    r"(?:st|nd|rd|th|er|ème|s|D)\b|[ºª位番위]|\)\s"
     r"|\s(?:most|least|best|worst|top|(?:larg|bigg|small|high|low|strong|weak)est)\b"
 )
 _CUT_OFFS = {0.1, 0.05, 0.01, 0.005, 0.001, 0.0001}

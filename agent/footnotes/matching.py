@@ -12,10 +12,12 @@ _PERCENT_NAME = re.compile(r"(?i)%|pct|percent|(?<![a-z])pp(?![a-z])")
 _RATE_NAME = re.compile(r"(?i)rate|share|margin|growth|discount|change")
 _TIMES_100 = re.compile(r"(?<![\d.])100(?:\.0)?(?![\d_])")
 _CHANGE_NAME = re.compile(r"(?i)growth|(?<![a-z])(?:change|yoy|mom|qoq)(?![a-z])")
-_DIRECTION = re.compile(
-    r"(?i)\b(?:(?P<rise>grew|rose|increased|climbed|jumped|(?:is|was|are|were|,) up)"
-    r"|fell|dropped|declined|decreased|down)(?: by)? $"
+_RISE, _FALL = "increase|rise|gain|jump", "decrease|decline|drop|fall|dip"
+_DIRECTION_BEFORE = re.compile(
+    rf"(?i)(?:(?P<rise>\b(?:grew|rose|increased|climbed|jumped|(?:is|was|are|were) up|(?:{_RISE}) of)|[,(] ?up|[▲↑])"
+    rf"|\b(?:fell|dropped|declined|decreased|dipped|down|(?:{_FALL}) of)|[▼↓])(?: by)? ?$"
 )
+_DIRECTION_AFTER = re.compile(rf"(?i) (?:(?P<rise>{_RISE})|{_FALL})\b")
 _COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
 
 
@@ -44,7 +46,9 @@ def values_as_written(claim: Claim, sheet: Sheet, place: Place) -> Iterator[floa
 
 def runs_the_other_way(claim: Claim, sheet: Sheet, place: Place) -> bool:
     """ "Grew by 5%", of a growth rate of -5%. Only in a column of changes is a sign sure to be a direction."""
-    said = _DIRECTION.search(claim.sentence.text, max(0, claim.lead - 24), claim.lead)
+    text = claim.sentence.text
+    said = _DIRECTION_BEFORE.search(text, max(0, claim.lead - 24), claim.lead)
+    said = said or _DIRECTION_AFTER.match(text, claim.amount.end)
     if not said or claim.amount.sign or not sheet.step:
         return False
     is_change = _CHANGE_NAME.search(sheet.label(place)) or (

@@ -8,10 +8,12 @@ from agent.footnotes.axes import Axis
 from agent.footnotes.claims import Claim
 from agent.footnotes.prose import Sentence
 from agent.footnotes.sheets import Sheet
-from agent.footnotes.words import EVERYDAY, content_keys, word_set
+from agent.footnotes.words import EVERYDAY, content_keys, key_of, word_set
 
 AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")
+_LONE_CAPITALISED = re.compile(r"\b[A-Z][a-z]{3,}\b(?! [A-Z&])")
 _POINTERS = {"former": -2, "latter": -1}
+_ONLY_AS_CAPITALS = word_set("a s % may sat sun wed")
 _COUNTING = word_set("top bottom first last step page q")
 
 
@@ -60,6 +62,12 @@ class Names:
             if key in axis.vocabulary
             for start, end in spans
         ]
+        found += [
+            Name(*word.span(), axis, frozenset([axis.short_names[word[0]]]))
+            for word in _LONE_CAPITALISED.finditer(sentence.text)
+            for axis in self.sheet.axes
+            if word[0] in axis.short_names
+        ]
         names: list[Name] = []
         for name in sorted(found, key=lambda name: (name.start, -name.end)):
             rival = names[-1] if names and names[-1].end > name.start else None
@@ -76,9 +84,12 @@ class Names:
         """A number names a row only where it is plainly a label: a year, a table's first cell, "Stores 3 and 4"."""
         text = sentence.text
         words = text[name.start : name.end]
+        is_counted = name.axis.counted in sentence.keys(name.end)[:1]  # "2 products", where the rows go by `products`
+        if words.isalpha() and key_of(words).startswith("<"):
+            return is_counted or words in name.labels
         if not words[0].isdecimal():
             is_article = words == "A" and name.start == 0 and re.match(r" (?!has|is|and)[a-z]", text[1:])
-            return (words not in ("a", "s", "%") and not is_article) or words == text
+            return (words not in _ONLY_AS_CAPITALS and not is_article) or words == text
         if not words.isdecimal():
             claims = self.claims.get(sentence, ())
             return not any(c.amount.start < name.end and name.start < c.amount.end and not c.tentative for c in claims)
@@ -88,7 +99,8 @@ class Names:
             return bool(sentence.row) and (sentence.header is None or sentence in sentence.row[:2])
         continues_list = before and before[-1].axis is name.axis and AND.fullmatch(text, before[-1].end, name.start)
         return bool(
-            (len(words) == 4 and words[:2] in ("19", "20"))
+            is_counted
+            or (len(words) == 4 and words[:2] in ("19", "20"))
             or (name.start == 0 and text[name.end : name.end + 1] == ":")
             or set(sentence.keys(0, name.start)[-1:]) & (name.axis.nouns - _COUNTING)
             or (continues_list and not any(c.amount.start == name.start for c in self.claims.get(sentence, ())))
@@ -109,7 +121,7 @@ class Names:
 
 
 def _proper(name: Name, sentence: Sentence) -> Name:
-    """Inside a sentence, a capital shows that "May" or "B" is meant as a name."""
+    """Inside a sentence, a capital shows that "Other" or "B" is meant as a name."""
     words = sentence.text[name.start : name.end]
     is_proper = name.start > 0 and words[0].isupper() and words.casefold() not in ("total", "all", "i")
     return replace(name, is_everyday=False) if is_proper else name

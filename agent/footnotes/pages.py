@@ -15,6 +15,7 @@ from agent.numbers import SCALES
 from agent.records import Passage, Step
 
 _LONGEST_LINE = 160
+_WORD = re.compile(r"[^\W\d]{3}")
 _OF_PERCENTS = re.compile(r"(?i)%|per ?cent|\b(?:rate|margin|share)\b")
 
 
@@ -59,7 +60,8 @@ class Page:
     def caption(self, amount: Amount) -> str:
         """The nearest words before a number. A table's cells often come a line each, after their row's label."""
         before = self.passage.text[max(0, amount.start - 400) : amount.start].split("\n")
-        line = next((line for line in reversed(before) if re.search(r"[^\W\d]{3}", line)), "")
+        has_own_words = _WORD.search(self.line(amount.start, amount.end).replace(amount.text, ""))
+        line = before[-1] if has_own_words else next(filter(_WORD.search, reversed(before)), "")
         words = line.split()
         while words and not any(map(str.isalpha, words[-1])):  # the row's earlier cells
             words.pop()
@@ -82,13 +84,11 @@ class PageMatch:
     def source(self) -> str:
         """The line, for prose; the row's label and the number, for a table."""
         line = " ".join(self.page.line(self.amount.start, self.amount.end).split())
-        number = re.escape(self.amount.text)
-        if self.scale == 1 and re.search(
-            rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", line
-        ):
-            return f"“{line}”"
+        number, caption = re.escape(self.amount.text), self.page.caption(self.amount)
         unit = next((f" (in {name}s)" for name, scale in SCALES.items() if scale == self.scale), "")
-        return " = ".join(filter(None, [self.page.caption(self.amount), " ".join(self.amount.text.split()) + unit]))
+        if not caption or re.search(rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", line):
+            return f"“{line}”{unit}"
+        return f"{caption} = {' '.join(self.amount.text.split())}{unit}"
 
 
 def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Page]:

@@ -11,7 +11,7 @@ from agent.footnotes.words import LONGEST_NAME, WORD, key_of
 from agent.markup import OPERATOR, parser
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
-_MARKERS = re.compile(r"(?:\s*(?:>(?! *[-+$€£]?\d)|#{1,6}(?=\s)|[-+*•](?=\s)|\d{1,3}[.)](?=\s+\S)))*\s*")
+_MARKERS = re.compile(r"(?:\s*(?:>(?! *[-+$€£]?\d)|#{1,6}(?=\s)|[-+*•](?=\s)|(?:\*\*)?\d{1,3}[.)](?=(?:\*\*)?\s+\S)))*\s*")
 _CELL = re.compile(r"(?:\\.|[^|\\])+|(?<=\|)(?=\|)")
 _INLINE_MARKUP = re.compile(
     r"(?P<fence>`+)(?P<code>[^`]+)(?P=fence)|\\(?:text|mathbf|approx)\b|\*+|\\(?=\W)|(?<![^\W_])_+|(?<!_)_+(?![^\W_])"
@@ -100,24 +100,27 @@ def sentences_of(answer: str) -> list[Sentence]:
 def _paragraph(answer: str, lines: list[tuple[int, int]], above: list[Sentence]) -> list[Sentence]:
     sentences: list[Sentence] = []
     for start, end in lines:
-        markers = _MARKERS.match(answer, start, end)
-        text, offsets = _without_markup(answer, markers.end() if markers else start, end)
+        text, offsets = _without_markup(answer, _past_markers(answer, start, end), end)
         for first, last in _sentence_spans(text):
-            earlier = sentences[: -_LOOK_BACK - 1 : -1]
+            earlier = list(dict.fromkeys([*sentences[: -_LOOK_BACK - 1 : -1], *sentences[:1]]))  # it may be a title
             sentences.append(Sentence(text[first:last], offsets[first:last], earlier, above))
     return sentences
 
 
 def _row(answer: str, line: tuple[int, int], header: list[Sentence], above: list[Sentence]) -> list[Sentence]:
     start, end = line
-    markers = _MARKERS.match(answer, start, end)
     row: list[Sentence] = []
-    for at, cell in enumerate(_CELL.finditer(answer, markers.end() if markers else start, end)):
+    for at, cell in enumerate(_CELL.finditer(answer, _past_markers(answer, start, end), end)):
         text, offsets = _without_markup(answer, *cell.span())
         first, last = len(text) - len(text.lstrip()), len(text.rstrip())
         title = header[at] if at < len(header) else None
         row.append(Sentence(text[first:last], offsets[first:last], (), above, row, title))
     return row
+
+
+def _past_markers(answer: str, start: int, end: int) -> int:
+    markers = _MARKERS.match(answer, start, end)
+    return markers.end() if markers else start
 
 
 def _without_markup(answer: str, start: int, end: int) -> tuple[str, list[int]]:

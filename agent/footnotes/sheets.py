@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, cast
 
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
-from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of
+from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of, owner_axes
 from agent.footnotes.exclusions import LABEL_NOUNS
 from agent.numbers import spell
 from agent.records import Cell, Step
@@ -74,6 +74,8 @@ class Sheet:
         axes: list[Axis] = []
         for at in self.keys:
             axes += axes_of(self.headings[at], self._text_cells(at), self.categories, by_row=True)
+        if list(self.headings) == ["label", "value"] and len(self.rows) <= _SAMPLE:
+            axes += owner_axes(self.rows, self.categories)
         names = ["" if at in self.keys or NAMELESS.fullmatch(name) else name for at, name in enumerate(self.headings)]
         return [*axes, *axes_of("", names, self.categories, by_row=False)]
 

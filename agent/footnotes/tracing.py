@@ -22,6 +22,7 @@ _RECENT_STEPS = 8
 _RECENT_SHEETS = 4  # in which to look for what a figure should have been
 _ENDS_A_FIGURE = word_set(", ; for and in unit")
 _WHOLE_COLUMN = re.compile(r"""\w+(?:\.\w+|\[['"][^'"]+['"]\])\.(?:sum|mean|median)\(\)""")  # no one row's value
+_OUTSIDE = re.compile(r"(?i)\b(industry|sector)[ -](?:average|benchmark|norm|standard)s?(?: of| is)? \(?$")
 _COUNTS_ROWS = re.compile(r"(?i)\s(?:\w+\s)?(?:rows|records|entries)")
 
 
@@ -84,7 +85,7 @@ class _Tracer:
 
     def _is_sound(self, claim: Claim, finding: Finding, misplaced: Finding | None) -> bool:
         """A match that nothing names gives way to wording that points elsewhere."""
-        if finding.is_misplaced or finding.by_chance:
+        if finding.is_misplaced or finding.by_chance or self._is_outside_knowledge(claim):
             return False
         if finding.is_named or (
             misplaced and (finding.support > misplaced.support or finding.sheet is misplaced.sheet)
@@ -100,6 +101,11 @@ class _Tracer:
         if named is None or named[0] is finding.sheet or not named[0].names_its_rows:
             return True
         return any(name in code for name in named[0].names_at(named[1])[:1])  # it was filtered to that row
+
+    def _is_outside_knowledge(self, claim: Claim) -> bool:
+        """An "industry average of 30%" is not in data that knows no industry, whichever cell it happens to match."""
+        cited = _OUTSIDE.search(claim.sentence.text, 0, claim.lead)
+        return cited is not None and cited[1].casefold() not in self.sources.labels
 
     def _traced(self, claim: Claim, best: Finding | None) -> Figure | None:
         """In order of standing: a result, a page, the user's words, a file's profile, a setting in the code."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_CJK}]|[^\W\d_{_CJK}]+(?:['’]t\b)?|\d+(?:[.,]\d+)*|[,;:%]")
@@ -14,7 +15,7 @@ def word_set(words: str) -> frozenset[str]:
 
 _SYNONYMS = {
     **dict.fromkeys(["avg", "average", "averages", "averaged", "averaging"], "mean"),
-    **dict.fromkeys(["pct", "percent", "percentage", "perc"], "%"),
+    **dict.fromkeys(["pct", "percent", "percentage", "percentages", "perc"], "%"),
     "minimum": "min",
     "maximum": "max",
     "qty": "quantity",
@@ -23,13 +24,28 @@ _SYNONYMS = {
     "corr": "correlation",
     "rev": "revenue",
 }
-MONTH_NAMES = re.findall(
-    r"\w+", "january february march april may june july august september october november december"
-)
-MONTH = "|".join(
-    sorted({spelling for month in MONTH_NAMES for spelling in (month, month[:3])} | {"sept"}, reverse=True)
-)
-_SYNONYMS |= {month[:3]: month for month in MONTH_NAMES} | {"sept": "september"}
+_FOREIGN_MONTHS = {
+    "january": "januar januari janvier enero janeiro gennaio",
+    "february": "februar februari février febrero fevereiro febbraio",
+    "march": "märz maart mars marzo março",
+    "april": "avril abril aprile",
+    "may": "mai mei mayo maio maggio",
+    "june": "juni juin junio junho giugno",
+    "july": "juli juillet julio julho luglio",
+    "august": "augustus août agosto",
+    "september": "septembre septiembre setembro settembre",
+    "october": "oktober octobre octubre outubro ottobre",
+    "november": "novembre noviembre novembro",
+    "december": "dezember décembre diciembre dezembro dicembre",
+}
+MONTH_NAMES = list(_FOREIGN_MONTHS)
+MONTH = "|".join([*MONTH_NAMES, "sept", *(month[:3] for month in MONTH_NAMES)])
+FOREIGN_MONTH = "|".join(" ".join(_FOREIGN_MONTHS.values()).split())
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SYNONYMS |= {name[:3]: name for name in (*MONTH_NAMES, *_WEEKDAYS)} | {"sept": "september"}
+_SYNONYMS |= {name: month for month, names in _FOREIGN_MONTHS.items() for name in names.split()}
+_SYNONYMS |= {name: f"<{number}>" for number, name in enumerate(_SMALL_NUMBERS, 1)}
 
 STATISTICS = word_set("mean median mode min max std variance sum count")
 MEASURES = STATISTICS | word_set(
@@ -43,30 +59,36 @@ GRAMMAR = word_set(
     " las y es en con il di e o com het een"
 )
 # Labels that are everyday words too: they may confirm a figure, but never accuse one.
-EVERYDAY = GRAMMAR | TOTALS | word_set("i no yes not none other true false new top high low first last one value may")
+EVERYDAY = GRAMMAR | TOTALS | word_set("i no yes not none other true false new top high low first last value")
 
 _ENGLISH = word_set("the is are was were of and with has have for at by to from what which how it that")
 _FOREIGN = word_set(
     "der die das und ist sind mit von für bei beträgt wie hoch auf le la les et est sont des du pour avec quel el los"
     " las es son del para con que por de il di è sono che em um uma não com het een van zijn och är jest się en"
 )
+_DECIMAL_COMMA = re.compile(r"\d,\d\d?\s?[%€]|\d\.\d{3}(?:,\d|\.\d{3}|\s€)")
 
 
 def is_english(text: str, otherwise: bool = True) -> bool:
-    """Judged by its commonest words. A text with none, such as a bare table, goes with `otherwise`."""
-    words = re.findall(r"[^\W\d_]+", text[:2000].lower())
-    english = sum(word in _ENGLISH for word in words)
-    foreign = sum(word in _FOREIGN or "а" <= word[0] <= "я" for word in words)
+    """Judged by its commonest words, its accents and its commas. A text with no sign goes with `otherwise`."""
+    opening = text[:2000]
+    words = re.findall(r"[^\W\d_]+", opening)
+    english = sum(word.lower() in _ENGLISH for word in words)
+    foreign = sum(word.lower() in _FOREIGN or (word.islower() and len(word) > 2 and not word.isascii()) for word in words)
+    foreign += len(_DECIMAL_COMMA.findall(opening))
     return english > foreign if english != foreign else otherwise
 
 
+@lru_cache(maxsize=20_000)
 def key_of(word: str) -> str:
     word = word.casefold()
     if word[0].isdecimal():
         return f"<{word}>"  # keys are joined with no spaces, and 1 2 is not 12
-    if len(word) > 3 and word not in _SYNONYMS and word.endswith("s") and not word.endswith("ss"):
-        word = word[:-3] + "y" if word.endswith("ies") else word[:-1]
-    return _SYNONYMS.get(word, word)
+    if word in _SYNONYMS:
+        return _SYNONYMS[word]
+    if len(word) > 3 and word.endswith("s") and not word.endswith("ss"):
+        return word[:-3] + "y" if word.endswith("ies") else word[:-1]
+    return word
 
 
 def keys_of(text: str) -> list[str]:
@@ -106,7 +128,9 @@ def spellings(label: str, heading: str) -> Iterator[str]:
     elif (quantile := _QUANTILE_LABEL.fullmatch(label)) and heading in ("", "index", "label"):
         rank = quantile[1].ljust(2, "0").lstrip("0") if quantile[1] else quantile[2]
         yield from (f"<{rank}>thpercentile", f"p<{rank}>", *["median"] * (rank == "50"))
-    elif "month" in heading.lower() and label.isdecimal() and len(label) < 3 and 1 <= int(label) <= 12:
+    elif re.fullmatch(r"0(?:\.\d{1,3})?", label):  # a rate that labels a row, as a discount does
+        yield f"<{float(label) * 100:g}>%"
+    elif re.search(r"(?i)month(?!s)", heading) and label.isdecimal() and len(label) < 3 and 1 <= int(label) <= 12:
         yield MONTH_NAMES[int(label) - 1]
     elif len(keys) == 2 and keys[0].isalpha():
         yield keys[1]
