@@ -5,31 +5,25 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from pydantic import ValidationError
-from rich.prompt import Prompt
 
 from agent import options, terminal
+from agent.batch import BadLine, BatchLine, read_batch
 from agent.disk import replacing
 from agent.doctor import check_everything
 from agent.engine import Engine
-from agent.errors import FootnoteError, UserError
+from agent.errors import FootnoteError, in_words
 from agent.exports import FORMATS, load_saved
-from agent.loop.pairing import pair_files
-from agent.options import AsJson, Encoding, HeaderRow, KeepRows, Paths, Separator, Sheet, Types
-from agent.records import Corrections, Record, Run, Step
+from agent.library import plain_name
+from agent.loop.pairing import pair_every_file
+from agent.options import AsJson, Encoding, HeaderRow, KeepRows, Pairs, Paths, Separator, Sheet, Types
+from agent.records import Corrections
 from agent.settings import load_settings
 from agent.wire import AnswerReport, FileReport
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-
-
-class BatchLine(Record, frozen=True):
-    id: Any = None
-    question: str
-    files: list[Path] = []
 
 
 @app.callback(invoke_without_command=True)
@@ -76,10 +70,11 @@ def ask(
     if (question is None) == (batch is None) or (batch and conversation):
         raise typer.BadParameter("give a question, or --batch alone.")
     corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet)
-    lines = _batch_lines(batch) if batch else [BatchLine(question=question or "", files=files or [])]
+    lines = read_batch(batch) if batch else [BatchLine(question=question or "", files=files or [])]
     with _engine() as engine:
         engine.warm_up()
-        _report((_answer(engine, line, conversation, corrections, as_json) for line in lines), as_json)
+        answers = (_answer(engine, line, conversation, corrections, as_json, titled=bool(batch)) for line in lines)
+        _report(answers, as_json)
 
 
 @app.command()
@@ -115,11 +110,15 @@ def export(
 
 @app.command()
 def rerun(
-    saved: Annotated[Path, typer.Argument(metavar="SAVED.json")], files: Paths = None, as_json: AsJson = False
+    saved: Annotated[Path, typer.Argument(metavar="SAVED.json")],
+    files: Paths = None,
+    pairs: Pairs = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run a saved conversation's steps on these files, with no model. Files are paired by their columns."""
+    named = options.pairs(pairs)
     with _engine() as engine:
-        _report(_rerun(engine, saved, files or [], as_json), as_json)
+        _report(_rerun(engine, saved, files or [], named, as_json), as_json)
 
 
 @app.command()
@@ -169,80 +168,50 @@ def _report(reports: Iterable[AnswerReport | FileReport], as_json: bool) -> None
     raise typer.Exit(failed)
 
 
-def _batch_lines(batch: Path) -> Iterator[BatchLine | AnswerReport]:
-    for number, line in enumerate(batch.read_text(encoding="utf-8-sig", errors="replace").split("\n"), 1):
-        try:
-            if line.strip():
-                yield BatchLine.model_validate_json(line)
-        except ValidationError:
-            yield AnswerReport(id=None, error=f'{batch.name}, line {number} is not like {{"id", "question", "files"}}.')
-
-
 def _answer(
-    engine: Engine, line: BatchLine | AnswerReport, conversation: str | None, corrections: Corrections, as_json: bool
+    engine: Engine,
+    line: BatchLine | BadLine,
+    conversation: str | None,
+    corrections: Corrections,
+    as_json: bool,
+    *,
+    titled: bool,
 ) -> AnswerReport:
-    if isinstance(line, AnswerReport):
-        return line
+    if isinstance(line, BadLine):
+        return AnswerReport(id=line.id, error=line.error)
     try:
         with engine.files.held(line.files, corrections) as files:
             run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
-    except FootnoteError as error:
-        return AnswerReport(id=line.id, error=str(error))
-    return AnswerReport.of(_follow(engine, run, as_json)).but(id=run.id if line.id is None else line.id)
+    except Exception as error:  # One bad file must not cost a batch its other answers.
+        return AnswerReport(id=line.id, error=in_words(error))
+    run = terminal.follow(engine, run, quietly=as_json, titled=titled)
+    return AnswerReport.of(run).but(id=run.id if line.id is None else line.id)
 
 
 def _read(engine: Engine, path: Path, corrections: Corrections, whole: bool) -> FileReport:
+    rows, pages = (None, None) if whole else (3, 10)
     try:
         with engine.files.held([path], corrections) as [file]:
-            return FileReport.of(engine, file, most_rows=None if whole else 3, most_pages=None if whole else 10).but(
-                id=None
-            )
-    except FootnoteError as error:
-        return FileReport(file=path.name, error=str(error))
+            return FileReport.of(engine, file, most_rows=rows, most_pages=pages).but(id=None)
+    except Exception as error:
+        return FileReport(file=plain_name(path.name), error=in_words(error))
 
 
-def _rerun(engine: Engine, path: Path, paths: list[Path], as_json: bool) -> Iterator[AnswerReport]:
+def _rerun(
+    engine: Engine, path: Path, paths: list[Path], named: dict[str, Path], as_json: bool
+) -> Iterator[AnswerReport]:
     try:
         saved = load_saved(path.read_bytes())
-        with engine.files.held(paths) as files:
-            pairs = pair_files(saved.files, files)
-            if spare := [file.name for file in files if file not in pairs.values()]:
-                raise UserError(f"{spare[0]} has no counterpart among {', '.join(file.name for file in saved.files)}.")
+        with engine.files.held(paths) as files, engine.files.held(list(named.values())) as chosen:
+            pairs = pair_every_file(saved.files, files, dict(zip(named, chosen, strict=True)))
             runs = engine.rerun(saved, pairs, attended=_is_attended())
     except (FootnoteError, OSError) as error:
         yield AnswerReport(id=None, error=str(error))
         return
+    for name, file in pairs.items():
+        terminal.say(f"{file.name} takes the place of {name}.", "dim", console=terminal.err)
     for run in runs:
-        if not as_json:
-            terminal.say(f"\n{run.question}", "bold")
-        yield AnswerReport.of(_follow(engine, run, as_json))
-
-
-def _follow(engine: Engine, run: Run, quietly: bool) -> Run:
-    seen = set()
-    while True:
-        for step in [step for step in run.steps if (step.number, step.state) not in seen]:
-            seen.add((step.number, step.state))
-            if step.state == "waiting":
-                _ask_approval(engine, run, step)
-            elif step.state == "ended" and not quietly:
-                terminal.show_step(step, whole=not run.is_prose)
-        if not run.is_live:
-            break
-        run = engine.watch(run)
-    if not quietly:
-        terminal.show_answer(run)
-    return run
-
-
-def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
-    terminal.say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=terminal.err)
-    terminal.show_code(step.input.get("code", ""), terminal.err)
-    choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=terminal.err)
-    if choice == "no":
-        engine.stop(run.id)
-    else:
-        engine.approve(run.id, step.number, whole_conversation=choice == "all")
+        yield AnswerReport.of(terminal.follow(engine, run, quietly=as_json, titled=True))
 
 
 def _is_attended() -> bool:

@@ -203,7 +203,8 @@ class Engine:
         saved, earlier = self.saved(conversation), list[Step]()
         workspace = Workspace(self.services, saved.files, saved.runs)
         if run:
-            answer = self.run(run)
+            if (answer := self.run(run)) not in saved.runs:
+                raise UserError("That is not a finished answer in this conversation.")
             behind = runs_behind(answer, saved.runs)
             earlier = [step for other in behind for step in other.steps]
             saved = saved.but(title=answer.question[:100], runs=[*behind, answer] if suffix == ".json" else [answer])
@@ -238,4 +239,4 @@ def _checked(text: str) -> str:
         raise UserError("There is nothing to ask or run. Type something first.")
     if len(text) > QUESTION_CHARACTERS:
         raise UserError(f"That is over {QUESTION_CHARACTERS:,} characters. Add long text as a file instead.")
-    return text.strip()
+    return text.strip().encode(errors="replace").decode()  # A stray byte from a terminal could not be stored.

@@ -32,6 +32,12 @@ class StoppedError(Exception):
     """The user pressed Stop. Not a FootnoteError, so that no handler mistakes it for a failed step."""
 
 
+def in_words(error: Exception) -> str:
+    if isinstance(error, FootnoteError):
+        return str(error)
+    return f"Footnote hit a fault of its own: {type(error).__name__}: {error}"[:500]
+
+
 @contextmanager
 def needing_team_extra(feature: str) -> Iterator[None]:
     try:

@@ -1,12 +1,13 @@
 """The engine's door to one owner's files: add, correct, look at and delete them."""
 
+import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from agent.errors import UnreadableError, UserError
-from agent.library import Progress, named_among
+from agent.library import Progress, named_among, unwatched
 from agent.loop.lineage import runs_using
 from agent.records import Corrections, Figure, File, Passage, Run, TableFile, TableFix
 from agent.services import Services
@@ -32,32 +33,25 @@ class Files:
         name: str,
         content: BinaryIO,
         corrections: Corrections | None = None,
-        progress: Progress = lambda done, total: None,
+        progress: Progress = unwatched,
     ) -> File:
         """Stores and reads a file. With no conversation, it waits to be attached to one."""
-        with self._store.explaining_full_disk():
-            return self._join(
-                conversation, self._library.take_in(name, content, corrections or Corrections(), progress)
-            )
+        with self._holding(name, content, corrections, progress) as file:
+            return self._join(conversation, file)
 
     def add_path(self, conversation: str | None, path: Path, corrections: Corrections | None = None) -> File:
-        try:
-            content = path.open("rb")
-        except OSError as error:
-            raise UnreadableError(f"{path} cannot be opened: {error.strerror}.") from error
-        with content:
+        with _opened(path) as content:
             return self.add(conversation, path.name, content, corrections)
 
     @contextmanager
     def held(self, paths: Sequence[Path], corrections: Corrections | None = None) -> Iterator[list[File]]:
         """Reads the files, and afterwards keeps only those that were attached to a conversation."""
-        files: list[File] = []
-        try:
-            files.extend(self.add_path(None, path, corrections) for path in paths)
+        with ExitStack() as holds:
+            files = []
+            for path in paths:
+                with _opened(path) as content:
+                    files.append(holds.enter_context(self._holding(path.name, content, corrections)))
             yield files
-        finally:
-            for file in files:
-                self.delete(file.id)
 
     def attach(self, conversation: str, file: str, *, like: File | None = None) -> File:
         """Brings a stored file into a conversation. It takes on the column types that were settled for `like`."""
@@ -65,7 +59,7 @@ class Files:
         if like and found.kind == "table" and found.corrections == Corrections():
             with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
                 found = self._library.corrected(found, _carried_over(like, found))
-        return self._join(conversation, found.but(id=new_id(), tables=[table.but(name="") for table in found.tables]))
+        return self._join(conversation, found)
 
     def correct(self, file: str, corrections: Corrections) -> File:
         found, conversation = self._conversations.file(file, self._owner)
@@ -78,14 +72,17 @@ class Files:
 
     def answers_using(self, file: str) -> list[Run]:
         found, conversation = self._conversations.file(file, self._owner)
-        return runs_using(found, self._store.runs.of(conversation)) if conversation else []
+        if conversation is None:
+            return []
+        return runs_using(found, self._store.runs.of(conversation), is_only_file=len(self.of(conversation)) == 1)
 
     def delete(self, file: str) -> None:
         """Deletes the file, and the answers that hold any of its contents."""
         found, conversation = self._conversations.file(file, self._owner)
-        runs = self.answers_using(file)
+        runs = list[Run]()
         if conversation:
-            self._store.runs.end(conversation, "stopped")
+            self._store.runs.end(conversation, "stopped")  # First, or a step might use the file meanwhile.
+            runs = self.answers_using(file)
             self._store.runs.delete(conversation, [run.id for run in runs])
         self._conversations.delete_file(found.id)
         self._store.release([found], runs)
@@ -102,15 +99,45 @@ class Files:
         words, line = (cited.words, cited.line) if cited else (None, None)
         return self._library.document(self.get(file)).picture(page, words=words, line=line, longest_side=longest_side)
 
+    @contextmanager
+    def _holding(
+        self, name: str, content: BinaryIO, corrections: Corrections | None, progress: Progress = unwatched
+    ) -> Iterator[File]:
+        """Lists the file while it is read, so that deleting another with the same bytes does not take them away."""
+        with self._store.explaining_full_disk():
+            file = self._library.keep(name, content, corrections or Corrections())
+            file = self._conversations.hold_file(file, self._owner)
+        try:
+            with self._store.explaining_full_disk():
+                self._conversations.update_file(file := named_among(self._library.read(file, progress), []))
+                yield file
+        finally:
+            with self._store.explaining_full_disk():
+                self._conversations.delete_file(file.id)
+                if not self._conversations.uses(file.sha256):
+                    self._store.release([file])
+
     def _join(self, conversation: str | None, file: File) -> File:
         others = self.of(conversation) if conversation else []
         for other in others:
             if (other.name, other.sha256) == (file.name, file.sha256):
-                return other
+                is_settled = file.corrections in (other.corrections, Corrections())
+                return other if is_settled else self.correct(other.id, file.corrections)
         if len(others) >= FILES_IN_A_CONVERSATION:
             raise UserError(f"A conversation holds at most {FILES_IN_A_CONVERSATION} files. Start another.")
-        self._conversations.add_file(file := named_among(file, others), self._owner, conversation)
+        file = named_among(file.but(id=new_id(), tables=[table.but(name="") for table in file.tables]), others)
+        with self._store.explaining_full_disk():
+            self._conversations.add_file(file, self._owner, conversation)
         return file
+
+
+def _opened(path: Path) -> BinaryIO:
+    try:
+        if stat.S_ISREG(path.stat().st_mode):
+            return path.open("rb")
+    except (OSError, ValueError) as error:
+        raise UnreadableError(f"{str(path)!r} cannot be opened: {getattr(error, 'strerror', error)}.") from error
+    raise UnreadableError(f"{str(path)!r} is not a file. Name each file, as in folder/*.csv.")
 
 
 def _carried_over(old: File, new: File) -> Corrections:

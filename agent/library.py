@@ -24,29 +24,31 @@ KINDS: dict[str, FileKind] = {
 RESERVED_NAME = re.compile(r"pd|np|px|df|step_\d+|print|len|sum|min|max|round|abs|list|dict|set|str|int|float|range")
 
 
+def unwatched(done: int, total: int) -> None:
+    """Progress that nobody is shown."""
+
+
 class Library:
     def __init__(self, store: Store, file_mb: int) -> None:
         self._store = store
         self._file_mb = file_mb
 
-    def take_in(self, name: str, content: BinaryIO, corrections: Corrections, progress: Progress) -> File:
-        """Keeps the bytes and reads them. Nothing is kept of a file that is refused."""
-        name = _plain_name(name)
+    def keep(self, name: str, content: BinaryIO, corrections: Corrections) -> File:
+        """Stores the bytes, which are yet to be read."""
+        name = plain_name(name)
         kind, size = KINDS.get(PurePosixPath(name).suffix.lower()), content.seek(0, 2)
         if kind is None:
             raise UnreadableError(f"{name} is not a kind of file that Footnote reads: {', '.join(sorted(KINDS))}.")
         if size > self._file_mb << 20:
             raise UnreadableError(f"{name} is over the limit of {self._file_mb:,} MB. Raise FOOTNOTE_FILE_MB.")
         sha256 = self._store.blobs.keep_original(content)
-        file = File(id=new_id(), name=name, kind=kind, sha256=sha256, size=size, corrections=corrections)
-        try:
-            if kind == "table":
-                return self.corrected(file, corrections)
-            summary = self.document(file).index(progress)
-            return file.but(page_count=summary.page_count, notes=summary.notes)
-        except BaseException:
-            self._store.release([file])
-            raise
+        return File(id=new_id(), name=name, kind=kind, sha256=sha256, size=size, corrections=corrections)
+
+    def read(self, file: File, progress: Progress = unwatched) -> File:
+        if file.kind == "table":
+            return self.corrected(file, file.corrections)
+        summary = self.document(file).index(progress)
+        return file.but(page_count=summary.page_count, notes=summary.notes)
 
     def corrected(self, file: File, corrections: Corrections) -> File:
         """The file as read with those corrections. Its tables keep the names that steps know them by."""
@@ -116,5 +118,5 @@ def _named(found: TableFile, name: str) -> TableFile:
     return found.but(table=found.table.but(name=name))
 
 
-def _plain_name(name: str) -> str:
+def plain_name(name: str) -> str:
     return "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1])).strip()[-200:]

@@ -12,6 +12,9 @@ FIXES = get_args(ColumnFix)
 
 Paths = Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+Pairs = Annotated[
+    list[str] | None, typer.Option("--pair", metavar="OLD=NEW", help="Use the file NEW where the saved one was OLD.")
+]
 Separator = Annotated[str | None, typer.Option(help="Such as ';' or 'tab'.", rich_help_panel=PANEL)]
 Encoding = Annotated[str | None, typer.Option(help="Such as cp1252.", rich_help_panel=PANEL)]
 HeaderRow = Annotated[int | None, typer.Option(min=0, help="From 1; 0 if there is no header.", rich_help_panel=PANEL)]
@@ -39,3 +42,10 @@ def corrections(
     fix = TableFix.model_validate({"header_row": header_row, "types": fixes, "keep_rows": keep_rows or []})
     separator = "\t" if separator in ("tab", "\\t") else separator
     return Corrections(separator=separator, encoding=encoding, tables={} if fix == TableFix() else {sheet: fix})
+
+
+def pairs(given: list[str] | None) -> dict[str, Path]:
+    parts = [each.partition("=") for each in given or []]
+    if not all(old and new for old, _, new in parts):
+        raise typer.BadParameter("write OLD=NEW: a saved file's name, and the path of a new one.", param_hint="--pair")
+    return {old: Path(new) for old, _, new in parts}

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
+from rich.prompt import Prompt
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from agent.engine import Engine
 from agent.markup import describe, tally
 from agent.models import Check
 from agent.records import Run, Step
@@ -24,6 +26,29 @@ def say(text: object, style: str = "", *, indent: int = 0, console: Console = ou
     console.print(Text(re.sub("(?m)^", " " * indent, _inert(text)), style), soft_wrap=True)
 
 
+def follow(engine: Engine, run: Run, *, quietly: bool, titled: bool) -> Run:
+    """Shows each step as it ends, and then the answer. Even quietly, it asks for approvals."""
+    if titled and not quietly:
+        say(f"\n{run.question}", "bold")
+    shown, asked = set[int](), set[int]()
+    while True:
+        # A step that is run again may yet be marked as not repeatable.
+        is_settled = not (run.kind == "rerun" and run.is_live)
+        for step in run.steps:
+            if step.state == "waiting" and step.number not in asked:
+                asked.add(step.number)
+                _ask_approval(engine, run, step)
+            elif step.state == "ended" and step.number not in shown and is_settled and not quietly:
+                shown.add(step.number)
+                show_step(step, whole=not run.is_prose)
+        if not run.is_live:
+            break
+        run = engine.watch(run)
+    if not quietly:
+        show_answer(run)
+    return run
+
+
 def show_code(code: str, console: Console = out) -> None:
     syntax = Syntax(_inert(code), "python", theme="ansi_dark", word_wrap=True)
     console.print(Padding(syntax, (0, 0, 0, 2), expand=False))
@@ -33,12 +58,13 @@ def show_step(step: Step, *, whole: bool) -> None:
     say(f"Step {step.number}: {step.title} ({step.seconds:.2f} s)", "bold cyan" if step.ok else "bold red")
     if step.tool == "run_query" and step.code:
         show_code(step.code)
-    lines = [line for line in step.output.splitlines() if not line.startswith("Warning: ")]
+    warnings = [f"Warning: {warning}" for warning in step.warnings]
+    lines = [line for line in step.output.splitlines() if line not in warnings]
     if not whole and len(lines) > STEP_LINES:
         lines[STEP_LINES:] = [f"… {len(lines) - STEP_LINES} more lines; --json has them all."]
     say("\n".join(lines), "" if whole else "dim", indent=2)
-    for warning in step.warnings:
-        say(f"Warning: {warning}", "yellow", indent=2)
+    for warning in warnings:
+        say(warning, "yellow", indent=2)
     out.print()
 
 
@@ -54,8 +80,8 @@ def show_answer(run: Run) -> None:
     for note in run.notes:
         say(note, "dim")
     if run.model:
-        tokens = run.usage.input_tokens + run.usage.output_tokens
-        say(f"{run.model} · {run.usage.model_calls} calls · {tokens:,} tokens · {run.seconds:.1f} s", "dim")
+        calls, tokens = run.usage.model_calls, run.usage.input_tokens + run.usage.output_tokens
+        say(f"{run.model} · {calls} call{'s' * (calls != 1)} · {tokens:,} tokens · {run.seconds:.1f} s", "dim")
     say(f"Conversation {run.conversation}", "dim")
 
 
@@ -88,6 +114,16 @@ def show_file(report: FileReport) -> None:
 def show_checks(checks: Iterable[Check]) -> None:
     for check in checks:
         say(f"{'ok' if check.ok else '!!'}  {check.name}: {check.detail}", "" if check.ok else "yellow")
+
+
+def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
+    say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=err)
+    show_code(step.input.get("code", ""), err)
+    choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
+    if choice == "no":
+        engine.stop(run.id)
+    else:
+        engine.approve(run.id, step.number, whole_conversation=choice == "all")
 
 
 def _show_prose(run: Run) -> None:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
+from tests.engine.chats import Chat
 from tests.scripted import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -69,6 +70,11 @@ def engine(open_engine):
     return open_engine()
 
 
+@pytest.fixture
+def chat(engine):
+    return Chat(engine)
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
@@ -77,3 +83,11 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def services():
+    from tests.team.services import Services
+
+    with Services() as services:
+        yield services

@@ -7,33 +7,32 @@ from agent.records import File, Run
 
 def runs_behind(run: Run, runs: Sequence[Run]) -> list[Run]:
     """The earlier runs whose steps this one cites or builds on, however indirectly."""
-    needed, behind = _steps_drawn_on(run), list[Run]()
-    for other in reversed(runs):
-        if other.id != run.id and needed & _numbers(other):
-            needed |= _steps_drawn_on(other)
+    needed, behind = _drawn_on(run), list[Run]()
+    for other in reversed(runs[: [each.id for each in runs].index(run.id)]):
+        if needed & _made_by(other):
+            needed |= _drawn_on(other)
             behind.insert(0, other)
     return behind
 
 
-def runs_using(file: File, runs: Sequence[Run]) -> list[Run]:
+def runs_using(file: File, runs: Sequence[Run], *, is_only_file: bool) -> list[Run]:
     """The runs that hold something of the file's contents, however indirectly."""
-    tables, tainted, using = {table.name for table in file.tables}, set[int](), []
+    tables, tainted, using = {table.name for table in file.tables}, set[str](), []
     for run in runs:
-        reads = any(
-            tables & step.tables_used.keys()
-            or file.name in (step.input.get("file"), *(page.file for page in step.pages))
-            for step in run.steps
-        )
-        if reads or tainted & _steps_drawn_on(run) or any(figure.file == file.name for figure in run.figures):
-            tainted |= _numbers(run)
+        named = {each.file for each in run.figures} | {page.file for step in run.steps for page in step.pages}
+        reads = file.name in named or any(tables & step.tables_used.keys() for step in run.steps)
+        # The model is given profiles and short PDFs, and may answer from them with no step or figure to show it.
+        was_shown = is_only_file and run.kind == "question" and run.answer is not None and not run.steps
+        if reads or was_shown or tainted & _drawn_on(run):
+            tainted |= _made_by(run)
             using.append(run)
     return using
 
 
-def _numbers(run: Run) -> set[int]:
-    return {step.number for step in run.steps}
+def _made_by(run: Run) -> set[str]:
+    """Its steps, and the tables that they found on pages, as code names them."""
+    return {f"step_{step.number}" for step in run.steps} | {t.name for step in run.steps for t in step.tables_found}
 
 
-def _steps_drawn_on(run: Run) -> set[int]:
-    names = [name.removeprefix("step_") for step in run.steps for name in step.tables_used]
-    return {int(name) for name in names if name.isdecimal()} | {figure.step for figure in run.figures if figure.step}
+def _drawn_on(run: Run) -> set[str]:
+    return {name for step in run.steps for name in step.tables_used} | {f"step_{each.step}" for each in run.figures}

@@ -37,6 +37,8 @@ def run_again(recorder: Recorder, original: Run) -> dict[str, Any]:
 def _adapted(recorder: Recorder, step: Step, before: Sequence[Step]) -> Call:
     """The step's call, pointed at the new files and fed the new results."""
     plan, arguments = recorder.claim.plan, dict(step.input)
+    if unpaired := [name for name in step.tables_used if name not in plan.renamed and not name.startswith("step_")]:
+        raise UserError(f"It uses the table {unpaired[0]}, and none of the new files has a table to take its place.")
     for key in ("file", "table"):
         if isinstance(name := arguments.get(key), str):
             arguments[key] = plan.renamed.get(name, name)
@@ -51,7 +53,8 @@ def _adapted(recorder: Recorder, step: Step, before: Sequence[Step]) -> Call:
 
 
 def _aliases(step: Step, renamed: Mapping[str, str]) -> str:
-    names = [name for name in step.tables_used if renamed.get(name, name) != name and name in (step.code or "")]
+    used = [*step.tables_used, "df"]
+    names = [name for name in used if renamed.get(name, name) != name and name in (step.code or "")]
     return f"{', '.join(names)} = {', '.join(renamed[name] for name in names)}\n" if names else ""
 
 

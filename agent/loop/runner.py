@@ -5,7 +5,7 @@ import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from agent.errors import FootnoteError, SetupError, StoppedError, UserError
+from agent.errors import FootnoteError, SetupError, StoppedError, UserError, in_words
 from agent.loop.recorder import Recorder
 from agent.loop.rerun import run_again
 from agent.loop.sources import coverage, trace_answer
@@ -46,7 +46,7 @@ def _attempt(recorder: Recorder) -> str | None:
     except Exception as error:  # A fault of ours must still end the run. Its message may hold data; its place cannot.
         place = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
         log.error(json.dumps({"event": "fault", "run": recorder.run.id, "type": type(error).__name__, "at": place}))
-        return f"Footnote hit a fault of its own: {type(error).__name__}: {error}"[:500]
+        return in_words(error)
     return None
 
 

@@ -26,8 +26,14 @@ class Example(Record, frozen=True):
 
 
 def examples_for(files: Sequence[File]) -> list[Example]:
-    present = {file.name for file in files if _hashes().get(file.name) == file.sha256}
+    present = {file.name for file in files if _is_sample(file)}
     return [example for example in EXAMPLES if present.issuperset(example.needs)]
+
+
+def _is_sample(file: File) -> bool:
+    """The very bytes, under the names that the examples' code uses."""
+    stem = Path(file.name).stem
+    return _hashes().get(file.name) == file.sha256 and all(table.name == stem for table in file.tables)
 
 
 @cache

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from agent.errors import SetupError
 from agent.records import File, Run
 from agent.settings import Settings
-from agent.store.blobs import Blobs
+from agent.store.blobs import GRACE_SECONDS, Blobs
 from agent.store.bucket import Bucket
 from agent.store.conversations import Conversations, new_id
 from agent.store.database import Database
@@ -46,6 +46,7 @@ class Store:
             self._deletions = deletions
 
     def tidy(self) -> None:
+        self.conversations.drop_holds(GRACE_SECONDS)  # Only a crash leaves one so old.
         self.blobs.sweep(self.conversations.blob_names)
         self.blobs.sweep_bucket(self.conversations.blob_names)
         reserve = self._home / "reserve"

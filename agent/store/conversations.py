@@ -95,6 +95,14 @@ class Conversations:
         self._database.write(delete(files).where(doomed))
         return [File.model_validate_json(row.record) for row in rows]
 
+    def hold_file(self, file: File, owner: str) -> File:
+        """Lists the file for the time being, under an id that tells its age."""
+        self.add_file(held := file.but(id=f"held{time.time():.0f}{file.id}"), owner, None)
+        return held
+
+    def drop_holds(self, seconds: float) -> None:
+        self._database.write(delete(files).where(files.c.id.between("held", f"held{time.time() - seconds:.0f}")))
+
     def uses(self, sha256: str) -> bool:
         return bool(self._database.read(select(files.c.id).where(files.c.sha256 == sha256).limit(1)))
 
