@@ -7,7 +7,9 @@ from agent.records.base import Cell, Record
 
 FileKind = Literal["table", "pdf", "image"]
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "datetime"]
-ColumnFix = Literal["text", "number", "decimal-point", "decimal-comma", "date", "day-first", "month-first"]
+ColumnFix = Literal[
+    "text", "number", "decimal-point", "decimal-comma", "date", "day-first", "month-first", "year-first"
+]
 
 
 class TableFix(Record, frozen=True):

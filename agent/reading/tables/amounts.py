@@ -14,8 +14,11 @@ from agent.reading.tables.shapes import Shaped, shape_of, strings
 DECIMAL_MARKS = (".", ",")
 EXACT_DIGITS = 15  # a float holds this many, so a longer whole number is an id
 
-_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|TRY|AED|ILS"
-_CURRENCY = rf"(?:US|[ACRS]|AU|CA|HK|NZ|MX|NT)\$|[{re.escape(CURRENCY_SIGNS)}]|{_CODES}|kr|zł|Kč"
+_CODES = (
+    "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|TRY|AED|ILS"
+    "|PHP|THB|MYR|IDR|VND|TWD|PKR|NGN|KES|EGP|SAR|QAR|RON|RUB|UAH|ISK|ARS|CLP|COP"
+)
+_CURRENCY = rf"(?:US|[ACRS]|AU|CA|HK|NZ|MX|NT)\$|[{re.escape(CURRENCY_SIGNS)}]|{_CODES}|kr|zł|Kč|Rs|Fr|Ft|円|[₱₫฿₦₴]"
 _MINUS = f"[{re.escape(MINUS_SIGNS)}]"
 _PARTS = re.compile(r"([^0-9.,]*+)([0-9.,](?:[0-9.,'’\s]*[0-9.,])?)([eE][-+]?[0-9]{1,3})?([^0-9.,]*)")
 # What may stand around the digits, with ¤ for the unit, # for the digits and - for any minus.
@@ -47,6 +50,8 @@ def spelling_of(shape: str, decimal: str) -> Spelling | None:
     if len(shape) > 80 or not (parts := _PARTS.fullmatch(shape)):
         return None
     before, digits, exponent, after = parts.groups("")
+    if digits.endswith(decimal):
+        after = re.sub(f"^{_MINUS}+", "", after)  # 12.– is twelve francs and no cents
     units = set(_UNIT.findall(before + " " + after))
     around = re.sub(_MINUS, "-", re.sub(r"\s", "", _UNIT.sub("¤", f"{before}#{after}")))
     if len(units) > 1 or not _SURROUNDS.fullmatch(around) or not _DIGITS[decimal].fullmatch(digits):

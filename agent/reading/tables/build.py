@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from agent.reading.tables.columns import in_parallel
 from agent.reading.tables.grid import Grid
-from agent.reading.tables.layout import lay_out
+from agent.reading.tables.layout import Layout, lay_out
 from agent.reading.tables.profile import profile_of
 from agent.reading.tables.total_rows import settle_totals
 from agent.reading.tables.typed import Typed
@@ -16,8 +16,10 @@ Built = tuple[Table, pa.Table]
 
 def build_table(grid: Grid, fix: TableFix) -> Built | None:
     layout = lay_out(grid, fix)
-    if layout is None:
-        return None
+    return build_laid_out(layout, fix) if layout else None
+
+
+def build_laid_out(layout: Layout, fix: TableFix) -> Built:
     settled = settle_totals(layout.grid, layout.names, fix)
     table, rows = assemble(settled.names, settled.typed)
     set_aside = sorted(layout.set_aside + settled.set_aside, key=lambda row: row.row)

@@ -12,7 +12,7 @@ from agent.errors import UnreadableError, UserError
 from agent.reading.tables.wording import listed, quoted
 from agent.records import Corrections, Record, Table, TableFile, TableFix
 
-READER_VERSION = 1  # raise it whenever a file could be read differently
+READER_VERSION = 2  # raise it whenever a file could be read differently
 
 # The module that reads each kind of file, imported only when one has to be parsed.
 READERS = {

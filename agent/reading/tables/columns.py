@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.reading.tables.amounts import EXACT_DIGITS
-from agent.reading.tables.date_columns import read_dates
+from agent.reading.tables.date_columns import DATE_FIXES, read_dates
 from agent.reading.tables.grid import Grid
-from agent.reading.tables.kinds import kind_of
-from agent.reading.tables.number_columns import read_numbers
+from agent.reading.tables.kinds import kind_of, undisguised
+from agent.reading.tables.number_columns import mixed_currencies, read_numbers
+from agent.reading.tables.numeric_dates import as_dates_if_named_so
 from agent.reading.tables.shapes import Shaped
 from agent.reading.tables.typed import Habits, Source, Typed, as_text, whole
 from agent.records import TableFix
@@ -38,13 +39,30 @@ def in_parallel(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]
 
 
 def type_columns(grid: Grid, names: list[str], fix: TableFix) -> list[Typed]:
-    common = Source("", None, grid.numbers, printed=grid.printed, usual_decimal=grid.usual_decimal)
-    return read_columns(
+    typed = read_columns(
         [
-            replace(common, name=name, cells=cells, fix=fix.types.get(name), stored_numbers=at in grid.stored_numbers)
+            Source(
+                name,
+                cells,
+                grid.numbers,
+                fix.types.get(name),
+                printed=grid.printed,
+                stored_numbers=at in grid.stored_numbers,
+                usual_decimal=grid.usual_decimal,
+            )
             for at, (name, cells) in enumerate(zip(names, grid.columns, strict=True))
         ]
     )
+    return [_with_unit(one, names[at], grid.units.get(at, frozenset())) for at, one in enumerate(typed)]
+
+
+def _with_unit(typed: Typed, name: str, units: frozenset[str]) -> Typed:
+    """A sheet holds 12% as 0.12 and $5 as 5, with the sign in the cell's format."""
+    if typed.unit or not typed.is_numbers:
+        return typed
+    if len(currencies := sorted(units - {"", "%"})) > 1:
+        return replace(typed, notes=[*typed.notes, mixed_currencies(name, currencies)])
+    return replace(typed, unit=min(units) or None) if len(units) == 1 else typed
 
 
 def read_columns(sources: Sequence[Source]) -> list[Typed]:
@@ -67,6 +85,19 @@ def read_column(source: Source) -> Typed:
     sample = sample_of(source.cells)
     if source.fix == "text" or not sample:
         return as_text(source)
+    if any(undisguised(cell) != cell for cell in set(sample)):
+        source = replace(source, cells=_undisguised(source.cells))
+        sample = [undisguised(cell) for cell in sample]
+    return as_dates_if_named_so(source, _read_as_sampled(source, sample))
+
+
+def _undisguised(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    encoded = pc.dictionary_encode(cells).combine_chunks()
+    plain = pa.array([undisguised(cell.strip()) or None for cell in encoded.dictionary.to_pylist()], pa.string())
+    return pa.chunked_array([plain.take(encoded.indices)])
+
+
+def _read_as_sampled(source: Source, sample: list[str]) -> Typed:
     if not source.fix and (plain := _read_plain(source.cells, sample) or _read_truths(source.cells, sample)):
         return replace(plain, shows=Habits()) if source.stored_numbers else plain
     kinds = Counter(map(kind_of, sample))
@@ -77,7 +108,7 @@ def read_column(source: Source) -> Typed:
     if kinds["blank"] == len(sample):
         kinds = Counter(map(kind_of, shaped.shapes))
     if source.fix:
-        return (read_dates if source.fix in ("date", "day-first", "month-first") else read_numbers)(source, shaped)
+        return (read_dates if source.fix in DATE_FIXES else read_numbers)(source, shaped)
     if kinds["text"] >= max(kinds["number"], kinds["date"]):
         return as_text(source)
     return (read_dates if kinds["date"] > kinds["number"] else read_numbers)(source, shaped)

@@ -41,8 +41,9 @@ _MONTH_NUMBERS = {
 _DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<name>[^\W\d_]{3,10})\.?"
 _YEAR, _WEEKDAY = r"(?P<year>9\d{3}|\d\d)", r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _TIME = (
-    r"(?:(?:T|,? +| at )(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]))(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})"
-    r"\d{0,3})?)?\s?(?P<half>[ap]\.?m\.?)? ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
+    r"(?:(?:T|,? +| at )(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]))"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d{0,3})?)?\s?(?P<half>[ap]\.?m\.?)?"
+    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
 )
 _PATTERNS = [
     re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE)
@@ -63,6 +64,7 @@ _LOOSE_PATTERNS = [
         r"(?P<year>9\d{3})(?:[-/](?P<month>\d\d?))?",
         r"(?P<month>\d\d?)[-/.](?P<year>9\d{3})",
         rf"{_NAME}[-/ ]+{_YEAR}",
+        r"(?P<first>\d\d?)(?P<mark>\.)(?P<next>\d\d?)\.(?P<year>\d\d)",
         r"(?P<serial>9\d{4})",
     )
 ]
@@ -77,6 +79,13 @@ class Layout(NamedTuple):
     half: str  # "a", "p" or ""
     zone_sign: int | None
     dotted: bool
+
+    def year_first(self) -> "Layout":
+        """26-01-15 as the 15th of January."""
+        if "first" not in self.spans or self.spans["year"][1] != 2:
+            return self
+        roles = {"first": "year", "next": "month", "year": "day"}
+        return self._replace(spans={roles.get(part, part): span for part, span in self.spans.items()})
 
 
 @lru_cache(maxsize=4096)
@@ -132,7 +141,7 @@ def moments_of(shaped: Shaped, layouts: Sequence[Layout | None]) -> dict[Order, 
         return each([one.spans.get(name, (0, 0))[1] if one else 0 for one in layouts], np.int64)
 
     year, hour, minute, second = part("year", 1970), part("hour"), part("minute"), part("second")
-    year = np.where(digits("year") == 2, year + np.where(year < CENTURY_TURNS_AT, 2000, 1900), year)
+    year = np.where(np.isin(digits("year"), (1, 2)), year + np.where(year < CENTURY_TURNS_AT, 2000, 1900), year)
     half = each([" ap".index(one.half) if one else 0 for one in layouts], np.int8)
     bad_time = (hour > 23) | (minute > 59) | (second > 59) | ((half == 1) & (hour > 12))
     hour = np.where(half > 0, hour % 12 + 12 * (half == 2), hour)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from agent.reading.tables.grid import Grid, columns_of
 from agent.reading.tables.header import SEARCHED_ROWS
 from agent.reading.tables.limits import check_cells
 from agent.reading.tables.parts import build_parts
-from agent.reading.tables.separators import chosen_separator, find_separator
+from agent.reading.tables.separators import Dialect, chosen_separator, dialect_of, find_separator
 from agent.reading.tables.text import encoding_of, survey, undecodable
 from agent.records import Corrections
 
@@ -51,7 +52,8 @@ def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quo
         given = chosen or (declared and declared[1])
         separator = chosen_separator(given) if given else find_separator([line[:100_000] for line in lines])
         source = _Lines(chain(lines, file), strip=separator == " ")
-        records = _records(source, separator, name)
+        dialect = dialect_of(lines, separator)
+        records = _records(source, dialect, name)
         head = list(islice(records, _SNIFFED_LINES))
         width = max(map(len, head), default=0)
         check_cells(name, len(head), width)
@@ -59,7 +61,7 @@ def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quo
         rest = None
         if len(head) == _SNIFFED_LINES and separator != " " and not any(f'{separator} "' in line for line in lines):
             usual = max(map(len, head[-10:]))
-            rest = _read_even_rows(path, encoding, separator, source.count, usual, has_quotes)
+            rest = _read_even_rows(path, encoding, dialect, source.count, usual, has_quotes)
         if rest and has_quotes and any(map(_has_line_breaks, rest)):
             deque(records, maxlen=0)  # Arrow would let an unclosed quote swallow rows
         blocks = [(len(head), columns_of(head))]
@@ -75,18 +77,22 @@ class _Lines:
         self.lines, self.count, self.last = map(str.strip, lines) if strip else iter(lines), 0, ""
 
     def __iter__(self) -> Iterator[str]:
-        for self.last in self.lines:
-            self.count += 1
-            yield self.last
+        for line in self.lines:
+            self.count, self.last = self.count + 1, line
+            yield line
 
 
-def _records(lines: _Lines, separator: str, name: str) -> Iterator[list[str]]:
+def _records(lines: _Lines, dialect: Dialect, name: str) -> Iterator[list[str]]:
     """A stray quote within one line is forgiven. One that runs over lines would swallow rows, so it is refused."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    split = partial(csv.reader, **dialect._asdict(), skipinitialspace=True)
+    reader, inner_quote = split(lines, strict=True), f'{dialect.delimiter}"'
     while True:
         start = lines.count + 1
         try:
-            yield next(reader)
+            record = next(reader)
+            # Excel wraps a whole line in quotes when it saves a file that it opened with the wrong separator.
+            wrapped = len(record) == 1 and inner_quote in record[0] and lines.count == start
+            yield next(split(record)) if wrapped else record
         except StopIteration:
             return
         except csv.Error as error:
@@ -94,17 +100,23 @@ def _records(lines: _Lines, separator: str, name: str) -> Iterator[list[str]]:
                 raise UnreadableError(
                     f"{name}, line {start} opens a quote that is not closed. Close it, or export the file again."
                 ) from None
-            yield next(csv.reader([lines.last], delimiter=separator, skipinitialspace=True))
+            yield next(split([lines.last]))
 
 
-def _read_even_rows(path: Path, encoding: str, separator: str, skip: int, width: int, quotes: bool) -> Block | None:
+def _read_even_rows(path: Path, encoding: str, dialect: Dialect, skip: int, width: int, quotes: bool) -> Block | None:
     """Arrow's parser is many times faster than Python's, but takes only rows of one width."""
     names = [str(at) for at in range(width)]
     try:
         return pyarrow.csv.read_csv(
             pa.OSFile(str(path)),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding.removesuffix("-sig")),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quotechar,
+                escape_char=dialect.escapechar or False,
+                newlines_in_values=quotes,
+                ignore_empty_lines=False,
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),

@@ -69,7 +69,8 @@ def _heading(table: Table) -> str:
     place = f" (sheet {quoted(table.sheet)})" if table.sheet and table.part else ""
     place += f" (page {', '.join(map(str, table.pages))})" if table.pages else ""
     scale = f", figures in {table.scale}s" if table.scale else ""
-    return f"Table `{table.name}`{place}: {counted(table.row_count, 'row')}, {counted(len(table.columns), 'column')}{scale}"
+    size = f"{counted(table.row_count, 'row')}, {counted(len(table.columns), 'column')}"
+    return f"Table `{table.name}`{place}: {size}{scale}"
 
 
 def _lines(table: Table, detail: Detail) -> Iterator[str]:

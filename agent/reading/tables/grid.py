@@ -32,6 +32,7 @@ class Grid:
     printed: bool = False  # on a page, where a table is set for the eye
     usual_decimal: str | None = None  # what the format implies, if no cell shows otherwise
     stored_numbers: frozenset[int] = frozenset()  # columns whose decimals the file holds as numbers, not as text
+    units: dict[int, frozenset[str]] = field(default_factory=dict)  # that a sheet's formats show, by column
     merges: Sequence[Merge] = ()
     line_widths: dict[int, int] = field(default_factory=dict)  # values on each of a text file's first lines
 
@@ -51,6 +52,15 @@ class Grid:
 
     def between(self, start: int, stop: int) -> Self:
         return replace(self, columns=[column[start:stop] for column in self.columns], numbers=self.numbers[start:stop])
+
+    def only(self, kept: list[int]) -> Self:
+        """With just those columns."""
+        return replace(
+            self,
+            columns=[self.columns[at] for at in kept],
+            stored_numbers=frozenset(new for new, at in enumerate(kept) if at in self.stored_numbers),
+            units={new: self.units[at] for new, at in enumerate(kept) if at in self.units},
+        )
 
     def without(self, dropped: Mask) -> Self:
         if not dropped.any():

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from agent.numbers import CURRENCY_SIGNS
+from agent.reading.tables.amounts import amount_of, spelling_of
 from agent.reading.tables.grid import Grid, Row, filled
 from agent.reading.tables.kinds import Kind, kind_of
 from agent.reading.tables.names import spread
+from agent.reading.tables.shapes import shape_of
 
 SEARCHED_ROWS = 200
 _SAMPLED_ROWS = 24
 _MOST_HEADER_ROWS = 5
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
-_UNIT = re.compile(r"[(\[].*[)\]]")
+_UNIT = re.compile(rf"[(\[].*[)\]]|[%{re.escape(CURRENCY_SIGNS)}]")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,19 @@ class Body:
         counts_up = int(cells[0]) <= 1 and all(int(a) + 1 == int(b) for a, b in pairwise(cells))
         return counts_up and len(cells) >= (3 if not row[self.first_column] else 6)
 
+    def is_steps(self, row: Row) -> bool:
+        """Terms or rates that rise evenly, such as 12, 24, 36, above figures that are written in another way."""
+        figures = [amount_of(row[at], ".") for at in self.value_columns]
+        steps = {round(b - a, 9) if a is not None and b is not None else 0 for a, b in pairwise(figures)}
+        below = [other for other in self.rows if other != row]
+        alike = any(_form(other[at]) == _form(row[at]) for other in below for at in self.value_columns)
+        return len(figures) > 2 and len(steps) == 1 and min(steps) > 0 and bool(below) and not alike
+
+
+def _form(cell: str) -> tuple[bool, str | None] | None:
+    spelling = spelling_of(shape_of(cell), ".")
+    return spelling and (spelling.whole, spelling.unit)
+
 
 def is_setting(row: Row) -> bool:
     """A line such as `Account:, 1234`. A header whose names all end in colons is none."""
@@ -129,6 +145,8 @@ def _main_row(grid: Grid, rows: list[Row], body: Body) -> int | None:
     best = max(above, key=lambda at: (filled(rows[at]), _follows_gap(grid, at), -at), default=None)
     if body.is_periods(rows[start]) and (best is None or not _names_all(rows[best], rows[start])):
         return start
+    if best is None and body.is_steps(rows[start]):
+        return start
     # What looked like data may be a block of details above the real header.
     for at in range(start + 1, min(start + _SAMPLED_ROWS, len(rows) - 1)):
         fuller = filled(rows[at]) > max(map(filled, rows[:at]))
@@ -167,10 +185,13 @@ def _continues(rows: list[Row], body: Body) -> bool:
     if body.is_periods(row):
         return corner_blank and body.kinds[body.first_column] == "text"
     fitting, labels = body.votes(row)
+    units = [cell for cell in row if cell not in ("", "-")]
+    if not fitting and units and all(map(_UNIT.fullmatch, units)):
+        return True
     if fitting or not labels:
         return False
-    if all(_UNIT.fullmatch(cell) for cell in row if cell):
-        return True
+    if body.first_column in body.value_columns and labels == len({row[at] for at in body.value_columns}) > 1:
+        return labels == len(body.value_columns)  # as surveys put each question under its code
     names = [" ".join(cells).strip() for cells in zip(*header, strict=True)]
     unnamed = any(cell and (not name or names.count(name) > 1) for name, cell in zip(names, row, strict=True))
     only_labels = labels == filled(row) and body.kinds[body.first_column] == "text"

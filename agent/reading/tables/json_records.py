@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from agent.errors import UnreadableError
-from agent.reading.tables.build import Built, assemble, build_table
-from agent.reading.tables.columns import type_columns
+from agent.reading.tables.build import Built, build_laid_out, build_table
 from agent.reading.tables.grid import Grid
+from agent.reading.tables.layout import Layout
 from agent.reading.tables.limits import MAX_SHEET_CELLS, check_cells
 from agent.reading.tables.names import distinct_names
 from agent.reading.tables.stored import spelled_columns
@@ -30,12 +30,12 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
             part = key if len(lists) > 1 else ""
             if built := _build(items, name, corrections.of(part)):
                 tables.append((built[0].but(part=part), built[1]))
-    except UnicodeError:
+    except UnicodeDecodeError:
         raise undecodable(name, encoding) from None
     except json.JSONDecodeError as error:
         raise UnreadableError(f"{name} is damaged: line {error.lineno} is not valid JSON. Export it again.") from None
     except (RecursionError, ValueError):
-        raise UnreadableError(f"{name} has values too deep or too long for a table. Export flat records.") from None
+        raise UnreadableError(f"{name} has values too deep, long or broken to hold. Export flat records.") from None
     return tables, [f"Left out what stands beside the records: {listed(beside)}."] if beside else []
 
 
@@ -54,6 +54,8 @@ def _lists_in(value: Any) -> tuple[dict[str, list[Any]], list[str]]:
     members = list(value.values())
     if isinstance(value.get("columns"), list) and _all(value.get("data"), list):  # pandas' "split"
         return {"": [value["columns"], *value["data"]]}, []
+    if "schema" in value and _all(value.get("data"), dict):  # pandas' "table"
+        return {"": value["data"]}, []
     flat = dict(_flattened(value))
     if lists := {key: items for key, items in flat.items() if _all(items, dict)}:
         return lists, [key for key in flat if key not in lists]
@@ -91,7 +93,7 @@ def _build(items: list[Any], name: str, fix: TableFix) -> Built | None:
     check_cells(name, len(records), len(keys), MAX_SHEET_CELLS)
     names = distinct_names([key.strip() for key in keys], "Unnamed: {position}")
     grid = _grid([[record.get(key) for record in records] for key in keys], name)
-    return assemble(names, type_columns(grid, names, fix)) if keys else None
+    return build_laid_out(Layout(grid, names, [], []), fix) if keys else None
 
 
 def _grid(columns: list[list[Any]], name: str) -> Grid:

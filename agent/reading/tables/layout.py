@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from agent.errors import UnreadableError, UserError
-from agent.reading.tables.grid import Grid, Mask, Row, filled, is_blank
+from agent.reading.tables.grid import Grid, Indexes, Mask, Row, filled, is_blank
 from agent.reading.tables.header import Body, find_header
-from agent.reading.tables.margins import foot_rows, repeated_headers
+from agent.reading.tables.margins import foot_rows, repeated_headers, ruled_rows, statistic_rows
 from agent.reading.tables.names import distinct_names, join_header
 from agent.reading.tables.wording import counted, joined, listed, quoted, rows_named
 from agent.records import SetAsideRow, TableFix
@@ -26,20 +26,23 @@ class Layout:
 
 def lay_out(grid: Grid, fix: TableFix) -> Layout | None:
     grid = grid.without(grid.blank_rows())
+    ruled = ruled_rows(grid)
+    rules, grid = grid.numbers[ruled], grid.without(ruled)
     if not len(grid):
         return None
     body = Body.of(grid)
     header = find_header(grid, body) if fix.header_row is None else _chosen_header(grid, fix.header_row)
     names, notes = join_header(grid, header), _header_notes(grid, header)
     data = grid.between(header.stop, len(grid))
-    if blanks := (int(data.numbers[-1] - data.numbers[0]) + 1 - len(data) if len(data) else 0):
-        notes += [] if grid.printed else [f"Skipped {counted(blanks, 'blank row')}."]
+    notes += [] if grid.printed else _gap_notes(data.numbers, rules)
 
     strays = {
         "repeating the header": repeated_headers(data, grid.rows(header.start, header.stop)),
         "remarks below the table": foot_rows(data, body),
+        "statistics of the other rows": statistic_rows(data),
     }
-    dropped, aside = np.zeros(len(data), dtype=bool), []
+    dropped = np.zeros(len(data), dtype=bool)
+    aside: list[tuple[int, Row]] = []
     for what, mask in strays.items():
         if mask.any() and (mask := mask & ~dropped & ~np.isin(data.numbers, fix.keep_rows)).any():
             rows = _rows_at(data, mask)
@@ -58,15 +61,21 @@ def lay_out(grid: Grid, fix: TableFix) -> Layout | None:
     )
     if repeats := [new for old, new in zip(names, unique, strict=True) if old and old != new]:
         notes.append(f"Renamed repeated column names to {listed(repeats)}.")
-    stored = frozenset(position for position, at in enumerate(used) if at in grid.stored_numbers)
-    data = replace(data, columns=[data.columns[at] for at in used], stored_numbers=stored)
     set_aside = [
         SetAsideRow(
             row=n, label=_text_of(row), cells={name: row[at] or None for name, at in zip(unique, used, strict=True)}
         )
         for n, row in aside
     ]
-    return Layout(data, unique, notes, set_aside) if used else None
+    return Layout(data.only(used), unique, notes, set_aside) if used else None
+
+
+def _gap_notes(data: Indexes, rules: Indexes) -> list[str]:
+    notes = [f"Skipped the ruled lines in {rows_named(rules.tolist())}."] if len(rules) else []
+    if len(data):
+        blanks = data[-1] - data[0] + 1 - len(data) - np.count_nonzero((rules > data[0]) & (rules < data[-1]))
+        notes += [f"Skipped {counted(int(blanks), 'blank row')}."] if blanks else []
+    return notes
 
 
 def _needs_label(names: list[str], body: Body) -> bool:

@@ -1,20 +1,56 @@
-"""Finds the rows under a header that are not data: notes at the foot, and the header printed again."""
+"""Finds the rows that are not data: ruled lines, notes and statistics at the foot, and the header printed again."""
 
 import re
+from itertools import chain, takewhile
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.reading.tables.grid import Grid, Mask, Row, as_mask, filled
 from agent.reading.tables.header import Body, is_setting
-from agent.reading.tables.totals import is_total_label
+from agent.reading.tables.totals import is_bare_total_label, is_total_label
 
 _LONGEST_FOOT = 60
 _NOTE = re.compile(
     r"(sources?|notes?|quelle|hinweis|fuente|nota)\s*:|[*†‡©#]|\(?[0-9]+ rows?\b|end of (report|file|data)\b"
-    r"|(generated|exported|printed|created|prepared|downloaded|last updated)( on| by| at| from|:| [0-9])|page [0-9]+ of",
+    r"|(generated|exported|printed|created|prepared|downloaded|last updated)( on| by| at| from|:| [0-9])|page [0-9]+ of"
+    r"|(record|row) count\b|(number of|total) (records|rows)\b|trailer$",
     re.IGNORECASE,
 )
+_STATISTIC = re.compile(
+    r"(average|avg|mean|median|count|min(imum)?|max(imum)?|mittelwert|durchschnitt|anzahl|moyenne|promedio)[.:]?",
+    re.IGNORECASE,
+)
+_RULE = r"^\s*([-+|:= ]*(---|===)[-+|:= ]*|___+|```\w*|\x1a)\s*$"  # the last ends a file from DOS
+_RULE_OR_LESS = rf"{_RULE}|^[-+|:=\s]*$"
+
+
+def ruled_rows(grid: Grid) -> Mask:
+    """Lines drawn with dashes, as in a database's or an ERP's list. One that has any has some near its ends."""
+    ruled = np.zeros(len(grid), dtype=bool)
+    ends = [column[:_LONGEST_FOOT].chunks + column[-5:].chunks for column in grid.columns[:3]]
+    if grid.printed or not _matches(pa.chunked_array(chain(*ends), pa.string()), _RULE).any():
+        return ruled
+    for column in grid.columns:
+        ruled |= _matches(column, _RULE)
+    for column in grid.columns:
+        ruled &= _matches(column, _RULE_OR_LESS, blank=True)
+    return ruled
+
+
+def _matches(column: pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask:
+    return as_mask(pc.match_substring_regex(column, pattern), blank)
+
+
+def statistic_rows(grid: Grid) -> Mask:
+    """Average, Count and the like under a closing Total. Above it, Average may be a rating and Max a name."""
+    labels = [next(filter(None, row)) for row in grid.rows(max(0, len(grid) - 8), len(grid))]
+    count = len(list(takewhile(_STATISTIC.fullmatch, reversed(labels))))
+    found = np.zeros(len(grid), dtype=bool)
+    if 0 < count < len(labels) and is_bare_total_label(labels[-count - 1]):
+        found[-count:] = True
+    return found
 
 
 def foot_rows(grid: Grid, body: Body) -> Mask:
@@ -63,9 +99,10 @@ def repeated_headers(grid: Grid, header: list[Row]) -> Mask:
     for row in header:
         cells = [(at, cell) for at, cell in enumerate(row) if cell]
         same = np.full(len(grid), len(cells) > 1)
-        for position, (at, cell) in enumerate(cells):
+        for at, cell in cells:
             if same.any():
-                column = grid.columns[at]
-                same &= as_mask(pc.equal(pc.utf8_trim_whitespace(column) if position else column, cell))
+                # The first cell of a pasted file may keep its byte-order mark, and then its quotes.
+                spellings = pa.array([cell, f"\ufeff{cell}", f'\ufeff"{cell}"'])
+                same &= as_mask(pc.is_in(pc.utf8_trim_whitespace(grid.columns[at]), spellings))
         repeats |= same
     return repeats

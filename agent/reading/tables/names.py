@@ -12,7 +12,7 @@ def join_header(grid: Grid, header: range) -> list[str]:
     for at in reversed(header):
         labels = spread(grid, int(grid.numbers[at]), grid.row(at), names)
         names = [
-            name if label == name else " ".join(f"{label} {name}".split())
+            name if label == name else " ".join(f"{label} {name}".removesuffix(" -").split())
             for label, name in zip(labels, names, strict=True)
         ]
     return names

@@ -90,8 +90,12 @@ def _converted(source: Source, shaped: Shaped, mark: str, notes: list[str], show
         notes = [*notes, f"{source.title} mixes percents with other numbers; its percents are fractions (12% is 0.12)."]
         unit = min(units - {"%"}) if len(units) == 2 else None
     elif len(units) > 1:
-        notes = [*notes, f"{source.title} mixes the currencies {listed(sorted(units))}, so its sum has no meaning."]
+        notes = [*notes, mixed_currencies(source.name, sorted(units))]
     return Typed(values, unit, notes, shows=shows, blanked=placeholders_in(shaped))
+
+
+def mixed_currencies(name: str, currencies: list[str]) -> str:
+    return f"{quoted(name)} mixes the currencies {listed(currencies)}, so its sum has no meaning."
 
 
 def _has_other_than_percents(shaped: Shaped, spellings: list[Spelling | None]) -> bool:

@@ -3,15 +3,36 @@
 import csv
 import re
 from collections import Counter
+from itertools import chain
+from typing import NamedTuple
 
 from agent.errors import UserError
 from agent.reading.tables.kinds import kind_of
 from agent.reading.tables.wording import quoted
 
 _CANDIDATES = "\t;|,"  # ties go to the first: a comma is the likeliest to be part of a value
+_RARE = "~^"  # only where every line has one
 _MARKS = re.compile(f'[{_CANDIDATES}"]')
 _WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 NO_SEPARATOR = "\x1f"  # for a single column
+
+
+class Dialect(NamedTuple):
+    """Named as the csv module's options are."""
+
+    delimiter: str
+    quotechar: str = '"'
+    escapechar: str | None = None
+
+
+def dialect_of(lines: list[str], separator: str) -> Dialect:
+    """Single quotes, and quotes escaped with a backslash, where the lines make sense in no other way."""
+    text, mark = "".join(lines), re.escape(separator)
+    if "'" in text and '"' not in text:
+        single = re.compile(rf"(^|{mark})'[^']*'({mark}|\s*$)")
+        return Dialect(separator, "'" if all(single.search(line) for line in lines if line.strip()) else '"')
+    escaped = '\\"' in text and re.search(rf'\\"(?!["\r\n]|{mark}|$)', text)
+    return Dialect(separator, escapechar="\\" if escaped else None)
 
 
 def chosen_separator(text: str) -> str:
@@ -28,7 +49,8 @@ def find_separator(lines: list[str]) -> str:
     splits = {mark: rows for mark, rows in splits.items() if not _is_one_column(rows, mark)}
     if len(splits) > 1:
         return max(splits, key=lambda mark: _evenness(splits[mark]) * (1 + _cleanness(splits[mark])))
-    return next(iter(splits), " " if _is_aligned_numbers(lines) else NO_SEPARATOR)
+    rare = (mark for mark in _RARE if all(mark in line for line in lines if line.strip()))
+    return next(chain(splits, rare), " " if _is_aligned_numbers(lines) else NO_SEPARATOR)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -9,6 +9,11 @@ import pyarrow as pa
 from agent.reading.tables.amounts import EXACT_DIGITS
 
 
+def zero_padded(values: Sequence[Any], digits: int) -> list[Any]:
+    """As a format such as 00000 shows a postcode."""
+    return [f"{int(v):0{digits}}" if type(v) in (int, float) and v >= 0 and v % 1 == 0 else v for v in values]
+
+
 def spelled_columns(columns: Iterable[Sequence[Any]]) -> tuple[list[pa.ChunkedArray], frozenset[int]]:
     """The columns as text, and which of them hold true decimals, whose dot is beyond doubt."""
     spelled, with_decimals = [], set()

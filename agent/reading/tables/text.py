@@ -12,6 +12,7 @@ from agent.reading.tables.wording import quoted
 
 _BLOCK = 2**16
 _ENOUGH = 2**14
+_ERA = chardet.EncodingEra.MODERN_WEB
 
 
 class Survey(NamedTuple):
@@ -34,10 +35,7 @@ def survey(path: Path) -> Survey:
 
 
 def encoding_of(sample: bytes, name: str, chosen: str | None) -> str:
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = (
-        chosen or chardet.detect(sample, encoding_era=era, max_bytes=len(sample), prefer_superset=True)["encoding"]
-    )
+    encoding = chosen or chardet.detect(sample, encoding_era=_ERA, prefer_superset=not sample.isascii())["encoding"]
     if encoding is None:
         raise UnreadableError(f"{name} is not text: it is damaged, or another kind of file under the wrong extension.")
     try:

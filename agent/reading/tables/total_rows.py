@@ -1,9 +1,11 @@
 """Sets aside a table's grand total where it ties, and points out the totals that stay."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from agent.reading.tables.amounts import DECIMAL_MARKS, amount_of
 from agent.reading.tables.columns import type_columns
@@ -35,7 +37,7 @@ class Ledger:
 
     @classmethod
     def of(cls, typed: list[Typed], labelled: Mask, printed: bool) -> "Ledger":
-        columns = [at for at, one in enumerate(typed) if one.values.type in (pa.int64(), pa.float64())]
+        columns = [at for at, one in enumerate(typed) if one.is_numbers]
         figures = np.empty((len(labelled), len(columns)), order="F")
         for position, at in enumerate(columns):
             figures[:, position] = typed[at].values.to_numpy(zero_copy_only=False)
@@ -68,7 +70,8 @@ class Settled:
 
 def settle_totals(grid: Grid, names: list[str], fix: TableFix) -> Settled:
     """Types the columns too: a total's label must not turn a column of dates into text."""
-    typed, notes, set_aside, differing = None, [], [], {}
+    typed, notes, set_aside = None, [], []
+    differing: dict[int, str] = {}
     for at in _candidates(grid, fix):
         row, number = grid.row(at), int(grid.numbers[at])
         rest = grid.without(grid.numbers == number)
@@ -100,16 +103,20 @@ def settle_totals(grid: Grid, names: list[str], fix: TableFix) -> Settled:
         notes += differing.values()
     elif labelled.any():
         notes += _subtotal_notes(grid, Ledger.of(typed, labelled, printed=False)) or differing.values()
+    elif not set_aside:
+        notes += _unnamed_total_notes(grid, names, typed)
     return Settled(names, typed, notes, set_aside)
 
 
 def _candidates(grid: Grid, fix: TableFix) -> list[int]:
-    """A grand total closes the table, labelled or with the first column left blank; or else opens it, labelled."""
+    """A grand total closes the table, labelled or with a label's place left blank; or else opens it, labelled."""
     if len(grid) < 2:
         return []
     last = len(grid) - 1
     *others, closing = grid.rows(max(0, last - 8), last + 1)
-    unlabelled = not closing[0] and all(row[0] for row in others)
+    gaps = [at for at, cell in enumerate(closing) if not cell and all(row[at] for row in others)]
+    unlabelled = bool(gaps) and not any(kind_of(cell) in ("text", "date") for cell in closing)
+    unlabelled = unlabelled and any(at == 0 or kind_of(others[-1][at]) != "number" for at in gaps)
     found = [last] if unlabelled or _label_of(closing) else []
     found += [0] if last > 1 and not grid.printed and any(map(is_bare_total_label, grid.row(0))) else []
     return [at for at in found if grid.numbers[at] not in fix.keep_rows]
@@ -123,11 +130,14 @@ def _compare(row: Row, ledger: Ledger) -> Comparison:
     """The best of the readings: either decimal mark, and the sum without subtotals or with them."""
     sums, trials = Sums.of(ledger.figures), []
     everything = np.ones_like(ledger.subtotals)
+    sizes = np.nansum(np.abs(ledger.figures), axis=0)
     for summed in (~ledger.subtotals, everything) if ledger.subtotals.any() else (everything,):
         totals = np.nansum(ledger.figures, axis=0, where=summed[:, None])
         for mark in DECIMAL_MARKS:
             stated = np.array([amount_of(row[at], mark) for at in ledger.columns], dtype=float)
-            trials.append(Comparison(stated, totals, sums.tie(stated, totals, int(summed.sum())) & (stated != 0)))
+            cancels = (np.abs(totals) < 1e-13 * sizes) & bool(_label_of(row))  # as a trial balance does
+            ties = np.where(stated == 0, cancels, sums.tie(stated, totals, int(summed.sum())))
+            trials.append(Comparison(stated, np.where(cancels, 0, totals), ties))
     return max(trials, key=lambda trial: (trial.ties.sum(), np.isfinite(trial.stated).sum()))
 
 
@@ -172,6 +182,27 @@ def _subtotal_notes(grid: Grid, ledger: Ledger) -> list[str]:
     if not tying and not any(is_bare_total_label(label.split()[-1]) for label in labels):
         return []
     return [
-        f"Kept {rows_named(grid.numbers[marked].tolist())}, labelled {listed(labels, 3)}, which "
-        f"{'look like' if tying else 'may be'} subtotals of other rows. Leave those out of sums, or figures count twice."
+        f"Kept {rows_named(grid.numbers[marked].tolist())} ({listed(labels, 3)}), {'likely' if tying else 'possibly'} "
+        "subtotals of other rows. Leave those out of sums, or figures count twice."
     ]
+
+
+def _unnamed_total_notes(grid: Grid, names: list[str], typed: list[Typed]) -> list[str]:
+    """A first or last row such as World or All regions, which only its figures give away."""
+    figures = {name: one.values for name, one in zip(names, typed, strict=True) if one.is_numbers}
+    if len(grid) < 4:
+        return []
+    halves = {name: (pc.sum(values).as_py() or 0) / 2 for name, values in figures.items()}
+    for at in (len(grid) - 1, 0):
+        tying = [
+            name
+            for name, half in halves.items()
+            if abs(half) >= 20 and math.isclose(figures[name][at].as_py() or 0, half, rel_tol=1e-9)
+        ]
+        if tying and len(tying) * 2 >= len(figures):
+            label = quoted(next(filter(None, grid.row(at))))
+            return [
+                f"Kept row {grid.numbers[at]} ({label}), which equals the sum of the other rows in {listed(tying)}. "
+                "If it is a total, leave it out of sums."
+            ]
+    return []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -16,12 +17,13 @@ from agent.reading.tables.typed import Typed
 Figures = NDArray[np.float64]  # NaN where blank
 
 _WORDS = (
-    r"(sub-? ?|grand |sous-)?tota(l|ls|le|les|al|ux)|sum|summe|zwischensumme|gesamt(summe|ergebnis)?|insgesamt|suma"
-    r"|soma|somme|summa|razem|итого|всего|合计|合計|总计|小计|小計"
+    r"(sub-? ?|grand |sous-)?tota(l|ls|le|les|al|ux)|sum|(zwischen|end)?summe|gesamt(summe|ergebnis|betrag)?|insgesamt"
+    r"|suma|toplam|celkem|합계|soma|somme|summa|razem|итого|всего|合计|合計|总计|小计|小計"
 )
 _TOTAL_LABEL = rf"(?i)^[\s*(]*({_WORDS})([\s:,(*)]|$)|[\s(]({_WORDS})[\s:*)]*$"
 _BARE_LABEL = re.compile(rf"(?i)\W*({_WORDS})\W*")
 _LABEL_COLUMNS = 4
+_LONG = 100_000  # rows
 _LONGEST_RUN, _LONGEST_SIGNED_RUN = 60, 5
 
 
@@ -38,11 +40,20 @@ def labelled_rows(typed: Sequence[Typed]) -> Mask:
     """The rows that one of the first columns of text calls a total."""
     labelled = np.zeros(len(typed[0].values), dtype=bool)
     for column in [one for one in typed if one.values.type == pa.large_string()][:_LABEL_COLUMNS]:
-        words = column.values if column.distinct is None else column.distinct
+        words = _searched(column.values, typed) if column.distinct is None else column.distinct
         labels = words.filter(pc.match_substring_regex(words, _TOTAL_LABEL))
         if len(labels):
             labelled |= as_mask(pc.is_in(column.values, labels.cast(pa.large_string())))
     return labelled
+
+
+def _searched(words: pa.Array, typed: Sequence[Typed]) -> pa.Array:
+    """In a long table, only the rows with a gap: a total leaves the other columns of words and dates blank."""
+    others = [one.values for one in typed if not one.is_numbers]
+    if len(words) < _LONG or len(others) < 2:
+        return words
+    gaps = [values.is_null() for values in others if values.null_count]
+    return words.filter(reduce(pc.or_, gaps)) if gaps else words[:0]
 
 
 @dataclass(frozen=True)

@@ -65,15 +65,19 @@ class Typed:
     distinct: pa.Array | None = None  # of text, unless it is long and nearly all different
     blanked: list[str] = field(default_factory=list)  # placeholders that were read as blank
 
+    @property
+    def is_numbers(self) -> bool:
+        return self.values.type in (pa.int64(), pa.float64())
+
 
 def as_text(source: Source, *notes: str, doubt: Doubt | None = None) -> Typed:
     cells, distinct = source.cells, distinct_of(source.cells)
     words = cells if distinct is None else distinct
-    trimmed = pc.utf8_trim_whitespace(words)
+    trimmed = _tidied(words)
     blanks = pa.array([""] if source.fix == "text" else _MISSING_TEXT, cells.type)
     found = pc.unique(trimmed.filter(pc.is_in(trimmed, blanks))).to_pylist()
     if found or not trimmed.equals(words):
-        cells = pc.utf8_trim_whitespace(cells)
+        cells = _tidied(cells)
         cells = pc.if_else(pc.is_in(cells, blanks), None, cells)
         distinct = distinct_of(cells)
     return Typed(
@@ -83,6 +87,13 @@ def as_text(source: Source, *notes: str, doubt: Doubt | None = None) -> Typed:
         distinct=distinct,
         blanked=[word for word in found if word],
     )
+
+
+def _tidied(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Without the spaces that would make one name count as two: those around it, and no-break ones inside."""
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        return pc.ascii_trim_whitespace(cells)
+    return pc.replace_substring(pc.utf8_trim_whitespace(cells), "\xa0", " ")
 
 
 def distinct_of(cells: pa.Array | pa.ChunkedArray) -> pa.Array | None:

@@ -1,7 +1,12 @@
 """Reads each sheet of an Excel or OpenDocument workbook into a grid."""
 
+import shutil
+import tempfile
 import zipfile
-from pathlib import Path
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import (
     CalamineError,
@@ -15,12 +20,15 @@ from python_calamine import (
 from agent.errors import UnreadableError
 from agent.reading.tables import delimited
 from agent.reading.tables.build import Built
+from agent.reading.tables.formats import Looks, looks_of
 from agent.reading.tables.grid import Grid, Merge
 from agent.reading.tables.limits import MAX_SHEET_CELLS, check_cells, check_unpacked
 from agent.reading.tables.parts import build_parts
-from agent.reading.tables.stored import spelled_columns
-from agent.reading.tables.wording import listed, quoted
+from agent.reading.tables.stored import spelled_columns, zero_padded
+from agent.reading.tables.wording import counted, listed, quoted
 from agent.records import Corrections
+
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], list[str]]:
@@ -29,51 +37,85 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
     if name.lower().endswith(".xls") and not opening.startswith((b"PK", b"\xd0\xcf")):  # as many systems export
         if opening.lstrip(b"\xef\xbb\xbf ").startswith(b"<"):
             raise UnreadableError(f"{name} is a web page or XML under Excel's extension. Open it and save it as .xlsx.")
-        if b"\t" in opening:
+        if any(mark in opening for mark in b"\t,;") and b"\0\0\0" not in opening:
             return delimited.read(path, name, corrections)
     try:
-        sheets, notes = _read_sheets(path, name)
-    except PasswordError:
-        raise UnreadableError(f"{name} is password-protected. Save a copy without the password.") from None
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        sheets, hidden, notes = _read_sheets(path, name)
+    except _DAMAGE as error:
+        if _is_locked(path, name):
+            raise UnreadableError(f"{name} is password-protected. Save a copy without the password.") from None
         if "limit exceeded" in str(error):
             check_cells(name, MAX_SHEET_CELLS + 1, 1, MAX_SHEET_CELLS)
         raise UnreadableError(
             f"{name} is damaged, or is not a workbook. Open it in a spreadsheet program and save it again."
         ) from None
     tables, more = build_parts(sheets, corrections)
+    # Code calls the first table df, and that should not be a cover sheet or a hidden one.
+    tables.sort(key=lambda built: (built[0].sheet in hidden, len(built[0].columns) < 2 or not built[0].row_count))
     return tables, notes + more
 
 
-def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, Grid]], list[str]]:
-    has_merges = True
+def _is_locked(path: Path, name: str) -> bool:
+    """Calamine says why it cannot open a file only when the extension gives the format, and stored files have none."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            CalamineWorkbook.from_path(
+                shutil.copyfile(path, Path(folder, f"copy{PurePath(name).suffix.lower()}"))
+            ).close()
+        except _DAMAGE as error:
+            return isinstance(error, PasswordError)
+    return False
+
+
+def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, Grid]], list[str], list[str]]:
+    """The filled sheets, the names of the hidden ones, and notes."""
+    has_merges, looks = True, {}
+    notes: list[str] = []
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_unpacked(name, sum(member.file_size for member in archive.infolist()))
             has_merges = "content.xml" not in archive.namelist()  # calamine has none for OpenDocument
-    shown: list[tuple[str | None, Grid]] = []
-    hidden, empty, cells = {}, [], 0
+            looks = looks_of(archive)
+    sheets: list[tuple[str | None, Grid]] = []
+    hidden, empty, cells = [], [], 0
     with CalamineWorkbook.from_path(path) as workbook:
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
             sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges)
             check_cells(name, cells := cells + sheet.height * sheet.width, 1, MAX_SHEET_CELLS)
-            grid = _grid_of(sheet, f"{name}, sheet {quoted(about.name)}", has_merges)
+            own = looks.get(about.name, Looks())
+            grid = _grid_of(sheet, f"{name}, sheet {quoted(about.name)}", has_merges, own)
+            notes += _warnings(about.name, own)
             if grid.blank_rows().all():
                 empty.append(about.name)
-            elif about.visible == SheetVisibleEnum.Visible:
-                shown.append((about.name, grid))
-            else:
-                hidden[about.name] = grid
-    notes = [f"Skipped as empty: sheet {listed(empty)}."] if empty else []
-    notes += [f"Hidden in the workbook, and read all the same: sheet {listed(list(hidden))}."] if hidden else []
-    return [*shown, *hidden.items()], notes  # hidden last, since the first table is the one that code calls df
+                continue
+            sheets.append((about.name, grid))
+            if about.visible != SheetVisibleEnum.Visible:
+                hidden.append(about.name)
+    notes += [f"Skipped as empty: sheet {listed(empty)}."] if empty else []
+    notes += [f"Hidden in the workbook, and read all the same: sheet {listed(hidden)}."] if hidden else []
+    return sheets, hidden, notes
 
 
-def _grid_of(sheet: CalamineSheet, name: str, has_merges: bool) -> Grid:
+def _warnings(sheet: str, looks: Looks) -> Iterator[str]:
+    if looks.uncalculated:
+        yield (
+            f"The formulas in sheet {quoted(sheet)} were saved without their results, so they read as blank or 0. "
+            "Open the workbook in a spreadsheet program, save it, and add it again."
+        )
+    if looks.hidden_rows:
+        rows = counted(looks.hidden_rows, "row")
+        yield f"Hidden or filtered out in sheet {quoted(sheet)}, and read all the same: {rows}."
+
+
+def _grid_of(sheet: CalamineSheet, name: str, has_merges: bool, looks: Looks) -> Grid:
     top, left = sheet.start or (0, 0)
-    columns, stored = spelled_columns(zip(*sheet.to_python(preserve_errors=True), strict=True))
+    columns, stored = spelled_columns(
+        zero_padded(values, looks.padded[at]) if at in looks.padded else values
+        for at, values in enumerate(zip(*sheet.to_python(preserve_errors=True), strict=True), left)
+    )
+    units = {at - left: found for at, found in looks.units.items()}
     ranges = sheet.merged_cell_ranges if has_merges else []
     merges = [Merge(a + 1, b - left, c + 1, d - left) for (a, b), (c, d) in ranges if b >= left]
-    return Grid.of(columns, top + 1, name=name, stored_numbers=stored, merges=merges)
+    return Grid.of(columns, top + 1, name=name, stored_numbers=stored, units=units, merges=merges)
