@@ -13,7 +13,7 @@ FILLED = {b"blanks": b"filled"}
 
 def write_table(table: pa.Table, path: Path) -> None:
     """Writes it in one piece, laid out so that `open_frame` has next to nothing to copy."""
-    table = table.combine_chunks()
+    table = pa.table(table.combine_chunks().columns, table.column_names)  # without any earlier marks
     for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         if column.null_count and (pa.types.is_floating(field.type) or pa.types.is_timestamp(field.type)):
             values = pa.py_buffer(column.to_numpy().view("uint8"))
@@ -55,12 +55,14 @@ def as_table(value: object) -> pd.DataFrame | None:
     index = value.index
     nameless = isinstance(value, pd.Series) and value.name is None
     frame = value.to_frame("value" if nameless else value.name) if isinstance(value, pd.Series) else value
-    row_numbers = index.names == [None] and (index.dtype.kind in "iu" or index.empty)
-    if row_numbers and 0 < len(index) <= 100 and not index.equals(pd.RangeIndex(len(index))):
-        # Numbers typed as keys, as in pd.Series({2025: 1.5}), are labels although they have no name.
-        row_numbers = not (nameless or (len(index) > 1 and index.min() >= 1990 and index.max() <= 2100))
-    levels = [] if row_numbers else range(index.nlevels)
-    found = [("label" if index.names[n] is None else index.names[n], index.get_level_values(n)) for n in levels]
+    numbered = index.names == [None] and (index.dtype.kind in "iu" or index.empty)
+    # Unnamed numbers may be row numbers or keys, as from (a + b).value_counts(). A short table of bare amounts keeps
+    # them, since it would mean nothing without its keys.
+    in_order = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+    may_be_keys = 1 < len(index) <= 100 and not in_order and all(dtype.kind in "iuf" for dtype in frame.dtypes)
+    levels = [] if numbered and not may_be_keys else range(index.nlevels)
+    unnamed = "index" if numbered else "label"
+    found = [(unnamed if index.names[n] is None else index.names[n], index.get_level_values(n)) for n in levels]
 
     columns: dict[str, pd.Series] = {}
     for label, values in [*found, *frame.items()]:

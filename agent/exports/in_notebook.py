@@ -13,6 +13,7 @@ import plotly.graph_objects as go
 import pyarrow as pa
 from IPython.core.getipython import get_ipython
 from IPython.display import display
+from numpy.random import default_rng
 
 from agent.frames import as_table
 
@@ -26,6 +27,8 @@ def unpack(packed: str) -> pd.DataFrame:
 def run_step(number: str, code: str) -> None:
     random.seed(0)
     np.random.seed(0)
+    seeds = np.random.SeedSequence(0)
+    np.random.default_rng = lambda seed=None: default_rng(seeds.spawn(1)[0] if seed is None else seed)
     copies = {id(table): table.copy(deep=False) for table in tables.values()}  # `df` is one table's second name
     names = {name: copies[id(table)] for name, table in tables.items()}
     result = last_value(code, {**names, "__name__": "__main__", "pd": pd, "np": np, "px": px, "go": go})
@@ -63,11 +66,6 @@ def show(result: Any) -> None:
             display(result.item() if isinstance(result, np.number | np.bool_) else result)
 
 
-def seeded_generator(seed: Any = None) -> np.random.Generator:
-    return np.random.Generator(np.random.PCG64(0 if seed is None else seed))
-
-
 pd.options.plotting.backend = "plotly"
-np.random.default_rng = seeded_generator
 if shell := get_ipython():
     shell.register_magic_function(run_step, "cell", "step")

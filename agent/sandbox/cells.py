@@ -23,8 +23,10 @@ DEPTH = 6
 def cell(value: Any) -> Cell:
     if isinstance(value, str):
         return str(value) if len(value) <= CELL_CHARACTERS else value[: CELL_CHARACTERS - 1] + "…"
+    if type(value) is float and math.isfinite(value):
+        return value
     if isinstance(value, np.datetime64 | np.timedelta64):
-        value = pd.Series([value]).iloc[0]
+        value = pd.Timestamp(value) if isinstance(value, np.datetime64) else pd.Timedelta(value)
     if value is None or value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, bool | np.bool_):

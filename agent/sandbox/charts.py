@@ -1,6 +1,7 @@
 """Turns a Plotly figure into plain JSON of a size that a browser can draw, and into the values that it plots."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,11 @@ from agent.errors import UserError
 from agent.records.steps import Grid
 from agent.sandbox.cells import cell, column_cells
 from agent.sandbox.chart_safety import TRACE_TYPES
-from agent.sandbox.plotted import plotted_values, title_of
-from agent.sandbox.shortcuts import notes_of
-from agent.sandbox.text import cut, grid_text
+from agent.sandbox.plotted import landmarks, plotted_values, title_of
+from agent.sandbox.text import cell_text, cut, grid_text
 from agent.sandbox.thinning import Trace, reduce
 
+ROWS_TOLD = 100
 CHART_VALUES = 300_000
 CHART_CHARACTERS = 3_000_000
 NO_MAPS = "maps and pictures would load from the internet. Use a bar chart or a heatmap."
@@ -31,9 +32,20 @@ class Chart:
     grid: Grid | None
     notes: list[str]
 
-    def text(self, room: int) -> str:
+    def text(self, room: int, above: str) -> str:
+        """For the model, which has just read `above`. Whatever is left out here is still in the grid."""
         heading = " ".join([cut(self.heading, 200), *self.notes])
-        return f"{heading}\n{grid_text(self.grid, max(room - len(heading), 200))}" if self.grid else heading
+        if not self.grid:
+            return heading
+        told = set(re.findall(r"-?[\d.]+(?:e[-+]\d+)?", above))
+        if told and all(cell_text(row[-1]) in told for row in self.grid.rows if row[-1] is not None):
+            return f"{heading} It plots values given above."
+        grid = self.grid
+        if grid.row_count > ROWS_TOLD:
+            heading += f" Of its {grid.row_count:,} values, the first, last, lowest and highest:"
+            rows = landmarks(grid.rows, by_series=grid.label_columns > 1)
+            grid = grid.but(rows=[grid.rows[at] for at in rows], row_count=len(rows))
+        return f"{heading}\n{grid_text(grid, max(room - len(heading), 200))}"
 
 
 def draw(figure: go.Figure) -> Chart:
@@ -42,7 +54,7 @@ def draw(figure: go.Figure) -> Chart:
     layout = {key: value for key, value in figure._layout.items() if key != "template"}
     if refused := {trace["type"] for trace in traces} - TRACE_TYPES:
         raise UserError(f"A chart of type {min(refused)} cannot be shown: {NO_MAPS}")
-    notes = notes_of(figure) + reduce(traces)
+    notes = reduce(traces)
     if _size(traces) > CHART_VALUES:
         raise UserError(TOO_LARGE)
     grid = plotted_values(traces, layout, reduced=bool(notes))

@@ -16,8 +16,7 @@ LIBRARY_BYTES = 300 << 20  # what a worker holds before the step's own data
 
 
 def main(libraries: list[str], private: list[str]) -> None:
-    *python, program, places = sys.orig_argv[1:]
-    command = [sys.executable, *python, program.replace("sandbox.keeper", "sandbox.worker"), places]
+    command = [sys.executable, *sys.orig_argv[1:-1], "worker"]  # started just as this process was
     worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stdout, stderr=subprocess.DEVNULL)
     hung_up, allowed = threading.Event(), float("inf")
 

@@ -1,8 +1,7 @@
 """The values that a chart plots, as a grid that the model can read and its figures can be traced to."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from agent.records.steps import Grid
 from agent.sandbox.cells import cell
 from agent.sandbox.text import number_text
-from agent.sandbox.thinning import Trace, axes, length, slice_sums
+from agent.sandbox.thinning import Trace, axes, is_stackable, slice_sums
 
 ROWS = 1_000
 SUMMARY = {"min": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "max": 1}
@@ -19,18 +18,26 @@ SUMMARY = {"min": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.
 
 def plotted_values(traces: list[Trace], layout: Trace, *, reduced: bool) -> Grid | None:
     names = [_series_name(trace) for trace in traces]
-    points = ((name, *point) for name, trace in zip(names, traces, strict=True) for point in _points(trace, reduced))
-    rows = [[cell(part) for part in point] for point in islice(points, ROWS)]
-    if not rows:
+    plotted = [(name, *point) for name, trace in zip(names, traces, strict=True) for point in _points(trace, reduced)]
+    if not plotted:
         return None
+    kept = sorted({*range(min(len(plotted), ROWS)), *landmarks(plotted, by_series=True)[:ROWS]})
+    rows = [[cell(part) for part in plotted[at]] for at in kept]
     label, value = axes(traces[0])
     columns = ["series", _axis_title(layout, label) or "label", _axis_title(layout, value) or "value"]
     if "z" in traces[0] and not traces[0]["type"].startswith("scatter"):
         columns[1:] = ["label", "value"]
     first = 0 if len(set(names)) > 1 else 1
-    count = len(rows) if len(rows) < ROWS else max(ROWS, sum(map(length, traces)))
     rows = [row[first:] for row in rows]
-    return Grid(role="chart", columns=columns[first:], rows=rows, row_count=count, label_columns=2 - first)
+    return Grid(role="chart", columns=columns[first:], rows=rows, row_count=len(plotted), label_columns=2 - first)
+
+
+def landmarks(points: Sequence[Sequence[Any]], *, by_series: bool) -> list[int]:
+    """Where each series has its first, last, lowest and highest value. A point starts with its series, if any."""
+    values = pd.to_numeric(pd.Series([point[-1] for point in points]), errors="coerce").dropna()
+    groups = values.groupby(np.array([str(points[at][0]) if by_series else "" for at in values.index]))
+    ends = [*groups.head(1).index, *groups.tail(1).index, 0, len(points) - 1]
+    return sorted({*ends, *groups.idxmin(), *groups.idxmax()})
 
 
 def title_of(part: Trace) -> str:
@@ -65,8 +72,18 @@ def _points(trace: Trace, reduced: bool) -> Iterator[tuple[Any, Any]]:
         if not trace.get("histnorm") and not trace.get("cumulative", {}).get("enabled"):
             size = trace.get(f"{label}bins", {}).get("size")
             yield from ((_bin_name(x, size), y) for x, y in zip(trace[label], trace[value], strict=True))
+    elif kind == "bar" and is_stackable(trace):  # rows with one label are drawn as one bar
+        yield from pd.Series(trace[value]).groupby(pd.Series(trace[label]), sort=False).sum(min_count=1).items()
     elif value in trace and not kind.startswith("histogram"):
-        yield from zip(trace.get(label, range(len(trace[value]))), trace[value], strict=False)
+        yield from zip(_labels(trace), trace[value], strict=False)
+
+
+def _labels(trace: Trace) -> Iterable[Any]:
+    label, value = axes(trace)
+    if "parents" in trace and "ids" in trace:  # a treemap's labels repeat under each parent
+        return trace["ids"]
+    labels = trace.get(label, range(len(trace[value])))
+    return (" · ".join(map(str, levels)) for levels in zip(*labels, strict=True)) if np.ndim(labels) == 2 else labels
 
 
 def _summaries(trace: Trace) -> Iterator[tuple[str, float]]:

@@ -17,7 +17,9 @@ from agent.settings import Settings
 
 PROJECT = Path(__file__).resolve().parents[2]
 LIBRARIES = ("pandas", "numpy", "pyarrow", "plotly", "scipy", "sklearn", "pydantic", "psutil")
-START = "import json, sys; a = json.loads(sys.argv[1]); sys.path[:] = [a['project'], *sys.path, *a['libraries']]"
+START = (
+    "import importlib, json, sys; a = json.loads(sys.argv[1]); sys.path = [a['project'], *sys.path, *a['libraries']]"
+)
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -109,9 +111,9 @@ def _start(module: str, **streams: Any) -> subprocess.Popen[bytes]:
         "libraries": sorted({str(Path(spec.origin).parents[1]) for spec in specs if spec.origin}),
         "private": [str(path.resolve()) for path in (PROJECT, Path(".env"), Settings().home)],
     }
-    program = f"{START}; from agent.sandbox.{module} import main; main(a['libraries'], a['private'])"
+    program = f"{START}; importlib.import_module('agent.sandbox.' + sys.argv[2]).main(a['libraries'], a['private'])"
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", program, json.dumps(places)],
+        [sys.executable, "-P", "-c", program, json.dumps(places), module],
         env=ENVIRONMENT | {name: os.environ[name] for name in NEEDED_TO_START if name in os.environ},
         cwd=PROJECT.anchor,
         stderr=subprocess.DEVNULL,

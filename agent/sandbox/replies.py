@@ -1,6 +1,6 @@
 """Reads a step's reply, trusting none of it."""
 
-import math
+import sys
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -50,5 +50,5 @@ def _is_sound(grid: Grid) -> bool:
         0 <= grid.label_columns <= width <= TABLE_COLUMNS
         and len(grid.rows) <= grid.row_count < 2**53
         and all(len(row) == width for row in grid.rows)
-        and all(math.isfinite(cell) for row in grid.rows for cell in row if type(cell) is float)
+        and all(abs(cell) <= sys.float_info.max for row in grid.rows for cell in row if isinstance(cell, int | float))
     )

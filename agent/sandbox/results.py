@@ -95,7 +95,7 @@ class Report:
         room = (OUTPUT_CHARACTERS - len(prints)) // max(parts, 1)
         texts = [prints, cut(value or "", room)]
         texts += [(f"{cut(name, 80)}:\n" if name else "") + grid_text(grid, room) for name, grid, _ in tables]
-        texts += [chart.text(room) for chart in charts]
+        texts += [chart.text(room, above="\n".join(texts)) for chart in charts]
         grids = [grid for _, grid, _ in tables] + ([] if rest is None else [value_grid("value", rest)])
         reply = {
             "output": cut("\n".join(filter(None, texts)), OUTPUT_CHARACTERS + 500) or ("" if parts else NO_RESULT),

@@ -2,10 +2,8 @@
 
 import ast
 import builtins
-import random
 import re
 import textwrap
-import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -16,21 +14,17 @@ import plotly.express as px
 import plotly.graph_objects as go
 import plotly.io as pio
 import pyarrow as pa
-from numpy.random import default_rng
 
 from agent.frames import open_frame
-from agent.sandbox import checks, shortcuts
+from agent.sandbox import adjustments, checks
 from agent.sandbox.checks.watch import FILENAME
 from agent.sandbox.hints import explain
 from agent.sandbox.results import Report
 from agent.sandbox.syntax import refuse_unworkable
 from agent.sandbox.wire import Job
 
-pio.templates.default = "none"
-pd.options.plotting.backend = "plotly"
-np.random.default_rng = lambda seed=None: default_rng(0 if seed is None else seed)
+adjustments.install()
 checks.install()
-shortcuts.install()
 
 
 class Namespace(dict[str, Any]):
@@ -59,10 +53,7 @@ def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
     report = Report()
     namespace = Namespace(job, print=report.print, display=report.print)
     go.Figure.show = pio.show = lambda figure, *_, **__: report.show(figure)
-    random.seed(0)
-    np.random.seed(0)
-    warnings.simplefilter("ignore")
-    warnings.simplefilter("error", pd.errors.ChainedAssignmentError)
+    adjustments.fix_seeds()
     code = textwrap.dedent(job.code)
     try:
         tree = ast.parse(code, FILENAME)

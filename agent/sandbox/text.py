@@ -43,10 +43,10 @@ def _joined(parts: Iterator[str], count: int, brackets: str, depth: int) -> str:
 
 def grid_text(grid: Grid, room: int) -> str:
     """As many whole rows as fit, then the table's shape."""
-    header = cut(" | ".join(map(_cell_text, grid.columns)), room // 3)
+    header = cut(" | ".join(map(cell_text, grid.columns)), room // 3)
     lines, left = [header], room - len(header) - 80
     for row in grid.rows:
-        line = cut(" | ".join(map(_cell_text, row)), room // 2)
+        line = cut(" | ".join(map(cell_text, row)), room // 2)
         if (left := left - len(line) - 1) < 0:
             break
         lines.append(line)
@@ -55,7 +55,7 @@ def grid_text(grid: Grid, room: int) -> str:
     return "\n".join([*lines, f"[{shape}; cut to the first {shown:,}]" if shown < grid.row_count else f"[{shape}]"])
 
 
-def _cell_text(value: Cell) -> str:
+def cell_text(value: Cell) -> str:
     if isinstance(value, float):
         return number_text(value)
     text = "(blank)" if value is None else str(value).replace("\n", "\\n").replace("|", "\\|")

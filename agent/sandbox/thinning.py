@@ -55,22 +55,29 @@ def axes(trace: Trace) -> tuple[str, str]:
     return ("y", "x") if lying else ("x", "y")
 
 
+def is_stackable(trace: Trace) -> bool:
+    return _is_numeric(trace) and np.ndim(trace.get(axes(trace)[0], 0)) == 1 and "base" not in trace
+
+
+def _is_numeric(trace: Trace) -> bool:
+    return np.asarray(trace.get(axes(trace)[1])).dtype.kind in "iuf"
+
+
 def _reduce(trace: Trace, room: int) -> str | None:
-    kind, (label, value) = trace["type"], axes(trace)
+    kind, (_, value) = trace["type"], axes(trace)
     if kind == "pie" and "labels" in trace:
         _add_up_slices(trace)
         return PIE
     if kind in ("box", "violin") and value in trace and "q1" not in trace:
         _keep(trace, _quantile_rows(trace, room))
         return QUANTILES
-    numeric = value in trace and np.asarray(trace[value]).dtype.kind in "iuf"
-    if kind == "bar" and numeric and label in trace and "base" not in trace:
+    if kind == "bar" and is_stackable(trace):
         _add_up_bars(trace)
         if length(trace) <= POINTS:
             return BARS
     elif kind not in SCATTERS:
         return None
-    if numeric and "lines" in trace.get("mode", "lines"):
+    if _is_numeric(trace) and "lines" in trace.get("mode", "lines"):
         _keep(trace, peak_rows(np.asarray(trace[value], dtype=float), room))
         if trace.get("stackgroup"):
             trace["stackgaps"] = "interpolate"  # each layer keeps different rows, and a gap would count as zero

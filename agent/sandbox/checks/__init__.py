@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pandas as pd
 
@@ -26,6 +26,8 @@ def watching(code: str, tree: ast.Module, tables: Mapping[str, pd.DataFrame], of
         yield found
     finally:
         watch.current = None
-    if offered:
-        retyped.check(step)
+    with suppress(Exception):  # advice must never break a step that works
+        if offered:
+            retyped.check(step)
+        filters.check_row_by_row(step)
     found += [text[:1_000] for subject, text in step.warnings.items() if subject not in step.cleared][:MOST_WARNINGS]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agent.sandbox.checks.usage import Use, use_of
 from agent.sandbox.checks.watch import Watch, after, column_name, examples
 from agent.sandbox.text import counted
 
@@ -68,7 +69,8 @@ def _keys(data: pd.DataFrame | pd.Series, by: Any, level: Any) -> Iterator[pd.Se
 
 
 def _warn_of_blank_keys(watch: Watch, key: pd.Series | pd.Index) -> None:
-    if (blanks := _count_blanks(key)) and not re.search(r"dropna\s*=\s*True", watch.code):
+    blanks = _count_blanks(key)
+    if blanks and not watch.passes("dropna") and Use.TESTED not in use_of(watch, str(key.name)):
         watch.warn(
             ("blank keys", key.name),
             f"The grouping leaves out {blanks:,} of {counted(len(key), 'row')}, where {column_name(key)} is blank. "
@@ -90,12 +92,11 @@ def _check_conversion(name: str, watch: Watch, result: Any, *arguments: Any, **o
             _warn_of_loss(watch, name, source, lost, CONVERSIONS[name])
     elif isinstance(source, str) and source.strip() and pd.isna(result):  # a value at a time, through `apply`
         watch.tallies[name] += 1
-        if watch.tallies[name] > 1 and name not in watch.warnings:
-            return
-        if name in watch.warnings or not watch.follows({name, "apply", "map"}, LOOKS_AT_BLANKS):
-            lost = counted(watch.tallies[name], "value")
-            watch.warnings.pop(name, None)
-            watch.warn(name, f"{name} turned {lost} into blanks, such as {source[:60]!r}. {CONVERSIONS[name]}")
+        if watch.tallies[name] == 1 and watch.follows({name, "apply", "map"}, LOOKS_AT_BLANKS):
+            watch.cleared.add(name)
+        lost = counted(watch.tallies[name], "value")
+        watch.warnings.pop(name, None)
+        watch.warn(name, f"{name} turned {lost} into blanks, such as {source[:60]!r}. {CONVERSIONS[name]}")
 
 
 def _has_second_try(watch: Watch, name: str) -> bool:
@@ -104,9 +105,10 @@ def _has_second_try(watch: Watch, name: str) -> bool:
 
 
 def _check_mapping(watch: Watch, result: pd.Series, source: pd.Series, func: Any = None, *_: Any, **__: Any) -> None:
-    if isinstance(func, Mapping | pd.Series):
+    mapping = getattr(func, "__self__", func)  # as in map(rates.get)
+    if isinstance(mapping, Mapping | pd.Series):
         lost = _lost(source, result)
-        lost = lost[~lost.isin(func.keys())] if len(lost) else lost  # a key may be meant to give a blank
+        lost = lost[~lost.isin(mapping.keys())] if len(lost) else lost  # a key may be meant to give a blank
         if len(lost) and not watch.follows({"map"}, LOOKS_AT_BLANKS | FILLS_BLANKS):
             _warn_of_loss(watch, "map", source, lost, "Add them to the mapping, or say that they are left out.")
 

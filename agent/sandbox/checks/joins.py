@@ -1,6 +1,5 @@
 """Warns when a join repeats or drops rows of the table being measured."""
 
-import ast
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 from pandas.core.reshape.merge import _MergeOperation
 
-from agent.sandbox.checks.watch import Watch, after, called, examples
+from agent.sandbox.checks.usage import Use, use_of
+from agent.sandbox.checks.watch import Watch, after, examples
 from agent.sandbox.text import counted
 
 JOINS = {"merge", "join"}
-SUMS = {"sum", "cumsum"}
+TOP_FEW = {"nlargest", "nsmallest", "head", "tail"}
 
 
 @dataclass(eq=False)
@@ -24,6 +24,7 @@ class Side:
     keys: list[Any]
     key_names: list[Any]
     rows: np.ndarray | None  # for each row of the result, the row that it came from or -1; None if unchanged
+    amounts: dict[str, Use]  # its numeric columns, and what the code does with each after the join
 
     @cached_property
     def uses(self) -> np.ndarray:
@@ -48,9 +49,8 @@ class Side:
             return self.rows is not None and len(self.rows) < len(self.frame)
         return not self.uses.all()
 
-    @property
-    def amounts(self) -> set[str]:
-        return {str(name) for name, dtype in self.frame.dtypes.items() if dtype.kind in "iuf"} - {*self.key_names}
+    def has(self, use: Use) -> bool:
+        return any(use & other for other in self.amounts.values())
 
     def keys_at(self, rows: np.ndarray) -> pd.Index:
         keys = [pd.Index(key.take(rows)) for key in self.keys]
@@ -65,84 +65,58 @@ def install() -> None:
 def _check(watch: Watch, result: pd.DataFrame, join: Any, _: pd.Index, left_rows: Any, right_rows: Any) -> None:
     if type(join) is not _MergeOperation or join.anti_join:  # cross, as-of and anti joins are meant to
         return
-    left = _side(watch, "the left table", join.orig_left, join.left_join_keys, join.left_on, left_rows)
-    right = _side(watch, "the right table", join.orig_right, join.right_join_keys, join.right_on, right_rows)
-    summed = _summed_columns(watch)
-    measured = _measured(watch, left, right, summed)
-    for side, other in ((left, right), (right, left)):
-        inflates = (
-            side in measured and side.repeats and (side.amounts & summed or other.repeats or _is_larger(side, other))
-        )
+    if join.indicator and watch.words & {"left_only", "right_only"}:  # a search for the unmatched rows
+        return
+    left, right = _side(watch, join, "left", left_rows), _side(watch, join, "right", right_rows)
+    kept = {"left": left, "right": right}.get(join.how)
+    totalled = _totalled(left, right)
+    if not totalled and (left.has(Use.TESTED) or right.has(Use.TESTED)):  # the same search, by blanks
+        return
+    for side in totalled or [kept or _main_side(watch, left, right)]:
+        other = right if side is left else left
+        inflates = side.repeats and (side in totalled or other.repeats or len(side.frame) >= len(other.frame))
         if inflates and not _pairs_a_table_with_itself(left, right) and not watch.follows(JOINS, {"drop_duplicates"}):
             _warn_of_repeats(watch, side, other, len(result))
-        if side in measured and side.drops:
+        if side.drops and not (other is kept and other in totalled and _is_only_looked_up(side)):
             _warn_of_drops(watch, side, other)
-        elif side in measured and not join.indicator and join.how != "outer":
+        elif not join.indicator and join.how != "outer":
             _warn_of_missing_amounts(watch, side, other)
 
 
-def _side(watch: Watch, name: str, frame: pd.DataFrame, keys: list[Any], on: Any, rows: Any) -> Side:
+def _side(watch: Watch, join: Any, which: str, rows: Any) -> Side:
+    frame, keys, on = (getattr(join, name.format(which)) for name in ("orig_{}", "{}_join_keys", "{}_on"))
     alike = [table for table, source in watch.tables.items() if set(source.columns) <= {*frame, *frame.index.names}]
+    name = max(alike, key=lambda table: watch.tables[table].shape[1], default=f"the {which} table")
     key_names = [key for key in (() if on is None else on) if isinstance(key, str)] or list(frame.index.names)
-    name = max(alike, key=lambda table: watch.tables[table].shape[1], default=name)
     if not keys or any(key is None for key in keys):
         keys = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
-    return Side(name, frame, list(keys), key_names, rows)
+    suffix = join.suffixes[which == "right"] or ""
+    amounts = {
+        column: use_of(watch, column + suffix if column + suffix in watch.mentions else column, watch.line)
+        for column, dtype in frame.dtypes.items()
+        if isinstance(column, str) and dtype.kind in "iuf" and column not in key_names
+    }
+    return Side(name, frame, list(keys), key_names, rows, amounts)
 
 
-def _measured(watch: Watch, left: Side, right: Side, summed: set[str]) -> list[Side]:
-    """The sides whose amounts are added up; else the one whose amounts are named and not looked up; else the larger."""
-    if sides := [side for side in (left, right) if side.amounts & summed]:
-        return sides
-    named = [side for side in (left, right) if side.amounts & watch.words and not side.repeats]
-    return named if len(named) == 1 else [left if _is_larger(left, right) else right]
+def _totalled(left: Side, right: Side) -> list[Side]:
+    """A unit cost or a rate that is looked up is meant to repeat in a difference or an average, but never in a sum."""
+    looked_up = len(right.frame) < len(left.frame)
+    totals = {left: Use.SUMMED | Use.TERM | Use.AVERAGED, right: Use.SUMMED if looked_up else Use.SUMMED | Use.TERM}
+    return [side for side, use in totals.items() if side.has(use)]
 
 
-def _is_larger(side: Side, other: Side) -> bool:
-    return len(side.frame) >= len(other.frame)
+def _main_side(watch: Watch, left: Side, right: Side) -> Side:
+    """The one whose rows the result stands for, where neither a total nor the kind of join says which."""
+    named = [side for side in (left, right) if side.amounts.keys() & watch.mentions.keys() and not side.repeats]
+    if len(named) == 1:
+        return named[0]
+    return right if len(right.frame) > len(left.frame) and left.repeats else left
 
 
-def _summed_columns(watch: Watch) -> set[str]:
-    """Columns that are added up as they stand: not a price that is first multiplied by a quantity."""
-    columns: set[str] = set()
-    for call in (node for node in watch.nodes if isinstance(node, ast.Call)):
-        if isinstance(call.func, ast.Attribute) and (called(call) in SUMS or any(map(_says_sum, call.args))):
-            columns |= _selected(call.func.value)
-        options = {option.arg: option.value for option in call.keywords}
-        if "values" in options and "aggfunc" in options and _says_sum(options["aggfunc"]):
-            columns |= _texts(options["values"])
-    for node in watch.nodes:
-        match node:
-            case ast.Tuple([ast.Constant(str(column)), function]) if _says_sum(function):
-                columns.add(column)
-            case ast.Dict(keys, functions):
-                columns.update(
-                    *(_texts(key) for key, how in zip(keys, functions, strict=True) if key and _says_sum(how))
-                )
-    return columns
-
-
-def _multiplied_columns(watch: Watch) -> set[str]:
-    products = [n for n in watch.nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult | ast.Div)]
-    return {name for product in products for part in ast.walk(product) for name in _selected(part)}
-
-
-def _says_sum(node: ast.expr) -> bool:
-    return not isinstance(node, ast.Dict) and bool(_texts(node) & SUMS)
-
-
-def _selected(node: ast.AST) -> set[str]:
-    match node:
-        case ast.Subscript(slice=ast.Tuple([_, columns])) | ast.Subscript(slice=columns):
-            return _texts(columns)
-        case ast.Attribute(attr=name):
-            return {name}
-    return set()
-
-
-def _texts(node: ast.expr) -> set[str]:
-    parts = node.elts if isinstance(node, ast.List) else [node]
-    return {part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
+def _is_only_looked_up(side: Side) -> bool:
+    """As a ledger is for the few invoices of one statement: most of its rows were never meant to match."""
+    return int(np.count_nonzero(side.uses)) < len(side.frame) / 2
 
 
 def _pairs_a_table_with_itself(left: Side, right: Side) -> bool:
@@ -175,8 +149,12 @@ def _filtered_out_on_purpose(watch: Watch, lookup: Side, dropped: pd.Index) -> b
     """Joining to `customers[customers.tier == "Gold"]` is a filter: the whole table does hold the dropped keys."""
     columns = {*lookup.frame.columns, *lookup.key_names}
     sources = [table for table in watch.tables.values() if columns <= set(table.columns)]
-    if not sources or not len(lookup.frame):
+    if not len(lookup.frame):
         return False
+    if not sources:  # a summary picks rows if it was cut to its top few, or was made from the same table
+        signs = TOP_FEW | {"groupby"} if len(watch.tables) == 1 else TOP_FEW
+        earlier = (node.lineno <= watch.line for sign in signs for node in watch.mentions.get(sign, ()))
+        return not lookup.drops and any(earlier)
     source = min(sources, key=len)
     if len(source) <= len(lookup.frame):
         return False
@@ -187,8 +165,12 @@ def _filtered_out_on_purpose(watch: Watch, lookup: Side, dropped: pd.Index) -> b
 
 def _warn_of_missing_amounts(watch: Watch, side: Side, other: Side) -> None:
     """A left join keeps unmatched rows, but a blank rate or price then drops them from any total."""
-    needed = sorted(other.amounts & _multiplied_columns(watch))
-    if not needed or other.rows is None or re.search(r"\b(fillna|isna|isnull|notna|notnull)\b", watch.code):
+    needed = [
+        column
+        for column, use in other.amounts.items()
+        if use & (Use.FACTOR | Use.TERM) and not use & (Use.FILLED | Use.TESTED)
+    ]
+    if not needed or other.rows is None or _fills_every_column(watch):
         return
     if len(unmatched := np.flatnonzero(other.rows < 0)):
         keys = side.keys_at((unmatched if side.rows is None else side.rows[unmatched])[:1_000])
@@ -197,3 +179,8 @@ def _warn_of_missing_amounts(watch: Watch, side: Side, other: Side) -> None:
             f"{len(unmatched):,} of the {counted(len(side.frame), 'row')} of {side.name} found no match in "
             f"{other.name} ({examples(keys)}), so {needed[0]!r} is blank for them, and totals leave them out.",
         )
+
+
+def _fills_every_column(watch: Watch) -> bool:
+    """As `joined.fillna(0)` and `merge(…).fillna(0)` do."""
+    return re.search(r"(\)|(?<![.\w])\w+)\s*\.fillna\([^{]", watch.code) is not None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent.sandbox.checks.watch import Watch, called
+from agent.sandbox.checks.watch import Watch, called, spelled
 
 FEWEST_NUMBERS = 3
 SETTINGS = {"bins", "labels", "index", "columns", "percentiles", "q", "range_x", "range_y", "tickvals", "size"}
@@ -27,7 +27,7 @@ def check(watch: Watch) -> None:
             for name, table in watch.tables.items()
             if len(typed.columns) > 1 and typed.columns <= set(table.columns)
         ]
-        if copied and typed.numbers > 1 and not _is_added_to_a_table(watch):
+        if copied and typed.numbers > 1 and not _is_an_input(watch):
             problem = f"The code types in rows with the columns of {copied[0]}."
         elif not watch.tables and typed.numbers >= (2 if typed.columns else FEWEST_NUMBERS):
             problem = f"The code types in {typed.numbers:,} numbers and reads no table."
@@ -36,24 +36,32 @@ def check(watch: Watch) -> None:
         watch.warn("retyped", f"{problem} Typed data may be partial or wrong: use the loaded tables by name.")
 
 
-def _is_added_to_a_table(watch: Watch) -> bool:
-    return watch.follows({"DataFrame"}, {"merge", "join"})
+def _is_an_input(watch: Watch) -> bool:
+    """Rows to look up in a table, or cases to put to a fitted model."""
+    return watch.follows({"DataFrame"}, {"merge", "join"}) or bool(watch.words & {"predict", "predict_proba"})
 
 
 def _typed_data(watch: Watch) -> Iterator[Typed]:
     settings = {id(node.value) for node in watch.nodes if isinstance(node, ast.keyword) and node.arg in SETTINGS}
     loops = {id(node.iter) for node in watch.nodes if isinstance(node, ast.For | ast.comprehension)}
+    assignments = [node for node in watch.nodes if isinstance(node, ast.Assign)]
+    named = {spelled(node.targets[0]): node.value for node in assignments if isinstance(node.targets[0], ast.Name)}
+    unpacked = {id(node.value) for node in assignments if isinstance(node.targets[0], ast.Tuple)}
+    steering = settings | loops | unpacked
     for node in watch.nodes:
         match node:
             case ast.Call(args=[data, *_]) if called(node) in ("DataFrame", "from_records"):
                 names = [option.value for option in node.keywords if option.arg == "columns"]
                 if names and isinstance(names[0], ast.List):
-                    yield Typed(node.lineno, _numbers(data), _texts(names[0].elts))
+                    yield Typed(node.lineno, _numbers(named.get(spelled(data), data)), _texts(names[0].elts))
+            case ast.Call(ast.Name("dict"), [], options):
+                columns = frozenset(str(option.arg) for option in options if isinstance(option.value, ast.List))
+                yield Typed(node.lineno, sum(_numbers(option.value) for option in options if columns), columns)
             case ast.Dict(keys, values) if values and all(isinstance(value, ast.List) for value in values):
                 yield Typed(node.lineno, _numbers(node), _texts(keys))
             case ast.List([ast.Dict(keys), _, *_]):
                 yield Typed(node.lineno, _numbers(node), _texts(keys))
-            case ast.List() | ast.Tuple() | ast.Dict() if id(node) not in settings | loops:
+            case ast.List() | ast.Tuple() | ast.Dict() if id(node) not in steering:
                 yield Typed(node.lineno, _numbers(node))
             case ast.Constant(str(text)) if "StringIO" in watch.code and "\n" in text.strip():
                 header, _, rows = text.strip().partition("\n")

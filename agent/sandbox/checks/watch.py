@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -38,6 +38,20 @@ class Watch:
         return list(ast.walk(self.tree))
 
     @functools.cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+
+    @functools.cached_property
+    def mentions(self) -> Mapping[str, list[ast.expr]]:
+        """The places that spell out each name, as a variable, an attribute, text, or part of an `eval` formula."""
+        places = defaultdict(list)
+        for node in (node for node in self.nodes if isinstance(node, ast.expr) and spelled(node)):
+            is_formula = isinstance(node, ast.Constant) and called(self.parents[node]) == "eval"
+            for name in re.findall(r"`[^`]+`|\w+", spelled(node)) if is_formula else [spelled(node)]:
+                places[name.strip("`")].append(node)
+        return dict(places)
+
+    @functools.cached_property
     def words(self) -> set[object]:
         """What the code spells out: its constants, its attributes, and the values inside its `query` strings."""
         words: set[object] = {node.attr for node in self.nodes if isinstance(node, ast.Attribute)}
@@ -48,16 +62,18 @@ class Watch:
                     words.add(int(number) if 0 < len(number) < 20 else text)
         return words
 
+    def passes(self, option: str) -> bool:
+        """Whether the code itself gives that option on the current line."""
+        return any(self._spans_line(self.parents[n]) for n in self.nodes if getattr(n, "arg", None) == option)
+
+    def _spans_line(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Call) and node.lineno <= self.line <= (node.end_lineno or 0)
+
     def follows(self, calls: set[str], methods: set[str]) -> bool:
         """Whether one of `methods` is applied to the result of the current call, or to the name that it was given."""
 
         def holds_call(node: ast.AST) -> bool:
-            return any(
-                isinstance(part, ast.Call)
-                and called(part) in calls
-                and part.lineno <= self.line <= (part.end_lineno or 0)
-                for part in ast.walk(node)
-            )
+            return any(called(part) in calls and self._spans_line(part) for part in ast.walk(node))
 
         names = {ast.unparse(n.targets[0]) for n in self.nodes if isinstance(n, ast.Assign) and holds_call(n.value)}
         return any(
@@ -98,8 +114,15 @@ def _calling_line(frame: FrameType | None) -> int | None:
     return frame.f_lineno if frame and frame.f_code.co_filename == FILENAME else None
 
 
-def called(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+def spelled(node: ast.AST) -> str:
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name) | ast.Constant(str(name)):
+            return name
+    return ""
+
+
+def called(node: ast.AST) -> str:
+    return spelled(node.func) if isinstance(node, ast.Call) else ""
 
 
 def examples(values: pd.Series | pd.Index) -> str:

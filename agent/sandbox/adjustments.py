@@ -1,0 +1,46 @@
+"""Adjusts the libraries for steps: they repeat exactly, fail where they would do nothing, and draw with Plotly."""
+
+import copy
+import random
+import warnings
+from typing import Any
+from warnings import warn
+
+import numpy as np
+import pandas as pd
+import plotly.basedatatypes
+import plotly.io as pio
+from numpy.random import default_rng
+
+
+def install() -> None:
+    """Changes them for the whole process, so only a worker may call it."""
+    pio.templates.default = "none"
+    pd.options.plotting.backend = "plotly"
+    plotly.basedatatypes.deepcopy = _deep_copy
+    warnings.warn = _fail_on_chained_assignment
+
+
+def fix_seeds() -> None:
+    random.seed(0)
+    np.random.seed(0)
+    seeds = np.random.SeedSequence(0)  # each unseeded generator must still get numbers of its own
+    np.random.default_rng = lambda seed=None: default_rng(seeds.spawn(1)[0] if seed is None else seed)
+
+
+def _fail_on_chained_assignment(
+    message: Any, category: Any = None, stacklevel: int = 1, *more: Any, **options: Any
+) -> None:
+    """Not a warnings filter, which the code's habitual `filterwarnings("ignore")` would undo."""
+    if category is pd.errors.ChainedAssignmentError:
+        raise category("the assignment went to a temporary copy")
+    warn(message, category, stacklevel + 1, *more, **options)
+
+
+def _deep_copy(part: Any) -> Any:
+    """The same copy, without a call for each of a million labels: text cannot change, so it needs none."""
+    if type(part) is dict:
+        return {key: _deep_copy(value) for key, value in part.items()}
+    if isinstance(part, np.ndarray) and pd.api.types.infer_dtype(part, skipna=False) == "string":
+        return part.copy()
+    return copy.deepcopy(part)
