@@ -135,7 +135,7 @@ def worker() -> None:
     from agent.worker import work
 
     with _engine() as engine:
-        work(engine)
+        raise typer.Exit(work(engine))
 
 
 @contextmanager

@@ -76,6 +76,8 @@ class Settings(BaseSettings):
         pairs = [(owner.lower(), token) for owner, _, token in (each.partition(":") for each in _listed(text))]
         if not all(owner and len(token) >= SECRET_LENGTH for owner, token in pairs):
             raise ValueError(f"Write OWNER:TOKEN, with a token of {SECRET_LENGTH} characters or more")
+        if len({token for _, token in pairs}) < len(pairs):
+            raise ValueError("Give each owner a token of its own")
         return pairs
 
     @field_validator("home")

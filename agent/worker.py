@@ -13,21 +13,29 @@ from agent.services import Services, log, log_fault, start_logging
 RESEND_AFTER_SECONDS = 20
 
 
-def work(engine: Engine) -> None:
-    """Returns after SIGTERM, once the runs in hand are finished."""
+def work(engine: Engine) -> int:
+    """Returns an exit status after SIGTERM, once the runs in hand are finished."""
     services = engine.services
-    if services.broker is None:
+    if (broker := services.broker) is None:
         raise SetupError("A worker needs FOOTNOTE_BROKER_URL. See docs/deployment.md.")
-    services.broker.check()
+    broker.check()
     start_logging()
-    confined = services.sandbox.protection().confined
+    services.sandbox.start()
+    from celery.signals import worker_ready
+
     import agent.loop.graph  # noqa: F401  (The first question should not wait for it.)
 
-    celery = services.broker.celery
-    celery.task(name=TASK)(lambda run_id: carry_out(services, run_id))
-    threading.Thread(target=_resend_lost_runs, args=[services, services.broker], daemon=True).start()
-    log.info(json.dumps({"event": "worker", "confined": confined, "runs_at_once": services.settings.runs_at_once}))
-    celery.Worker(
+    @broker.celery.task(name=TASK)
+    def run(run_id: str) -> None:
+        carry_out(services, run_id)
+
+    @worker_ready.connect
+    def announce(**_: object) -> None:
+        log.info(json.dumps({"event": "worker", "confined": services.sandbox.protection().confined}))
+        threading.Thread(target=_resend_lost_runs, args=[services, broker], daemon=True).start()
+
+    services.sandbox.protection()
+    worker = broker.celery.Worker(
         pool="threads",  # Runs wait on the model and on the sandbox's processes.
         concurrency=services.settings.runs_at_once,
         hostname=services.store.runs.process.replace(" ", "-"),
@@ -35,7 +43,9 @@ def work(engine: Engine) -> None:
         without_mingle=True,
         without_heartbeat=True,
         quiet=True,
-    ).start()
+    )
+    worker.start()
+    return worker.exitcode or 0
 
 
 def _resend_lost_runs(services: Services, broker: Broker) -> None:

@@ -7,7 +7,7 @@ from agent.engine import LOCAL_OWNER
 from agent.settings import Settings
 
 
-def owner(settings: Settings) -> str:
+def owner(settings: Settings) -> str:  # noqa: RET503  (st.stop does not return)
     """Whose page this is. For anyone else, the page ends here."""
     if not settings.has_login:
         return LOCAL_OWNER
