@@ -60,13 +60,13 @@ class Axis:
     @cached_property
     def counted(self) -> str | None:
         """What its labels are numbers of, where the heading is a plural such as `products`."""
-        return keys_of(self.heading)[-1] if re.search(r"[a-z]{2}[^isu\W]s$", self.heading) else None
+        return keys_of(self.heading)[-1] if re.search(r"[a-z]{2}[^isu\W]s$|children$|people$", self.heading) else None
 
     @cached_property
-    def nouns(self) -> set[str]:
-        """Words after which a bare number is one of these labels."""
-        keys = [*keys_of(self.heading), *keys_of(next(iter(self.positions), ""))[:1]]
-        return {key for key in keys if key.isalpha()} | ({"class"} if "class" in self.heading.lower() else set())
+    def _nouns(self) -> set[str]:
+        headings = [self.heading] if self.by_row else self.categories  # a pivot's headings lose their column's name
+        keys = [*keys_of(" ".join(headings)), *keys_of(next(iter(self.positions), ""))[:1]]
+        return {key for key in keys if key.isalpha()}
 
     @cached_property
     def of_measures(self) -> bool:
@@ -75,6 +75,10 @@ class Axis:
         labels = [label for label in list(self.positions)[:_SAMPLE] if label.casefold() not in TOTALS]
         measures = sum(label not in known and self._is_measure(label) for label in labels)
         return 3 * measures >= len(labels) if self.by_row else measures > 0 or len(labels) < 2
+
+    def is_called(self, key: str) -> bool:
+        """Whether a bare number after this word is one of the labels: "tier 2", under `tier` or `pricetier`."""
+        return key in self._nouns or (len(key) > 3 and any(noun.endswith(key) for noun in self._nouns))
 
     def _is_measure(self, label: str) -> bool:
         is_identifier = label.islower() and (not self.by_row or bool(NAMELESS.fullmatch(self.heading)))

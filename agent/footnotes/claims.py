@@ -34,13 +34,14 @@ _NONE = re.compile(r"(?i)\b(?:none|no|neither|never|nobody|nothing|not)\b|n['’
 _RANGE = re.compile(r"\s?(?:[-–—]|to|and|or|bis|à|vs\.?|,)\s?")
 _PERCENT_HEADER = re.compile(r"%|percent|\bpct\b|\bpp\b", re.IGNORECASE)
 _COUNTED_BEFORE = re.compile(
-    r"\b(?:the|these|those|other|remaining|all|both|past|previous|prior|following|only|of|than)\s$", re.IGNORECASE
+    r"\b(?:the|these|those|other|remaining|all|both|past|previous|prior|following|(?<!by )only|of|than)\s$",
+    re.IGNORECASE,
 )
 _SPAN_AFTER = re.compile(
     r"-[^\W\d]|\s(?:decimal|significant\s(?:fig|dig)|d\.?p\b|standard\sdev|sigma|[×x*]\s?(?:the\s)?IQR|in\s\d|out\sof\s\d"
-    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b"
-    r"|(?:would\s(?:be|mean|indicate)|is|=)\s(?:a\s)?(?:random|chance|perfect))",
+    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b)",
 )
+_RULE_OF_THUMB = re.compile(r"0?\.\d\s(?:would\s|(?:is|are)\s(?:\w+\s)?considered|(?:is|=)\s(?:random|chance))")
 _PERIOD_AFTER = re.compile(r"\s(?:full\s|calendar\s|fiscal\s)?(?:hour|day|week|month|quarter|year)s\b")
 _PERIOD_BEFORE = re.compile(r"\b(?:over|across|within|in|for|the|all|past|previous|prior|trailing)\s$", re.IGNORECASE)
 _WHEN = re.compile(
@@ -59,6 +60,7 @@ class Claim:
     lead: int = 0  # where its hedge starts, or else its amount
     scales: set[float] = field(default_factory=set)  # lent by a header, or by the far end of a range
     may_be_percent: bool = False  # likewise
+    ends_a_range: bool = False  # "18–25"
     tentative: bool = False  # it may be no figure at all, so having no source is no problem
     neighbours: list["Claim"] = field(default_factory=list, repr=False)  # the sentence's claims, itself included
 
@@ -101,6 +103,8 @@ class Claim:
 
     def _window(self, reading: Reading) -> Window:
         size, half, step = reading.size, reading.last_digit / 2, reading.last_significant
+        if self.is_bound and reading.significant_digits == 2 and round(size / step) % 5 == 0:
+            step *= 5  # "over 75" is as round as "over 70"
         if self.hedge == "about":
             half = max(half, min(step / 2, size / 10))
         elif self.hedge in ("from", "to"):  # either end is rounded, or rounded outwards
@@ -170,7 +174,9 @@ def _claim(amount: Amount, sentence: Sentence) -> Claim:
 
 def _share_units(claim: Claim, following: Claim) -> None:
     """In "about 25 to 30%" and "$3–5 million", what is written once serves both ends."""
-    if _RANGE.fullmatch(claim.sentence.text, claim.amount.end, following.amount.start):
+    if link := _RANGE.fullmatch(claim.sentence.text, claim.amount.end, following.amount.start):
+        if link[0] in ("-", "–"):
+            claim.ends_a_range = following.ends_a_range = True
         if claim.amount.scale == 1 and not claim.amount.percent:
             claim.scales |= {following.amount.scale, *following.scales}
             claim.may_be_percent |= following.amount.percent or following.may_be_percent
@@ -187,6 +193,7 @@ def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
     if (
         (amount.scale == 1 and amount.digits in ("0", "1"))
         or is_year(amount)
+        or _RULE_OF_THUMB.match(text, amount.start)
         or (is_plain and _SPAN_AFTER.match(text, amount.end))
     ):
         return True

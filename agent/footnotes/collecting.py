@@ -8,7 +8,7 @@ from agent.footnotes.amounts import Amount, find_amounts, stated_scales
 from agent.footnotes.axes import LEVELS, Categories
 from agent.footnotes.sheets import Sheet
 from agent.numbers import SCALES
-from agent.records import Cell, Step, Table
+from agent.records import Cell, File, Step, Table
 
 _DIVISOR = re.compile(
     r"(?:/|\.div\(|\.divide\()\s*\(?(?:1e\+?0?(\d+)|10\s*\*\*\s*(\d+)|1((?:_?000)+)(?![\d_]))|\*\s*1e-0?(\d+)"
@@ -41,7 +41,19 @@ def step_facts(step: Step) -> Sheet:
     return Sheet("facts", ["", "", "value"], rows, 2, step)
 
 
-def table_facts(table: Table, file: str | None, step: Step | None = None) -> Sheet:
+def file_sheets(file: File) -> list[Sheet]:
+    """What the model was told of a file before any step."""
+    counts = {"pages": file.page_count, "tables": len(file.tables)}
+    rows: list[list[Cell]] = [["", what, count] for what, count in counts.items() if count]
+    facts = Sheet("facts", ["", "", "value"], rows + _numbers_in_notes(file.notes), 2, file=file.name)
+    return [*(sheet for table in file.tables for sheet in table_sheets(table, file.name)), facts]
+
+
+def table_sheets(table: Table, file: str | None, step: Step | None = None) -> list[Sheet]:
+    return [_set_aside_rows(table, file, step), _table_facts(table, file, step)]
+
+
+def _table_facts(table: Table, file: str | None, step: Step | None) -> Sheet:
     rows: list[list[Cell]] = [[table.name, "rows", table.row_count], [table.name, "columns", len(table.columns)]]
     for column in table.columns:
         facts = {"blanks": column.blanks, "distinct": column.distinct, "min": column.minimum, "max": column.maximum}
@@ -52,13 +64,7 @@ def table_facts(table: Table, file: str | None, step: Step | None = None) -> She
     return Sheet("facts", ["", "", "value"], rows, 2, step, file=file, scales=table_scales(table))
 
 
-def file_facts(name: str, page_count: int, table_count: int, notes: Sequence[str]) -> Sheet:
-    counts = {"pages": page_count, "tables": table_count}
-    rows: list[list[Cell]] = [["", what, count] for what, count in counts.items() if count]
-    return Sheet("facts", ["", "", "value"], rows + _numbers_in_notes(notes), 2, file=name)
-
-
-def set_aside_rows(table: Table, file: str | None, step: Step | None = None) -> Sheet:
+def _set_aside_rows(table: Table, file: str | None, step: Step | None) -> Sheet:
     """A total that was kept out of the frame stays citable."""
     names = [column.name for column in table.columns]
     rows = [[row.label, *(_number_only(row.cells.get(name)) for name in names)] for row in table.set_aside]

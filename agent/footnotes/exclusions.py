@@ -39,7 +39,8 @@ _LIST = r"\d+(?:(?:,\s|,?\s(?:and|or|to|und|et|y|&)\s|\s?[-–/]\s?)\d+(?![.,]?\
 _LABELS = re.compile(
     rf"""\b(?:
         (?<!per\s)(?<!average\s)(?<!median\s)(?:{LABEL_NOUNS})\.?\s\d+(?:[-–]\d+|\s(?:and|or|vs\.?)\s\d\b)?
-        | (?:(?:{LABEL_NOUNS})s|categories|branches|classes|indices|pp\.)\s(?=\d+(?:,\s|\s(?:and|or|to|&)\s|[-–])\d){_LIST}
+        | (?:(?:{LABEL_NOUNS})s|categories|branches|classes|indices|pp\.)\s
+            (?=\d+(?:,\s|\s(?:and|or|to|&)\s|[-–])\d){_LIST}
         | (?:top|bottom|first|last|next|best|worst|largest|smallest|highest|lowest|latest)[\s-]\d{{1,3}}
         | (?:per|every)\s1(?:,?0+)* | (?:section|version|table|figure|note|python|pandas)\s\d+(?:\.\d+)+
     )(?![.,]?\d)""",

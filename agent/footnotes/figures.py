@@ -7,7 +7,7 @@ from agent.footnotes.claims import Claim
 from agent.footnotes.judging import Finding
 from agent.footnotes.pages import PageMatch, other_reading
 from agent.footnotes.sheets import Sheet
-from agent.records import CellAddress, Figure
+from agent.records import Figure
 
 
 def traced(claim: Claim, source: str, step: int | None = None) -> Figure:
@@ -20,19 +20,13 @@ def from_cell(claim: Claim, finding: Finding) -> Figure:
 
 
 def from_page(claim: Claim, match: PageMatch) -> Figure:
-    page, amount, disputed = match.page, match.amount, other_reading(match)
-    return _figure(
-        claim,
-        traced=disputed is None,
-        problem=disputed and f"The vision model read {amount.text}, but local OCR read {disputed}. Check the page.",
-        source=match.source,
-        step=page.step.number if page.step else None,
-        file=page.passage.file,
-        page=page.passage.page,
-        words=match.words,
-        line=page.line(amount.start, amount.end),
-        from_pixels=page.passage.read_by != "text",
-    )
+    disputed = other_reading(match)
+    problem = disputed and f"The vision model read {match.amount.text}, but local OCR read {disputed}. Check the page."
+    return _figure(claim, traced=not problem, problem=problem, source=match.source, **_cited(match))
+
+
+def misplaced_on_page(claim: Claim, finding: Finding, rightful: PageMatch) -> Figure:
+    return misplaced(claim, finding).but(**_cited(rightful))
 
 
 def misplaced(claim: Claim, finding: Finding) -> Figure:
@@ -68,7 +62,9 @@ def _name(sheet: Sheet, place: Place) -> str:
     """As a person would say it: "South's revenue"."""
     *row, column = sheet.names_at(place) or [sheet.label(place)]
     has_column = any(not axis.by_row and axis.label_at(place) for axis in sheet.axes)
-    return f"{' · '.join(row)}'s {column}" if row and has_column else sheet.label(place)
+    if not (row and has_column):
+        return sheet.label(place)
+    return f"{' · '.join(row)} in {column}" if column.isdecimal() else f"{' · '.join(row)}'s {column}"
 
 
 def _reading(sheet: Sheet, place: Place) -> str:
@@ -80,8 +76,12 @@ def _flagged(claim: Claim, problem: str, sheet: Sheet, place: Place | None) -> F
 
 
 def _located(sheet: Sheet, place: Place | None) -> dict[str, Any]:
-    cell = None if sheet.grid is None or place is None else CellAddress(grid=sheet.grid, row=place[0], column=place[1])
+    cell = place and sheet.address(place)
     return {"step": sheet.step.number if sheet.step else None, "cell": cell, "file": sheet.file}
+
+
+def _cited(match: PageMatch) -> dict[str, Any]:
+    return match.page.citation(match.words, match.amount.start, match.amount.end)
 
 
 def _figure(claim: Claim, **fields: Any) -> Figure:

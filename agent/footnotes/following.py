@@ -1,39 +1,76 @@
 """Follows a traced figure to its value after its step has run on other files."""
 
+import math
+from collections.abc import Iterable, Mapping
+
+from agent.footnotes.amounts import find_amounts
 from agent.footnotes.axes import LEVELS, Place
-from agent.footnotes.collecting import step_facts, step_sheets
+from agent.footnotes.collecting import file_sheets, step_facts, step_sheets
+from agent.footnotes.pages import pages_of
 from agent.footnotes.sheets import Sheet
-from agent.records import Cell, Change, Figure, Step
+from agent.numbers import spell
+from agent.records import Cell, Change, Figure, File, Step
 
 
 class _LostError(Exception):
     """The source has no counterpart in the new result."""
 
 
-def follow(figure: Figure, old: Step, new: Step | None) -> Change:
+def follow(figure: Figure, old: Step | None, new: Step | None) -> Change:
     """Goes by the source's row labels and column name, never by its position."""
-    source = _source(figure, old)
-    if source is None:
+    source = _source(figure, old) if old and figure.traced else None
+    if old is None or source is None:
         where = "was read from a page" if figure.page else "is not a value that the step computed"
-        label = (figure.source or figure.text).rsplit(" = ", 1)[0]
-        return Change(
-            text=figure.text, label=label, step=old.number, problem=f"This figure {where}, so it has no new value."
-        )
+        problem = f"This figure {where}, so it has no new value."
+        return Change(text=figure.text, label=_label(figure), step=figure.step, problem=problem)
     sheet, place = source
     change = Change(text=figure.text, label=sheet.label(place), step=old.number, old=sheet.value(place))
-    if new is None or not new.ok:
-        cause = (
-            f"failed: {new.error.strip().splitlines()[-1]}"
-            if new and new.error and new.error.strip()
-            else "did not run."
-        )
-        return change.but(problem=f"Step {old.number} {cause}")
     try:
-        other = _counterpart(sheet, old, new)
-        value = other.value((_row(sheet, place[0], other), _column(sheet, place[1], other)))
+        if new is None or not new.ok:
+            error = ((new and new.error) or "").strip().splitlines()
+            raise _LostError(f"failed: {error[-1].removesuffix('.')}" if error else "did not run")
+        if figure.page:
+            found = _labelled(change.label, (s for s in _printed(new, figure.page) if s.scales == sheet.scales))
+        else:
+            other = _counterpart(sheet, old, new)
+            found = other, (_row(sheet, place[0], other), _column(sheet, place[1], other))
+        if found is None or found[0].value(found[1]) is None:
+            raise _LostError("now gives no number there")
     except _LostError as lost:
         return change.but(problem=f"Step {old.number} {lost}.")
-    return change.but(new=value, problem=f"Step {old.number} now gives no number there." if value is None else None)
+    return _arrived(change, *found, file=new.passages[0].file if figure.page else None, page=figure.page)
+
+
+def follow_fact(figure: Figure, files: Iterable[File], renamed: Mapping[str, str]) -> Change:
+    """For a figure from a file's profile, such as its row count. `renamed` gives files' and tables' new names."""
+    label, name = _label(figure), renamed.get(figure.file or "")
+    old = next(find_amounts((figure.source or "").removeprefix(label)), None)
+    change = Change(text=figure.text, label=label, old=old.value if old else None)
+    table, _, fact = label.partition(LEVELS)
+    wanted = LEVELS.join([renamed.get(table, table), fact]) if fact in ("rows", "columns") else label
+    found = _labelled(wanted, (sheet for file in files if file.name == name for sheet in file_sheets(file)))
+    return _arrived(change, *found, file=name) if found else change.but(problem="The new file has no such value.")
+
+
+def _arrived(change: Change, sheet: Sheet, place: Place, *, file: str | None, page: int | None = None) -> Change:
+    value = sheet.value(place) or 0
+    text, source = spell(value), sheet.source(place)
+    now = Figure(text=text, start=0, end=len(text), traced=True, source=source, step=change.step, file=file, page=page)
+    return change.but(new=value, now=now.but(cell=sheet.address(place)))
+
+
+def _label(figure: Figure) -> str:
+    return (figure.source or figure.text).rsplit(" = ", 1)[0]
+
+
+def _labelled(label: str, sheets: Iterable[Sheet]) -> tuple[Sheet, Place] | None:
+    """The value with this label, if only one has it."""
+    found = [(sheet, place) for sheet in sheets for place in sheet.between(0, math.inf) if sheet.label(place) == label]
+    return found[0] if len(found) == 1 else None
+
+
+def _printed(step: Step, number: int) -> list[Sheet]:
+    return [table.sheet for page in pages_of([step], []) if page.passage.page == number for table in page.tables]
 
 
 def _sheets(step: Step) -> list[Sheet]:
@@ -41,7 +78,9 @@ def _sheets(step: Step) -> list[Sheet]:
 
 
 def _source(figure: Figure, step: Step) -> tuple[Sheet, Place] | None:
-    for sheet in _sheets(step) if figure.traced and figure.page is None else []:
+    if figure.page:
+        return _labelled(_label(figure), _printed(step, figure.page))
+    for sheet in _sheets(step):
         if figure.cell and figure.cell.grid == sheet.grid:
             row, column = figure.cell.row, figure.cell.column
             return (sheet, (row, column)) if 0 <= row < len(sheet.rows) and 0 <= column < len(sheet.columns) else None

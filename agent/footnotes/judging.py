@@ -47,7 +47,7 @@ class Judge:
         places = places_for(claim, self.sheet)
         if len(places) > _MOST_WEIGHED:
             places = self._likeliest(claim, places)
-        return [self._weigh(claim, place) for place in places]
+        return [self.weigh(claim, place) for place in places]
 
     def ties(self, claim: Claim) -> dict[Axis, Tie]:
         if claim not in self._ties:
@@ -65,7 +65,7 @@ class Judge:
             return None
         return rows[0], columns[0]
 
-    def _weigh(self, claim: Claim, place: Place) -> Finding:
+    def weigh(self, claim: Claim, place: Place) -> Finding:
         ties, around = self.ties(claim), _around(claim.sentence)
         agreeing = [axis for axis, tie in ties.items() if axis.label_at(place) in tie.labels]
         mentioned = [axis for axis in self.sheet.axes if self.names.mentions(around, axis, axis.label_at(place))]

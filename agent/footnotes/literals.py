@@ -17,8 +17,11 @@ _CARRIERS = frozenset(
     {"print", "display", "DataFrame", "Series", "array", "asarray", "concat", "assign", "from_dict", "from_records"}
     | {"append", "extend", "insert", "update", "format", "join", "dict", "list", "tuple", "zip", "float", "int", "str"}
     | {"abs", "sum", "mean", "min", "max", "fillna", "full", "replace", "Decimal", "StringIO", "bar", "line", "pie"}
-    | {"float64", "int64", "to_numeric", "read_csv"}
+    | {"float64", "int64", "to_numeric", "read_csv", "round", "where", "clip"}
 )
+_LAYOUT = frozenset(
+    {"axis", "decimals", "ndigits", "height", "width", "title", "labels"}
+)  # keywords that hold no value
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -37,6 +40,8 @@ Constant = tuple[float | list[float], list[float]]
 @dataclass
 class Literals:
     typed: list[float] = field(default_factory=list)  # can reach the output as they are
+    spelled: list[float] = field(default_factory=list)  # likewise, inside text
+    operands: list[float] = field(default_factory=list)  # of arithmetic with data, on the way to the output
     worked: list[tuple[float, list[float]]] = field(default_factory=list)  # arithmetic on typed numbers alone
     settings: list[float] = field(default_factory=list)  # thresholds, quantiles, factors
 
@@ -70,9 +75,12 @@ class _Reader:
         constant = self.constant(node)
         if constant and shown and isinstance(constant[0], float) and [abs(constant[0])] != constant[1]:
             self.literals.worked.append((constant[0], constant[1]))
+        if shown and not constant and isinstance(node, ast.BinOp):
+            sides = (self.constant(side) for side in (node.left, node.right))
+            self.literals.operands += [leaf for side in sides if side for leaf in side[1]]
         match node:
             case ast.Constant(str(text)) if shown:
-                self.literals.typed += [abs(amount.value) for amount in find_amounts(text)]
+                self.literals.spelled += [abs(amount.value) for amount in find_amounts(text)]
             case ast.Constant(str(text)):
                 if any(sign in text for sign in "<>="):  # df.query("units > 50")
                     self.literals.settings += [abs(amount.value) for amount in find_amounts(text)]
@@ -88,11 +96,9 @@ class _Reader:
                 self.visit(function, shown)
                 name = _name_of(function)
                 if name == "round":
-                    arguments = arguments[:1] if len(arguments) > 1 or isinstance(function, ast.Name) else []
-                for argument in [*arguments, *(keyword.value for keyword in keywords if keyword.arg != "axis")]:
-                    self.visit(
-                        argument, shown and (name in _CARRIERS or name == "round" or not self.is_plain(argument))
-                    )
+                    arguments = [] if _is_method(function) else arguments[:1]
+                for argument in [*arguments, *(keyword.value for keyword in keywords if keyword.arg not in _LAYOUT)]:
+                    self.visit(argument, shown and (name in _CARRIERS or not self.is_plain(argument)))
             case ast.Subscript(value, index):
                 self.visit(value, shown)
                 if not isinstance(index, ast.Constant):
@@ -141,7 +147,7 @@ class _Reader:
                 inner = self.constant(arguments[0] if arguments else function.value)  # type: ignore[attr-defined]
                 if inner and name in _REDUCERS and isinstance(inner[0], list):
                     return float(_REDUCERS[name](inner[0])), inner[1]
-                if name in _WRAPPERS and (name != "round" or isinstance(function, ast.Name)):
+                if name in _WRAPPERS and not (name == "round" and _is_method(function)):
                     return inner
         return None
 
@@ -153,6 +159,10 @@ def _assignments(node: ast.AST) -> list[tuple[str, ast.expr]]:
         case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if all(isinstance(name, ast.Name) for name in names):
             return [(_name_of(name), value) for name, value in zip(names, values, strict=False)]
     return []
+
+
+def _is_method(function: ast.expr) -> bool:
+    return isinstance(function, ast.Attribute) and _name_of(function.value) != "np"
 
 
 def _name_of(node: ast.expr) -> str:

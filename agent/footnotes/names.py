@@ -102,7 +102,7 @@ class Names:
             is_counted
             or (len(words) == 4 and words[:2] in ("19", "20"))
             or (name.start == 0 and text[name.end : name.end + 1] == ":")
-            or set(sentence.keys(0, name.start)[-1:]) & (name.axis.nouns - _COUNTING)
+            or any(name.axis.is_called(key) for key in sentence.keys(0, name.start)[-1:] if key not in _COUNTING)
             or (continues_list and not any(c.amount.start == name.start for c in self.claims.get(sentence, ())))
         )
 

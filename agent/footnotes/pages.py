@@ -5,16 +5,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
 
 from agent.footnotes import exclusions
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
+from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim, is_year
+from agent.footnotes.page_tables import PageTable, tables_on
 from agent.footnotes.sheets import SizeIndex
 from agent.footnotes.words import content_keys, is_english
 from agent.numbers import SCALES
 from agent.records import Passage, Step
 
 _LONGEST_LINE = 160
+_MOST_MATCHES = 200
 _WORD = re.compile(r"[^\W\d]{3}")
 _OF_PERCENTS = re.compile(r"(?i)%|per ?cent|\b(?:rate|margin|share)\b")
 
@@ -42,6 +47,10 @@ class Page:
     def scales(self) -> set[float]:
         return stated_scales(self.passage.text) | self.table_scales
 
+    @cached_property
+    def tables(self) -> list[PageTable]:
+        return list(tables_on(self.passage.text, frozenset(self.scales)))
+
     def between(self, low: float, high: float) -> list[Printed]:
         numbers, index = _numbers(self.passage.text)
         return [numbers[at] for at in index.between(low, high)]
@@ -56,6 +65,17 @@ class Page:
         if last - end > _LONGEST_LINE:
             last = max(text.rfind(" ", end, end + _LONGEST_LINE), end)
         return text[first:last].strip()
+
+    def citation(self, words: str, start: int, end: int) -> dict[str, Any]:
+        """The fields of a Figure that open this page with those words highlighted."""
+        return {
+            "step": self.step.number if self.step else None,
+            "file": self.passage.file,
+            "page": self.passage.page,
+            "words": words,
+            "line": self.line(start, end),
+            "from_pixels": self.passage.read_by != "text",
+        }
 
     def caption(self, amount: Amount) -> str:
         """The nearest words before a number. A table's cells often come a line each, after their row's label."""
@@ -73,7 +93,10 @@ class PageMatch:
     page: Page
     amount: Amount
     scale: float  # that the page gives it
-    rank: tuple[float, ...]
+
+    @property
+    def cell(self) -> tuple[PageTable, Place] | None:
+        return next(((table, place) for table in self.page.tables if (place := table.place_of(self.amount))), None)
 
     @property
     def words(self) -> str:
@@ -86,7 +109,9 @@ class PageMatch:
         line = " ".join(self.page.line(self.amount.start, self.amount.end).split())
         number, caption = re.escape(self.amount.text), self.page.caption(self.amount)
         unit = next((f" (in {name}s)" for name, scale in SCALES.items() if scale == self.scale), "")
-        if not caption or re.search(rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", line):
+        if cell := self.cell:
+            caption = cell[0].sheet.label(cell[1])
+        elif not caption or re.search(rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", line):
             return f"“{line}”{unit}"
         return f"{caption} = {' '.join(self.amount.text.split())}{unit}"
 
@@ -102,21 +127,19 @@ def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Page]:
     return pages + [Page(passage, None) for passage in in_prompt]
 
 
-def find_on_pages(claim: Claim, pages: Sequence[Page]) -> PageMatch | None:
-    """An exact match beats a rounded one; then the page's standing decides, then the words around the number."""
-    found = [(page, *match) for page in pages for match in _matches(claim, page)]
-    if not found:
-        return None
-    said = content_keys(" ".join(part.text for part in (claim.sentence, *claim.sentence.row[:1])))
-    matches = []
-    for page, printed, scale in found[:200]:
+def find_on_pages(claim: Claim, pages: Sequence[Page]) -> list[PageMatch]:
+    """The best first: exact before rounded, then by the page's standing, then by the words around the number."""
+    found = list(islice(((page, *match) for page in pages for match in _matches(claim, page)), _MOST_MATCHES))
+    said = content_keys(" ".join(part.text for part in (claim.sentence, *claim.sentence.row[:1]))) if found else set()
+    ranks = {}
+    for page, printed, scale in found:
         amount = printed.amount
         is_exact = claim.states_exactly(printed.size * scale * (claim.amount.sign or 1))
         shared = len(said & content_keys(f"{page.caption(amount)} {page.line(amount.start, amount.end)}"))
         same_unit = amount.percent == claim.amount.percent
-        rank = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
-        matches.append(PageMatch(page, amount, scale if scale in page.scales else 1, rank))
-    return max(matches, key=lambda match: match.rank)
+        match = PageMatch(page, amount, scale if scale in page.scales else 1)
+        ranks[match] = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
+    return sorted(ranks, key=ranks.__getitem__, reverse=True)
 
 
 def other_reading(match: PageMatch) -> str | None:

@@ -11,7 +11,9 @@ from agent.footnotes.words import LONGEST_NAME, WORD, key_of
 from agent.markup import OPERATOR, parser
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
-_MARKERS = re.compile(r"(?:\s*(?:>(?! *[-+$€£]?\d)|#{1,6}(?=\s)|[-+*•](?=\s)|(?:\*\*)?\d{1,3}[.)](?=(?:\*\*)?\s+\S)))*\s*")
+_MARKERS = re.compile(
+    r"(?:\s*(?:>(?! *[-+$€£]?\d)|#{1,6}(?=\s)|[-+*•](?=\s)|(?:\*\*)?\d{1,3}[.)](?=(?:\*\*)?\s+\S)))*\s*"
+)
 _CELL = re.compile(r"(?:\\.|[^|\\])+|(?<=\|)(?=\|)")
 _INLINE_MARKUP = re.compile(
     r"(?P<fence>`+)(?P<code>[^`]+)(?P=fence)|\\(?:text|mathbf|approx)\b|\*+|\\(?=\W)|(?<![^\W_])_+|(?<!_)_+(?![^\W_])"

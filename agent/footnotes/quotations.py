@@ -34,6 +34,7 @@ def _found(text: str, start: int, pages: Sequence[Page]) -> Iterator[Figure]:
     for page in pages:
         if pattern and (found := pattern.search(page.passage.text)):
             words = " ".join(found[0].split())
+            cited = page.citation(words, found.start(), found.start() + 1)
             yield Figure(
                 text=text,
                 start=start,
@@ -41,12 +42,7 @@ def _found(text: str, start: int, pages: Sequence[Page]) -> Iterator[Figure]:
                 traced=True,
                 kind="quotation",
                 source=f"“{words}”",
-                step=page.step.number if page.step else None,
-                file=page.passage.file,
-                page=page.passage.page,
-                words=words,
-                line=page.line(found.start(), found.start() + 1),
-                from_pixels=page.passage.read_by != "text",
+                **cited,
             )
             return
 

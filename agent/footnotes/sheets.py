@@ -11,7 +11,7 @@ from agent.footnotes.amounts import Amount, find_amounts, stated_scales
 from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of, owner_axes
 from agent.footnotes.exclusions import LABEL_NOUNS
 from agent.numbers import spell
-from agent.records import Cell, Step
+from agent.records import Cell, CellAddress, Step
 
 _KEY_HEADING = re.compile(rf"(?i)(?:{LABEL_NOUNS})|.*[_ ](?:id|no|code|year|month)")
 _SAMPLE = 30
@@ -114,6 +114,9 @@ class Sheet:
 
     def cell(self, place: Place) -> Cell:
         return self.columns[place[1]][place[0]]
+
+    def address(self, place: Place) -> CellAddress | None:
+        return None if self.grid is None else CellAddress(grid=self.grid, row=place[0], column=place[1])
 
     def value(self, place: Place) -> float | None:
         return number_in(self.cell(place))

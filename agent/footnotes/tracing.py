@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from agent.footnotes import figures
@@ -11,10 +12,11 @@ from agent.footnotes.claims import Claim, claims_in, is_dated, is_year
 from agent.footnotes.evidence import Evidence, Sources
 from agent.footnotes.judging import Finding, Judge
 from agent.footnotes.matching import runs_the_other_way, values_as_written
-from agent.footnotes.pages import find_on_pages
+from agent.footnotes.pages import PageMatch, find_on_pages
 from agent.footnotes.prose import Sentence, sentences_of
 from agent.footnotes.quotations import quotations_in
 from agent.footnotes.sheets import Sheet
+from agent.footnotes.trust import Trust
 from agent.footnotes.words import is_english, word_set
 from agent.records import Figure
 
@@ -42,7 +44,7 @@ def trace(answer: str, evidence: Evidence) -> list[Figure]:
 
 class _Tracer:
     def __init__(self, sources: Sources, claims: dict[Sentence, list[Claim]]) -> None:
-        self.sources, self.claims = sources, claims
+        self.sources, self.claims, self.trust = sources, claims, Trust(sources)
         self.recent = sources.steps[: -_RECENT_STEPS - 1 : -1]
         self._judges: dict[Sheet, Judge] = {}
 
@@ -59,9 +61,9 @@ class _Tracer:
         if best and runs_the_other_way(claim, best.sheet, best.place):
             return figures.reversed_change(claim, best)
         if misplaced and not best and not claim.is_bound:
-            page = find_on_pages(claim, self.sources.pages)
-            is_another_number = page and abs(page.amount.value) != abs(misplaced.value)
-            return figures.from_page(claim, page) if page and is_another_number else figures.misplaced(claim, misplaced)
+            matches = find_on_pages(claim, self.sources.pages)
+            others = [match for match in matches if abs(match.amount.value) != abs(misplaced.value)]
+            return self._on_page(claim, others) or figures.misplaced(claim, misplaced)
         if traced := self._traced(claim, best):
             return traced
         return figures.misplaced(claim, misplaced) if misplaced else self._unsourced(claim, findings)
@@ -81,7 +83,7 @@ class _Tracer:
                 return
 
     def _doubt(self, finding: Finding) -> str | None:
-        return self.sources.taint(finding.sheet.step).reason(finding.value)
+        return self.trust.doubt(finding.sheet, finding.place)
 
     def _is_sound(self, claim: Claim, finding: Finding, misplaced: Finding | None) -> bool:
         """A match that nothing names gives way to wording that points elsewhere."""
@@ -114,16 +116,27 @@ class _Tracer:
             return limit
         if best and best.is_named:
             return figures.from_cell(claim, best)
-        page = find_on_pages(claim, self.sources.pages)
-        if best and (page is None or page.page.step is None or page.page.step.number <= best.sheet.step_number):
+        page = self._on_page(claim, find_on_pages(claim, self.sources.pages))
+        if best and not (page and page.traced and (page.step or 0) > best.sheet.step_number):
             return figures.from_cell(claim, best)
-        if page:
-            return figures.from_page(claim, page)
-        if said := self._said(claim):
-            return said
+        if found := page or self._said(claim):
+            return found
         if fact := self._fact(claim):
             return figures.from_cell(claim, fact)
         return self._setting(claim) or self._in_text_cell(claim)
+
+    def _on_page(self, claim: Claim, matches: list[PageMatch]) -> Figure | None:
+        """The best match that the wording does not put against another row or year of a printed table."""
+        wrong = None
+        for match in matches:
+            cell = match.cell
+            finding = cell and self._judge(cell[0].sheet).weigh(claim, cell[1])
+            if not (cell and finding and finding.rightful):
+                return figures.from_page(claim, match)
+            wrong = wrong or figures.misplaced_on_page(
+                claim, finding, replace(match, amount=cell[0].amounts[finding.rightful])
+            )
+        return wrong
 
     def _said(self, claim: Claim) -> Figure | None:
         for amount in self.sources.user_amounts:
@@ -152,10 +165,10 @@ class _Tracer:
     def _setting(self, claim: Claim) -> Figure | None:
         """A threshold that the model chose. It must read as one, or a comparison could launder any number."""
         is_round = claim.amount.readings[0].significant_digits <= 2
-        if not claim.is_bound and (not is_round or self._named_cell(claim, Hold.CLAUSE)):
+        if not (claim.is_bound or claim.ends_a_range) and (not is_round or self._named_cell(claim, Hold.CLAUSE)):
             return None
         for step in self.recent:
-            for value in self.sources.taint(step).settings:
+            for value in self.trust.taint(step).settings:
                 is_fraction = claim.amount.percent and value < 2  # a quantile of 0.9 leaves 10%; 1.15 adds 15%
                 sizes = [value * 100, abs(1 - value) * 100] if is_fraction else [value]
                 if any(claim.states_exactly(size * (claim.amount.sign or 1)) for size in sizes):
@@ -172,13 +185,17 @@ class _Tracer:
             if sheet.kind == "grid" and any(form in sheet.text for form in forms):
                 line = re.search(pattern, sheet.text)
                 is_numbered_thing = line and re.fullmatch(r"[^\W\d]+ \d+", line[0])  # "Store 104" gives no 104 units
-                if line and not is_numbered_thing and not self.sources.taint(sheet.step).reason(amount.value):
+                if (
+                    line
+                    and not is_numbered_thing
+                    and not self.trust.taint(sheet.step).reason(amount.value, is_text=True)
+                ):
                     return figures.traced(claim, f"“{line[0][:120]}”", sheet.step_number)
         return None
 
     def _named_cell(self, claim: Claim, hold: Hold) -> tuple[Sheet, Place] | None:
         for sheet in islice(self.sources.results(), _RECENT_SHEETS):
-            if (place := self._judge(sheet).named_cell(claim, hold)) and not self.sources.taint(sheet.step).whole:
+            if (place := self._judge(sheet).named_cell(claim, hold)) and not self.trust.taint(sheet.step).whole:
                 return sheet, place
         return None
 

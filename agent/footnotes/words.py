@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_CJK}]|[^\W\d_{_CJK}]+(?:['’]t\b)?|\d+(?:[.,]\d+)*|[,;:%]")
@@ -23,6 +22,8 @@ _SYNONYMS = {
     "diff": "difference",
     "corr": "correlation",
     "rev": "revenue",
+    "women": "female",
+    "men": "male",
 }
 _FOREIGN_MONTHS = {
     "january": "januar januari janvier enero janeiro gennaio",
@@ -74,12 +75,13 @@ def is_english(text: str, otherwise: bool = True) -> bool:
     opening = text[:2000]
     words = re.findall(r"[^\W\d_]+", opening)
     english = sum(word.lower() in _ENGLISH for word in words)
-    foreign = sum(word.lower() in _FOREIGN or (word.islower() and len(word) > 2 and not word.isascii()) for word in words)
+    foreign = sum(
+        word.lower() in _FOREIGN or (word.islower() and len(word) > 2 and not word.isascii()) for word in words
+    )
     foreign += len(_DECIMAL_COMMA.findall(opening))
     return english > foreign if english != foreign else otherwise
 
 
-@lru_cache(maxsize=20_000)
 def key_of(word: str) -> str:
     word = word.casefold()
     if word[0].isdecimal():
@@ -106,7 +108,8 @@ def joined(keys: Iterable[str]) -> str:
 
 _DATE_LABEL = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?(?:[T ]00:00:00\S*)?")
 _QUARTER_LABEL = re.compile(r"(\d{4})[- ]?Q([1-4])")
-_ORDINALS = ("first", "second", "third", "fourth")
+_AFFIXES = word_set("total n num")
+_ORDINALS = {"1": ("first", "st"), "2": ("second", "nd"), "3": ("third", "rd"), "4": ("fourth", "th")}
 _QUANTILE_LABEL = re.compile(r"0\.(\d\d?)|(\d\d?)%")
 
 
@@ -114,8 +117,16 @@ def spellings(label: str, heading: str) -> Iterator[str]:
     """The keys by which prose may name a label: 2024-03 is "March 2024", and "Store 4" is 4 in "Stores 3, 4"."""
     keys = keys_of(label)
     yield joined(keys[:LONGEST_NAME])
-    if not label[-1:].isdecimal() and label[-1:] not in "%Z":
-        return
+    if "_" in label and 1 < len(keys) <= LONGEST_NAME:  # `total_cost` is "cost", and `fare_mean` is "mean fare"
+        yield joined(key for key in keys if key not in _AFFIXES)
+        yield joined([keys[-1], *keys[:-1]] if keys[-1] in STATISTICS | TOTALS else keys)
+    if label[:1].isdecimal():
+        yield from _numeric_spellings(label, keys, heading)
+    elif len(keys) == 2 and keys[0].isalpha() and label[-1].isdecimal():
+        yield keys[1]
+
+
+def _numeric_spellings(label: str, keys: list[str], heading: str) -> Iterator[str]:
     if date := _DATE_LABEL.fullmatch(label):
         year, month = f"<{date[1]}>", MONTH_NAMES[int(date[2]) - 1]
         yield from (month, month + year, joined(keys[:3]))
@@ -123,7 +134,7 @@ def spellings(label: str, heading: str) -> Iterator[str]:
             day = f"<{int(date[3])}>"
             yield from (month + day, day + month, f"{month}{day},{year}", day + month + year)
     elif quarter := _QUARTER_LABEL.fullmatch(label):
-        for name in (f"q<{quarter[2]}>", f"{_ORDINALS[int(quarter[2]) - 1]}quarter"):
+        for name in (f"q<{quarter[2]}>", f"{_ORDINALS[quarter[2]][0]}quarter"):
             yield from (name, f"{name}<{quarter[1]}>", f"{name}of<{quarter[1]}>")
     elif (quantile := _QUANTILE_LABEL.fullmatch(label)) and heading in ("", "index", "label"):
         rank = quantile[1].ljust(2, "0").lstrip("0") if quantile[1] else quantile[2]
@@ -132,5 +143,6 @@ def spellings(label: str, heading: str) -> Iterator[str]:
         yield f"<{float(label) * 100:g}>%"
     elif re.search(r"(?i)month(?!s)", heading) and label.isdecimal() and len(label) < 3 and 1 <= int(label) <= 12:
         yield MONTH_NAMES[int(label) - 1]
-    elif len(keys) == 2 and keys[0].isalpha():
-        yield keys[1]
+    elif label in _ORDINALS and (nouns := keys_of(heading)[-1:]):  # "second tier", "2nd quarter", "Q2"
+        word, suffix = _ORDINALS[label]
+        yield from (word + nouns[0], keys[0] + suffix + nouns[0], *[f"q{keys[0]}"] * (nouns == ["quarter"]))

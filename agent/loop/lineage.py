@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agent.records import File, Run
+from agent.records import Figure, File, Run
 
 
 def runs_behind(run: Run, runs: Sequence[Run]) -> list[Run]:
@@ -19,7 +19,7 @@ def runs_using(file: File, runs: Sequence[Run], *, is_only_file: bool) -> list[R
     """The runs that hold something of the file's contents, however indirectly."""
     tables, tainted, using = {table.name for table in file.tables}, set[str](), []
     for run in runs:
-        named = {each.file for each in run.figures} | {page.file for step in run.steps for page in step.pages}
+        named = {each.file for each in _cited(run)} | {page.file for step in run.steps for page in step.pages}
         reads = file.name in named or any(tables & step.tables_used.keys() for step in run.steps)
         # The model is given profiles and short PDFs, and may answer from them with no step or figure to show it.
         was_shown = is_only_file and run.kind == "question" and run.answer is not None and not run.steps
@@ -35,4 +35,8 @@ def _made_by(run: Run) -> set[str]:
 
 
 def _drawn_on(run: Run) -> set[str]:
-    return {name for step in run.steps for name in step.tables_used} | {f"step_{each.step}" for each in run.figures}
+    return {name for step in run.steps for name in step.tables_used} | {f"step_{each.step}" for each in _cited(run)}
+
+
+def _cited(run: Run) -> list[Figure]:
+    return [*run.figures, *(change.now for change in run.changes if change.now)]

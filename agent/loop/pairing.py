@@ -35,7 +35,7 @@ def plan_reruns(saved: SavedConversation, pairs: Mapping[str, File]) -> Iterator
     renamed = _new_names(saved, pairs)
     same_files = all(old.name in pairs and _reading(old) == _reading(pairs[old.name]) for old in saved.files)
     for place, run in enumerate(saved.runs):
-        if any(step.ok for step in run.steps) or any(figure.step for figure in run.figures):
+        if run.changes or any(step.ok for step in run.steps) or any(each.step or each.file for each in run.figures):
             sources = [step.but(charts=[]) for earlier in saved.runs[:place] for step in earlier.steps if step.ok]
             yield run, Plan(original=run, sources=sources, renamed=renamed, same_files=same_files)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agent.errors import UserError
-from agent.footnotes import Evidence, follow, trace
+from agent.footnotes import Evidence, follow, follow_fact, trace
 from agent.loop.recorder import Recorder
 from agent.numbers import spell
 from agent.records import Call, Change, Figure, Run, Step
@@ -27,7 +27,8 @@ def run_again(recorder: Recorder, original: Run) -> dict[str, Any]:
         new = recorder.take_step(call, number=step.number, refusal=refusal)
         if new.ok and plan.same_files and _result(new) != _result(step):
             recorder.save(new.but(warnings=[*new.warnings, NOT_REPEATABLE]))
-    changes = [_change(recorder, figure, old) for figure in original.figures if figure.traced and figure.step in old]
+    changes = [_change(recorder, figure, old) for figure in original.figures if figure.traced and _is_from_data(figure)]
+    changes += [_change_again(recorder, change, old) for change in original.changes]
     recorder.save(changes=changes)
     if failed := [step for step in recorder.run.steps if not step.ok]:
         raise UserError(" ".join(f"Step {step.number} ({step.title}) failed: {step.error}" for step in failed))
@@ -44,8 +45,8 @@ def _adapted(recorder: Recorder, step: Step, before: Sequence[Step]) -> Call:
             arguments[key] = plan.renamed.get(name, name)
     if step.tool == "run_query":
         code = str(arguments.get("code", ""))
-        if not plan.same_files and (copied := _copied_figure(code, before)):
-            raise UserError(f"Its code holds {copied.text}, copied from the old step {copied.step}. Edit the step.")
+        if not plan.same_files:
+            _refuse_old_numbers(code, _evidence(recorder, before), reads_data=bool(step.tables_used))
         arguments |= {"code": _aliases(step, plan.renamed) + code, "purpose": step.title}
     if step.tool == "divide":
         arguments = {key: _new_operand(recorder, value, before) for key, value in arguments.items()}
@@ -60,8 +61,8 @@ def _aliases(step: Step, renamed: Mapping[str, str]) -> str:
 
 def _new_operand(recorder: Recorder, value: object, before: Sequence[Step]) -> object:
     plan = recorder.claim.plan
-    evidence = Evidence(before, [], [], [run.question for run in recorder.workspace.runs])
-    figures = trace(str(value), evidence)
+    # With thousands marks and no ".0", so that 1950 is not taken for a year, nor a rounded 1950.0 for exact.
+    figures = trace(f"{value:,.15g}" if isinstance(value, int | float) else str(value), _evidence(recorder, before))
     if plan.same_files or not figures or (figures[0].traced and figures[0].step is None):
         return value
     change = _change(recorder, figures[0], {step.number: step for step in before}) if figures[0].traced else None
@@ -70,22 +71,46 @@ def _new_operand(recorder: Recorder, value: object, before: Sequence[Step]) -> o
     return change.new
 
 
-def _copied_figure(code: str, before: Sequence[Step]) -> Figure | None:
-    """A long number that the code took from an earlier result. Run as it is, it would pass old data off as new."""
+def _refuse_old_numbers(code: str, evidence: Evidence, *, reads_data: bool) -> None:
+    """Code that holds a number from the old files would pass old data off as new. Short ones are mostly settings."""
     try:
-        nodes = list(ast.walk(ast.parse(code)))
+        nodes = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)]
     except (SyntaxError, ValueError, RecursionError):
-        return None
-    numbers = [
-        repr(node.value) for node in nodes if isinstance(node, ast.Constant) and type(node.value) in (int, float)
-    ]
-    long = [number for number in numbers if len(number.replace(".", "").strip("0")) >= 4]
-    return next((figure for figure in trace("; ".join(long), Evidence(before, [], [], [])) if figure.traced), None)
+        return
+    numbers = [f"{node.value:.15g}" for node in nodes if isinstance(node.value, int | float) and node.value < 1e300]
+    fewest_digits = 4 if reads_data else 2
+    for figure in trace("; ".join(number for number in numbers if _digits(number) >= fewest_digits), evidence):
+        if figure.traced and figure.step:
+            raise UserError(f"Its code holds {figure.text}, copied from the old step {figure.step}. Edit the step.")
+        if not (figure.traced or reads_data) and _digits(figure.text) >= 4:
+            raise UserError(f"Its code holds {figure.text}, and reads nothing from the new files. Edit the step.")
+
+
+def _digits(number: str) -> int:
+    return len(number.replace(".", "").strip("0"))
+
+
+def _evidence(recorder: Recorder, before: Sequence[Step]) -> Evidence:
+    return Evidence(before, user_words=[run.question for run in recorder.workspace.runs])
 
 
 def _change(recorder: Recorder, figure: Figure, old: Mapping[int, Step]) -> Change:
+    if figure.step is None and figure.page is None:
+        return follow_fact(figure, recorder.workspace.files, recorder.claim.plan.renamed)
     new = next((step for step in recorder.workspace.steps if step.number == figure.step), None)
-    return follow(figure, old[figure.step or 0], new)
+    return follow(figure, old.get(figure.step or 0), new)
+
+
+def _change_again(recorder: Recorder, change: Change, old: Mapping[int, Step]) -> Change:
+    """The original was itself a run on new files, so its new values are now the old ones."""
+    if change.now:
+        return _change(recorder, change.now, old)
+    return change.but(new=None, problem="This figure had no value in the last run, so it cannot be followed.")
+
+
+def _is_from_data(figure: Figure) -> bool:
+    """And not from the user's own words."""
+    return figure.step is not None or figure.file is not None
 
 
 def _result(step: Step) -> object:

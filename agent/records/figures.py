@@ -39,3 +39,4 @@ class Change(Record, frozen=True):
     old: float | None = None
     new: float | None = None
     problem: str | None = None  # why there is no new value
+    now: Figure | None = None  # the new value with its source, which the next run follows
