@@ -43,8 +43,18 @@ def labelled_rows(typed: Sequence[Typed]) -> Mask:
         words = _searched(column.values, typed) if column.distinct is None else column.distinct
         labels = words.filter(pc.match_substring_regex(words, _TOTAL_LABEL))
         if len(labels):
-            labelled |= as_mask(pc.is_in(column.values, labels.cast(pa.large_string())))
+            bare = pa.array(filter(is_bare_total_label, labels.unique().to_pylist()), pa.large_string())
+            called = as_mask(pc.is_in(column.values, labels.cast(pa.large_string()))) & ~_entries(column, typed)
+            labelled |= called | as_mask(pc.is_in(column.values, bare))
     return labelled
+
+
+def _entries(column: Typed, typed: Sequence[Typed]) -> Mask:
+    """The rows in which Total Wine is a name: those that have a date or several other words, and lack none."""
+    others = [one.values for one in typed if not one.is_numbers and one is not column]
+    if any(pa.types.is_temporal(values.type) for values in others) or (others[1:] and column is not typed[0]):
+        return as_mask(reduce(pc.and_, [values.is_valid() for values in others]))
+    return np.zeros(len(column.values), dtype=bool)
 
 
 def _searched(words: pa.Array, typed: Sequence[Typed]) -> pa.Array:
@@ -85,7 +95,12 @@ def statement_subtotals(figures: Figures, labelled: Mask) -> Mask:
     for at, row in enumerate(figures):
         if np.isnan(row).all():
             continue
-        if terms := _terms_of(row, np.array(open_rows[-_LONGEST_RUN:]), sums, bool(labelled[at])):
+        terms = _terms_of(row, np.array(open_rows[-_LONGEST_RUN:]), sums, bool(labelled[at]))
+        if terms and not labelled[at] and labelled[at + 1 : at + 2].any():
+            # A balance sheet's last item is the assets less all the others, yet the total under it adds it in.
+            needed = _terms_of(figures[at + 1], np.array([*open_rows[-_LONGEST_RUN:], np.nan_to_num(row)]), sums, True)
+            terms = 0 if 1 < needed <= terms else terms
+        if terms:
             subtotal[at] = True
             del open_rows[-terms:]
         open_rows.append(np.nan_to_num(row))
