@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
+from math import inf
 
-from agent.reading.documents.cells import Row, rows_of, signed_lines, word_gap
-from agent.reading.documents.headings import Extent, Heading, extents_of, header_depth, header_rows, headings_of
-from agent.reading.documents.rulings import Ruling, mended
+from agent.reading.documents.cells import Row, amount_columns, row_of, rows_of, signed_lines, word_gap
+from agent.reading.documents.headings import Extent, Heading, extents_of, header_depth, headings_of
+from agent.reading.documents.rulings import Ruling, mended, strays
 from agent.reading.documents.scales import is_caption
-from agent.reading.documents.words import Sheet, Word, joined, spelled
+from agent.reading.documents.words import Line, Sheet, Word, joined, spelled
 from agent.reading.documents.wraps import unwrapped
 
 EDGE_LINES = 8
@@ -20,6 +21,8 @@ class Block:
 
     page: int
     number: int  # on its page, from 1
+    is_stray: bool  # too slight to count, unless it is part of a table on another page
+    by_ocr: bool
     headings: list[Heading]
     body: list[list[str]]
     extents: list[Extent]
@@ -32,18 +35,16 @@ class Block:
     page_foot: list[Word]
     page_height: float
 
-    @property
-    def rows(self) -> list[list[str]]:
-        return header_rows(self.headings, len(self.extents)) + self.body
 
-
-def blocks_on(page: int, sheet: Sheet, rulings: list[list[list[float]]]) -> list[Block]:
+def blocks_on(page: int, sheet: Sheet, rulings: list[list[list[float]]], *, by_ocr: bool) -> list[Block]:
     lines = signed_lines(sheet.words)
     gap = word_gap(lines)
     whole_lines = [joined(line) for line in lines]
     blocks: list[Block] = []
-    for ruling in mended([Ruling(*ruling) for ruling in rulings], lines, gap):
-        rows = list(dropwhile(_is_title, rows_of(ruling.lines(lines), ruling.xs, ruling.ys, gap)))
+    tables = mended([Ruling(*ruling) for ruling in rulings], lines, gap)
+    for ruling in tables + strays(tables, lines, gap):
+        inside = _without_letterhead(ruling.lines(lines), ruling.xs, gap)
+        rows = list(dropwhile(_is_title, rows_of(inside, ruling.xs, ruling.ys, gap)))
         depth = header_depth(rows, ruling.xs) if rows else 0
         if len(ruling.xs) < 3 or depth == len(rows):
             continue
@@ -51,15 +52,18 @@ def blocks_on(page: int, sheet: Sheet, rulings: list[list[list[float]]]) -> list
         box = joined([piece for row in rows for cell in row for piece in cell])
         before = [line for line in whole_lines if line.y < box.top]
         after = [line for line in whole_lines if line.y > box.bottom]
+        start = max((block.bottom for block in blocks if not block.is_stray and block.top < box.top), default=-inf)
         block = Block(
             page=page,
             number=len(blocks) + 1,
+            is_stray=ruling not in tables,
+            by_ocr=by_ocr,
             headings=headings_of(rows[:depth], extents, ruling.xs),
             body=[[spelled(cell) for cell in row] for row in unwrapped(rows[depth:])],
             extents=extents,
             top=box.top,
             bottom=box.bottom,
-            above=[line for line in before if not blocks or line.y > blocks[-1].bottom],
+            above=[line for line in before if line.y > start],
             below=after,
             page_top=before[:EDGE_LINES],
             page_foot=after[-EDGE_LINES:],
@@ -67,6 +71,18 @@ def blocks_on(page: int, sheet: Sheet, rulings: list[list[list[float]]]) -> list
         )
         blocks.append(block)
     return blocks
+
+
+def _without_letterhead(lines: list[Line], xs: list[float], gap: float) -> list[Line]:
+    """Drops opening lines, such as an address, that stand clear of the header and over no column of amounts."""
+    rows = [row_of(line, xs, gap) for line in lines]
+    amounts = amount_columns(rows)
+    header = next((n for n, row in enumerate(rows) if any(row[column] for column in amounts)), 0)
+    if not header or not all(rows[header]):
+        return lines
+    steps = enumerate(pairwise(map(joined, lines[: header + 1])), 1)
+    clear = [n for n, (upper, lower) in steps if lower.y - upper.y > 1.4 * min(upper.height, lower.height)]
+    return lines[max(clear, default=0) :]
 
 
 def _is_title(row: Row) -> bool:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Sequence
 from itertools import groupby, pairwise
+from operator import itemgetter
 from statistics import median
 
 from agent.numbers import CURRENCY_SIGNS, MINUS_SIGNS
@@ -106,15 +107,28 @@ def _stands_alone(before: str, text: str) -> bool:
 
 def rows_of(lines: Sequence[Line], xs: Sequence[float], ys: Sequence[float], gap: float) -> list[Row]:
     rows: list[Row] = []
-    for _, band in groupby(lines, key=lambda line: bisect(ys, median(word.y for word in line))):
-        first, *others = (row_of(line, xs, gap) for line in band)
+    levels = [median(word.y for word in line) for line in lines]
+    parted = [row_of(line, xs, gap) for line in lines]
+    widest = max((piece.right for row in parted for piece in row[0]), default=0)
+    for _, band in groupby(zip(_bands(parted, levels, ys), parted, strict=True), key=itemgetter(0)):
+        first, *others = (row for _, row in band)
         rows.append(first)
         for row in others:
-            if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs) or _belongs_above(rows, row):
+            if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs[1], widest) or _belongs_above(rows, row):
                 rows.append(row)
             else:
                 rows[-1] = stacked(rows[-1], row)
     return rows
+
+
+def _bands(lines: list[Row], levels: list[float], ys: Sequence[float]) -> list[int]:
+    """The row that each line is in. Text just before a dated entry is that entry's, if a wider gap lies above it."""
+    bands = [bisect(ys, level) for level in levels]
+    for upper, lower in pairwise(n for n, line in enumerate(lines) if line[0] or has_amounts(line)):
+        *narrower, (widest, cut) = sorted((levels[n + 1] - levels[n], n + 1) for n in range(upper, lower))
+        if narrower and widest > 1.2 * narrower[-1][0] and is_date(spelled(lines[lower][0])):
+            bands[upper : lower + 1] = [bands[upper]] * (cut - upper) + [bands[lower]] * (lower + 1 - cut)
+    return bands
 
 
 def _is_own_row(above: Row, row: Row) -> bool:
@@ -135,12 +149,13 @@ def _is_own_row(above: Row, row: Row) -> bool:
     )
 
 
-def _had_room(above: Row, row: Row, xs: Sequence[float]) -> bool:
+def _had_room(above: Row, row: Row, edge: float, widest: float) -> bool:
     """A label alone on a line that ends in a colon, or well short of its column, did not wrap: it opens a section."""
     if any(above[1:]) or not row[0]:
         return False
-    label = above[0][-1]
-    return label.text.endswith(":") or label.right + 5 * label.height < xs[1]
+    label, following = above[0][-1], row[0][0]
+    next_word = (following.right - following.left) * len(following.text.split()[0]) / len(following.text)
+    return label.text.endswith(":") or label.right + 5 * label.height < edge or label.right + next_word < widest
 
 
 def _belongs_above(rows: list[Row], row: Row) -> bool:

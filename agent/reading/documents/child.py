@@ -7,7 +7,7 @@ import os
 import queue
 import sys
 import threading
-from typing import Any
+from typing import IO, Any
 
 from agent.errors import UnreadableError
 
@@ -28,9 +28,19 @@ def _limit_memory() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
 
 
-def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
+def _take_over(descriptor: int, mode: str) -> IO[bytes]:
+    """A private copy of a standard stream, whose place the null device takes.
+
+    What a library prints must not pass for a reply, and on Windows a library hangs as it loads if stdin is being read.
+    """
+    private = os.fdopen(os.dup(descriptor), mode)
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    return private
+
+
+def _listen(pipe: IO[bytes], requests: "queue.SimpleQueue[bytes]") -> None:
     """The pipe closes however the parent dies, and this thread notices even in the middle of a job."""
-    for line in sys.stdin.buffer:
+    for line in pipe:
         requests.put(line)
     os._exit(0)
 
@@ -43,17 +53,18 @@ def _answer(job: str, arguments: list[Any]) -> dict[str, Any]:
         return {"refusal": str(error)}
     except ImportError as error:
         return {"refusal": f"cannot be read, because a library did not load ({error}). Install Footnote again."}
+    except MemoryError:
+        return {"refusal": "needs too much memory to read. Save it at a lower resolution, and add that."}
     except Exception as error:  # decoders raise nearly anything on bad bytes
         return {"refusal": f"seems damaged ({type(error).__name__}). Save or print a new copy, and add that."}
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what libraries print must not pass for a reply
+    pipe, replies = _take_over(0, "rb"), _take_over(1, "wb")
     sys.addaudithook(_refuse_network)
     _limit_memory()
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    threading.Thread(target=_listen, args=[pipe, requests], daemon=True).start()
     while True:
         request = json.loads(requests.get())
         # This timer runs outside the interpreter, so it also ends a job that is stuck in C.

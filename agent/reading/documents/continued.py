@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import product
+from statistics import median_low
 
 from agent.reading.documents.blocks import Block
 from agent.reading.documents.cells import is_amount, is_date
@@ -12,6 +14,7 @@ from agent.reading.documents.words import Word
 MARGIN = 0.09  # of the page's height, where running heads and feet stand
 
 _CONTINUED = re.compile(r"\bcont(inued|inues|['’]?d)\b|\(cont\.?\)|\b(carried|brought) forward", re.IGNORECASE)
+_CLOSING = re.compile(r"(grand )?totals?\W*$|closing|ending balance", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(
     r"\b(page|sheet|seite|página|p\.) ?\d+( ?(of|/|von|de|sur) ?\d+)?|^\W*\d+( ?(of|/) ?\d+)?\W*$"
 )
@@ -20,24 +23,48 @@ _PAGE_NUMBER = re.compile(
 def whole_tables(pages: Sequence[int], page_count: int, read: Callable[[int], list[Block]]) -> list[list[Block]]:
     """Each table that touches those pages, as its blocks in order. It is the same whichever page asks."""
     blocks_on = cache(lambda page: read(page) if 1 <= page <= page_count else [])
-
-    @cache
-    def turns_over(page: int) -> bool:
-        before, after = blocks_on(page), blocks_on(page + 1)
-        return bool(before and after) and continues(before[-1], after[0])
-
+    seam_after = cache(lambda page: _seam(blocks_on(page), blocks_on(page + 1)))
     tables: list[list[Block]] = []
+    taken: set[int] = set()
     for page in sorted(set(pages)):
-        for block in blocks_on(page):
-            if tables and block.number == 1 and page <= tables[-1][-1].page > tables[-1][0].page:
+        for block in sorted(blocks_on(page), key=lambda block: block.top):
+            if id(block) in taken:
                 continue
             table = [block]
-            while table[0].number == 1 and turns_over(table[0].page - 1):
-                table.insert(0, blocks_on(table[0].page - 1)[-1])
-            while table[-1] is blocks_on(table[-1].page)[-1] and turns_over(table[-1].page):
-                table.append(blocks_on(table[-1].page + 1)[0])
-            tables.append(table)
+            while (seam := seam_after(table[0].page - 1)) and seam[1] is table[0]:
+                table.insert(0, seam[0])
+            while (seam := seam_after(table[-1].page)) and seam[0] is table[-1]:
+                table.append(seam[1])
+            taken.update(map(id, table))
+            if not all(part.is_stray for part in table):
+                tables.append(table)
     return tables
+
+
+def _seam(earlier: list[Block], later: list[Block]) -> tuple[Block, Block] | None:
+    """The two blocks, if any, in which a table passes from one page to the next."""
+    last = [block for block in earlier if not block.is_stray][-1:]
+    first = [block for block in later if not block.is_stray][:1]
+    openings = [block for block in earlier if block.is_stray and all(block.top > other.top for other in last)]
+    endings = [block for block in later if block.is_stray and all(block.top < other.top for other in first)]
+    pairs = [
+        *product(last, first),
+        *((table, stray) for table, stray in product(last, endings) if _could_hold(table, stray)),
+        *((stray, table) for stray, table in product(reversed(openings), first) if _could_hold(table, stray)),
+    ]
+    return next((pair for pair in pairs if continues(*pair)), None)
+
+
+def _could_hold(table: Block, stray: Block) -> bool:
+    """A stray row needs a header, a date among dates, the name of a total, or as many cells as the table's rows."""
+    row = stray.body[0]
+    if stray.headings or any(map(_CLOSING.match, row)):
+        return True
+    return is_date(row[0]) if _is_ledger(table) else _filled(row) == median_low(map(_filled, table.body))
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
 
 
 def continues(before: Block, after: Block) -> bool:
@@ -48,7 +75,7 @@ def continues(before: Block, after: Block) -> bool:
         return True
     if _CONTINUED.search(" ".join(before.body[-1] + after.body[0])):
         return True
-    if any(re.match(r"(grand )?total\W*$|closing|ending balance", cell, re.IGNORECASE) for cell in before.body[-1]):
+    if any(map(_CLOSING.match, before.body[-1])):
         return False
     if _fills_page(before) and not after.headings and len(after.above) < 3:
         return True
@@ -104,8 +131,10 @@ def column_map(before: Block, after: Block) -> list[int] | None:
         return in_order if column_map(after, before) else None
     if after.headings:
         return None
-    places = in_order if same_width and _overlap(before, after) else [nearest(e, before.extents) for e in after.extents]
-    fits = all(_gap(before.extents[place], extent) < 10 for place, extent in zip(places, after.extents, strict=True))
+    lined_up = same_width and _line_up(before, after)
+    places = in_order if lined_up else [nearest(extent, before.extents) for extent in after.extents]
+    gaps = (_gap(before.extents[place], extent) for place, extent in zip(places, after.extents, strict=True))
+    fits = lined_up or max(gaps) < 10
     alike = all(
         len({_holds_amounts(before, place), _holds_amounts(after, n)} - {None}) < 2 for n, place in enumerate(places)
     )
@@ -116,8 +145,11 @@ def nearest(extent: Extent, extents: list[Extent]) -> int:
     return min(range(len(extents)), key=lambda n: _gap(extents[n], extent))
 
 
-def _overlap(before: Block, after: Block) -> bool:
-    return all(_gap(*pair) < 0 for pair in zip(before.extents, after.extents, strict=True))
+def _line_up(before: Block, after: Block) -> bool:
+    """Whether the columns overlap, as they lie or once the later page is slid over: a scanner feeds each askew."""
+    pairs = list(zip(before.extents, after.extents, strict=True))
+    slides = (0, before.extents[0][0] - after.extents[0][0])
+    return any(all(_gap(one, (left + by, right + by)) < 0 for one, (left, right) in pairs) for by in slides)
 
 
 def _gap(one: Extent, other: Extent) -> float:

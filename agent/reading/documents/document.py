@@ -15,7 +15,8 @@ from agent.reading.documents.continued import whole_tables
 from agent.reading.documents.highlights import outlines
 from agent.reading.documents.order import page_text
 from agent.reading.documents.words import Sheet
-from agent.reading.documents.workers import LAYOUT, OCR, PAGES
+from agent.reading.documents.workers import LAYOUT, OCR, PAGES, Pool
+from agent.reading.tables.cache import READER_VERSION as TABLES_VERSION
 from agent.records.base import Record
 from agent.records.files import Table, TableFile
 from agent.records.steps import Passage
@@ -23,7 +24,7 @@ from agent.records.steps import Passage
 PDF_SUFFIXES = frozenset({".pdf"})
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"})
 
-READER_VERSION = 1  # raise it when a change would read the same file differently
+READER_VERSION = 2  # raise it when a change would read the same file differently
 PAGES_A_JOB = 100
 MAX_PICTURE_SIDE = 6000
 
@@ -33,7 +34,7 @@ Progress = Callable[[int, int], None]
 class Summary(Record, frozen=True):
     page_count: int
     notes: list[str]
-    characters: int  # 0 for an image, which is read only when asked
+    characters: int  # 0 for an image of one page, which is read only when asked
 
 
 def _unwatched(done: int, total: int) -> None:
@@ -52,9 +53,9 @@ class Document:
 
     def passage(self, page: int) -> Passage:
         self._check(page)
-        if (text := self._text_layer[page - 1]) is None:
-            return Passage(file=self.name, page=page, text=self.ocr_text(page), read_by="ocr")
-        return Passage(file=self.name, page=page, text=text)
+        own, is_scan = self._text_layer[page - 1]
+        text = self.ocr_text(page) if own is None else own
+        return Passage(file=self.name, page=page, text=text, read_by="ocr" if is_scan else "text")
 
     def passages(self) -> list[Passage]:
         return [self.passage(page) for page in range(1, self._page_count + 1)]
@@ -105,24 +106,27 @@ class Document:
             raise UserError(f"{self.name} has no page {page}: it has {pages}.")
 
     @cached_property
-    def _text_layer(self) -> list[str | None]:
-        """Each page's own text, or None where it needs OCR."""
+    def _text_layer(self) -> list[tuple[str | None, bool]]:
+        """Each page's own text, or None where it needs OCR, and whether it is a scan."""
         count = self._page_count
         if not self._is_pdf:
-            return [None] * count
+            return [(None, True)] * count
 
-        def extract() -> list[str | None]:
+        def extract() -> Any:
             spans = ((first, min(first + PAGES_A_JOB - 1, count)) for first in range(1, count + 1, PAGES_A_JOB))
             return [text for span in spans for text in PAGES.run(self.name, "pdf.texts", self.original, *span)]
 
         return self._kept("text", extract)
 
+    def _needs_ocr(self, page: int) -> bool:
+        return self._text_layer[page - 1][0] is None
+
     def _summary(self, progress: Progress) -> Summary:
         count, notes = self._inspection
-        if not self._is_pdf:
+        if not self._is_pdf and count == 1:
             return Summary(page_count=count, notes=notes, characters=0)
-        scans = [page for page, text in enumerate(self._text_layer, 1) if text is None]
-        characters = sum(len(text) for text in self._text_layer if text)
+        scans = list(filter(self._needs_ocr, range(1, count + 1)))
+        characters = sum(len(text) for text, _ in self._text_layer if text)
         for done, page in enumerate(scans, count - len(scans)):
             progress(done, count)
             characters += len(self.ocr_text(page))
@@ -132,32 +136,32 @@ class Document:
         return Summary(page_count=count, notes=notes + _scan_notes(scans, count), characters=characters)
 
     def _sheet(self, page: int) -> Sheet:
-        if self._text_layer[page - 1] is None:
+        if self._needs_ocr(page):
             return self._ocr_sheet(page)
-        return Sheet.from_json(
-            self._kept(f"words-{page}", lambda: PAGES.run(self.name, "pdf.sheet", self.original, page))
-        )
+        return Sheet.from_json(self._job(f"words-{page}", PAGES, "pdf.sheet", page))
 
     def _ocr_sheet(self, page: int) -> Sheet:
-        return Sheet.from_json(
-            self._kept(f"ocr-{page}", lambda: OCR.run(self.name, "ocr.sheet", self.original, self._is_pdf, page))
-        )
+        return Sheet.from_json(self._job(f"ocr-{page}", OCR, "ocr.sheet", self._is_pdf, page))
 
     def _blocks(self, page: int) -> list[Block]:
-        sheet = self._sheet(page)
-
-        def rulings() -> Any:
-            if self._text_layer[page - 1] is None:
-                return LAYOUT.run(self.name, "pictures.rulings", self.original, self._is_pdf, page, sheet)
-            return LAYOUT.run(self.name, "pdf.rulings", self.original, page, sheet.angle)
-
-        return blocks_on(page, sheet, self._kept(f"rulings-{page}", rulings)) if sheet.words else []
+        if not self._needs_ocr(page):
+            sheet = self._sheet(page)
+            rulings = self._job(f"rulings-{page}", LAYOUT, "pdf.rulings", page, sheet.angle) if sheet.words else []
+            blocks = blocks_on(page, sheet, rulings, by_ocr=self._text_layer[page - 1][1])
+            found = any(not block.is_stray for block in blocks)
+            if found or not self._job(f"pasted-{page}", PAGES, "pdf.has_pasted_picture", page):
+                return blocks
+        sheet = self._ocr_sheet(page)
+        if not sheet.words:
+            return []
+        rulings = self._job(f"ocr-rulings-{page}", LAYOUT, "pictures.rulings", self._is_pdf, page, sheet)
+        return blocks_on(page, sheet, rulings, by_ocr=True)
 
     def _table(self, blocks: list[Block]) -> TableFile | None:
         from agent.frames import write_table  # pandas is slow to import, and only tables need it
         from agent.reading.documents.printed import table_of
 
-        key = f"table-{blocks[0].page}-{blocks[0].number}"
+        key = f"table-{TABLES_VERSION}-{blocks[0].page}-{blocks[0].number}"
         rows = self._path(key).with_suffix(".arrow")
 
         def build() -> Any:
@@ -169,8 +173,11 @@ class Document:
         table = self._kept(key, build) if rows.exists() else self._keep(key, build())
         return TableFile(table=Table(**table), path=rows) if table else None
 
+    def _job(self, key: str, pool: Pool, job: str, *arguments: object) -> Any:
+        return self._kept(key, lambda: pool.run(self.name, job, self.original, *arguments))
+
     def _path(self, key: str) -> Path:
-        return self.folder / f"document-{READER_VERSION}" / f"{key}.json"
+        return self.folder / f"{'pdf' if self._is_pdf else 'image'}-{READER_VERSION}" / f"{key}.json"
 
     def _kept(self, key: str, make: Callable[[], Any]) -> Any:
         """Two callers may both make it, harmlessly: they make the same thing, and each writes it whole."""

@@ -13,6 +13,7 @@ Extent = tuple[float, float]
 MAX_HEADER_ROWS = 6
 
 _YEAR = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?( ?\(\w\)|\*+)?")
+_BAND = re.compile(r"\d{1,3} ?[-–] ?\d{1,3}|[<>≤≥] ?\d{1,3}|\d{1,3} ?\+")  # of days overdue, or of ages
 
 
 class Heading(NamedTuple):
@@ -40,6 +41,8 @@ def _in_header(row: Row, above: list[Row], amounts: list[int], xs: Sequence[floa
     labelled = any(_own(earlier, 0, xs) and any(earlier[1:]) for earlier in above)
     values = [text for n in amounts if (text := spelled(row[n]))]
     figures = [text for text in values if is_amount(text) and not _YEAR.fullmatch(text)]
+    if not above and all(map(_BAND.fullmatch, figures)):
+        return True
     if figures and (2 * len(figures) >= len(values) or is_date(label)):
         return bool(above) and not complete and not label and not any(earlier[0] for earlier in above[1:])
     if not above or (not complete and (values or not label or not labelled)):
@@ -66,7 +69,7 @@ def _own(row: Row, n: int, xs: Sequence[float]) -> bool:
 def extents_of(rows: list[Row], xs: Sequence[float]) -> list[Extent]:
     """Where the text of each column lies."""
     columns = ([piece for row in rows if _own(row, n, xs) for piece in row[n]] for n in range(len(xs) - 1))
-    return [joined(pieces)[0:3:2] if pieces else edges for pieces, edges in zip(columns, pairwise(xs), strict=True)]  # type: ignore[misc]
+    return [joined(pieces)[0:3:2] if pieces else edges for pieces, edges in zip(columns, pairwise(xs), strict=True)]
 
 
 def headings_of(header: list[Row], extents: list[Extent], xs: Sequence[float]) -> list[Heading]:

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from statistics import fmean, median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 from rapidocr import RapidOCR
 
 from agent.reading.documents.misreadings import mended
-from agent.reading.documents.pictures import READING_SIDE, page_image
+from agent.reading.documents.pictures import LONGEST_READING_SIDE, image_to_read
 from agent.reading.documents.words import Point, Sheet, Size, Word, turned_word
 
-SURE = 0.85  # mean confidence above which no other way up is tried
+SURE = 0.9  # mean confidence above which no other way up is tried
 LEGIBLE = 0.5
 
 
@@ -37,11 +37,12 @@ class _Strip(NamedTuple):
 @cache
 def _engine() -> RapidOCR:
     # Its classifier turns single strips over, and a 6 into a 9; whole pages are turned here instead.
-    return RapidOCR(params={"Global.use_cls": False, "Global.text_score": 0, "Global.log_level": "critical"})
+    options = {"use_cls": False, "text_score": 0, "max_side_len": LONGEST_READING_SIDE, "log_level": "critical"}
+    return RapidOCR(params={f"Global.{name}": value for name, value in options.items()})
 
 
 def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
-    image = page_image(path, is_pdf, number, READING_SIDE)
+    image = image_to_read(path, is_pdf, number)
     quarter, strips = _right_way_up(image)
     strips = [strip for strip in strips if strip.confidence >= LEGIBLE]
     tilt = _tilt(strips)
@@ -51,7 +52,10 @@ def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
 
 
 def _read(image: Image.Image) -> list[_Strip]:
-    found = _engine()(image, return_word_box=True, return_single_char_box=True)
+    # RapidOCR enlarges a picture until its short side is 736 pixels, which would make a thin one enormous.
+    paper = Image.new("RGB", (max(image.width, image.height // 8), max(image.height, image.width // 8)), "white")
+    paper.paste(image)
+    found: Any = _engine()(paper, return_word_box=True, return_single_char_box=True)
     if not getattr(found, "txts", None):
         return []
     return [
@@ -61,14 +65,19 @@ def _read(image: Image.Image) -> list[_Strip]:
 
 
 def _right_way_up(image: Image.Image) -> tuple[int, list[_Strip]]:
-    readings = {0: _read(image)}
-    sideways = sum(strip.height - strip.length for strip in readings[0]) > 0
-    if sideways:  # RapidOCR turns tall strips anticlockwise, so its confidence tells which way the page lies
-        quarter = 90 if _confidence(readings[0]) >= SURE else 270
-        return quarter, _read(image.rotate(quarter, expand=True))
-    if readings[0] and _confidence(readings[0]) < SURE:
-        readings[180] = _read(image.rotate(180))
+    """The shape of the strips tells whether the page lies on its side, and their legibility which way up it is."""
+    first = _read(image)
+    readings = {}
+    for quarter in (90, 270) if sum(map(_upright_excess, first)) > 0 else (0, 180):
+        readings[quarter] = _read(image.rotate(quarter, expand=True)) if quarter else first
+        if not first or _confidence(readings[quarter]) >= SURE:
+            break
     return max(readings.items(), key=lambda reading: _confidence(reading[1]))
+
+
+def _upright_excess(strip: _Strip) -> float:
+    xs, ys = zip(*strip.corners, strict=True)
+    return (max(ys) - min(ys)) - (max(xs) - min(xs))
 
 
 def _confidence(strips: list[_Strip]) -> float:

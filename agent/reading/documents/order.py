@@ -15,7 +15,7 @@ PROSE_LINES = 4
 def reading_order(words: Sequence[Word]) -> list[Row]:
     rows = [phrases_of(line) for line in lines_of(words)]
     for gutter in _gutters(rows):
-        runs = [(crossed, list(run)) for crossed, run in groupby(rows, key=lambda row: _crosses(row, gutter))]  # noqa: B023
+        runs = [(crossed, list(run)) for crossed, run in groupby(rows, key=lambda row: _crosses(row, gutter))]
         rows = [row for crossed, run in runs for row in (run if crossed else _by_column(run, gutter))]
     return rows
 

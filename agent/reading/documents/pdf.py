@@ -50,27 +50,36 @@ def inspect(path: str) -> tuple[int, list[str]]:
         return count, [mended] if document.is_repaired else []
 
 
-def texts(path: str, first: int, last: int) -> list[str | None]:
-    """Each page's text, or None where it must be read as a picture."""
+def texts(path: str, first: int, last: int) -> list[tuple[str | None, bool]]:
+    """Each page's text, or None where it must be read as a picture, and whether the page is a scan."""
     with _open(path) as document:
-        found = ((page, page_text(_sheet(page).words)) for page in document.pages(first - 1, last))
-        return [None if _needs_ocr(page, text) else text for page, text in found]
+        return [_text(page) for page in document.pages(first - 1, last)]
 
 
-def _needs_ocr(page: pymupdf.Page, text: str) -> bool:
-    if text.count("\ufffd") > 0.2 * len(text):
-        return True
-    if len(text) > STAMP_CHARACTERS:
-        return False
-    pictured = sum((pymupdf.Rect(image["bbox"])).get_area() for image in page.get_image_info())
-    if not text:
-        return bool(pictured or page.get_cdrawings())  # letters may be drawn as outlines
-    return pictured > 0.4 * page.rect.get_area() and not _has_hidden_text(page)
+def _text(page: pymupdf.Page) -> tuple[str | None, bool]:
+    text = page_text(_sheet(page).words)
+    is_picture = (len(text) <= STAMP_CHARACTERS or bool(page.get_images())) and _pictured(page) > 0.4
+    if is_picture and _has_hidden_text(page):
+        return text, True
+    garbled = text.count("\ufffd") > 0.2 * len(text)
+    drawn = not text and (_pictured(page) or page.get_cdrawings())  # letters may be drawn as outlines
+    return (None, True) if garbled or drawn or (is_picture and len(text) <= STAMP_CHARACTERS) else (text, False)
+
+
+def _pictured(page: pymupdf.Page) -> float:
+    """The share of the page that pictures cover."""
+    return sum(pymupdf.Rect(image["bbox"]).get_area() for image in page.get_image_info()) / page.rect.get_area()
 
 
 def _has_hidden_text(page: pymupdf.Page) -> bool:
     """A scanner's own OCR lies unseen over the picture."""
     return any(span["type"] == 3 for span in page.get_texttrace())
+
+
+def has_pasted_picture(path: str, number: int) -> bool:
+    """Whether a picture is large enough to be of a table, and is no backdrop to the page's text."""
+    with _open(path) as document:
+        return 0.1 < _pictured(document[number - 1]) < 0.8
 
 
 def sheet(path: str, number: int) -> Sheet:
@@ -163,7 +172,7 @@ def _rulings(page: pymupdf.Page) -> list[Any]:
     importlib.import_module("pymupdf.layout")
     page.get_layout(return_raw=True)
     found = []
-    for group in page.layout_information:
+    for group in page.layout_information or []:
         if grid := group.get("table_grid"):
             left, top, right, bottom = group["group_bbox"][:4]
             xs = [left, *(left + x for x in grid.v_lines), right]

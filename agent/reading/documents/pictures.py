@@ -11,7 +11,7 @@ from agent.reading.documents.words import Point, Sheet, joined, lines_of, phrase
 
 MAX_PIXELS = 210_000_000  # the largest phone cameras give 200 million
 MAX_FRAMES = 2000
-READING_SIDE = 2000
+READING_SIDE, LONGEST_READING_SIDE = 2000, 8000
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF")
 _MARKER, _MARKER_EDGE = (255, 214, 0, 90), (226, 110, 0, 255)
@@ -38,7 +38,7 @@ def inspect(path: str) -> tuple[int, list[str]]:
     if count > MAX_FRAMES:
         raise UnreadableError(f"has {count:,} pages, and the limit is {MAX_FRAMES:,}. Split it into parts.")
     page_image(path, False, 1, 64)  # a file that was cut short shows only when decoded
-    return count, []
+    return count, [f"It has {count:,} pages."] if count > 1 else []
 
 
 def page_image(path: str, is_pdf: bool, number: int, longest_side: int) -> Image.Image:
@@ -51,6 +51,14 @@ def page_image(path: str, is_pdf: bool, number: int, longest_side: int) -> Image
         image = _on_paper(ImageOps.exif_transpose(stored))
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     return image
+
+
+def image_to_read(path: str, is_pdf: bool, number: int) -> Image.Image:
+    """The page at a size that suits OCR. A long one, such as a scrolling screenshot, may be longer to stay legible."""
+    image = page_image(path, is_pdf, number, READING_SIDE)
+    if max(image.size) < READING_SIDE or min(image.size) >= READING_SIDE / 2:
+        return image
+    return page_image(path, is_pdf, number, min(READING_SIDE**2 // (2 * min(image.size)), LONGEST_READING_SIDE))
 
 
 def _on_paper(image: Image.Image) -> Image.Image:
@@ -82,7 +90,7 @@ def rulings(path: str, is_pdf: bool, number: int, read: list[Any]) -> list[Any]:
     from agent.reading.documents import pdf
 
     sheet = Sheet.from_json(read)
-    image = page_image(path, is_pdf, number, READING_SIDE)
+    image = image_to_read(path, is_pdf, number)
     level = image.rotate(sheet.angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
     phrases = [joined(phrase) for line in lines_of(sheet.words) for phrase in phrases_of(line)]
     return pdf.rulings_in_picture(level, phrases, sheet.level_size)

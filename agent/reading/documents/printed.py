@@ -5,8 +5,9 @@ import re
 import pyarrow as pa
 
 from agent.reading.documents.blocks import Block
+from agent.reading.documents.cells import is_amount, is_date
 from agent.reading.documents.continued import nearest
-from agent.reading.documents.headings import header_rows
+from agent.reading.documents.headings import Extent, header_rows
 from agent.reading.documents.scales import is_caption, scale_in
 from agent.reading.tables import table_from_grid
 from agent.records.files import Table, TableFix
@@ -14,52 +15,89 @@ from agent.records.files import Table, TableFix
 CAPTION_LINES = 8  # how far above a table its scale may be stated
 
 _CARRIED = re.compile(r"\b(carried|brought) (forward|fwd|over)\b|\b[bc]/f(wd)?\b", re.IGNORECASE)
+_SUMMARY = re.compile(r"(sub-?|grand )?totals?\b|closing|ending balance", re.IGNORECASE)
 
 
 def table_of(blocks: list[Block]) -> tuple[Table, pa.Table] | None:
     first = blocks[0]
-    bodies = [[_placed(row, block, first) for row in block.body] for block in blocks]
-    cells = [row for block, body in zip(blocks, bodies, strict=True) for row in _header(block, first) + body]
+    columns = first.extents if first.headings else max((block.extents for block in blocks), key=len)
+    bodies = [[_placed(row, block, columns) for row in block.body] for block in blocks]
+    headers = [header_rows(block.headings, len(columns)) for block in blocks]
     rows, carried = _without_carried_rows(bodies)
-    body = [row for row in rows if not is_caption(" ".join(row).strip()) or sum(map(bool, row)) > 1]
+    rows = [row for row in rows if not is_caption(" ".join(row).strip()) or sum(map(bool, row)) > 1]
+    body, dated = _with_dates_repeated(_with_labels_out_of_amounts(rows))
     header = [_names(first)] if first.headings else []
     if not (found := table_from_grid(header + body, TableFix(header_row=len(header)), printed=True)):
         return None
     table, frame = found
     caption = _caption(first)
-    notes = [f"The page gives the scale: “{caption}”. Figures are kept as printed."] if caption else []
-    if carried:
-        notes.append(f"Left out {carried} rows that only carry a balance from one page to the next.")
+    notes = {
+        f"The page gives the scale: “{caption}”. Figures are kept as printed.": caption,
+        "Read from pixels by OCR, which can misread a digit.": any(block.by_ocr for block in blocks),
+        "Left out the rows that only carry a balance from one page to the next.": carried,
+        "A date that is printed once for several entries was repeated on each.": dated,
+    }
     return table.but(
         part=f"p{first.page}" + (f"_{first.number}" if first.number > 1 else ""),
         pages=[block.page for block in blocks],
-        cells=cells,
+        cells=[row for header, body in zip(headers, bodies, strict=True) for row in header + body],
         scale=scale_in(caption),
-        notes=table.notes + notes,
+        notes=table.notes + [note for note, applies in notes.items() if applies],
     ), frame
 
 
-def _header(block: Block, first: Block) -> list[list[str]]:
-    return header_rows(block.headings, len(first.extents))
-
-
-def _placed(row: list[str], block: Block, first: Block) -> list[str]:
-    """A later page's row in the first page's columns: with no header, it has none where it has no text."""
-    if len(row) == len(first.extents):
+def _placed(row: list[str], block: Block, columns: list[Extent]) -> list[str]:
+    """A page's row in the whole table's columns: with no header, a page has none where it has no text."""
+    if len(row) == len(columns):
         return row
-    placed = [""] * len(first.extents)
+    placed = [""] * len(columns)
     for extent, text in zip(block.extents, row, strict=True):
-        place = nearest(extent, first.extents)
+        place = nearest(extent, columns)
         placed[place] = f"{placed[place]} {text}".strip()
     return placed
 
 
-def _without_carried_rows(bodies: list[list[list[str]]]) -> tuple[list[list[str]], int]:
+def _with_labels_out_of_amounts(rows: list[list[str]]) -> list[list[str]]:
+    """An invoice sets "Subtotal" and "VAT" under its prices, which would make them text. They move to the items."""
+    columns = list(zip(*rows, strict=True))
+    items = next((n for n, column in enumerate(columns) if _is_wording(column[0])), len(columns))
+    moved = []
+    for row in map(list, rows):
+        at = next((n for n, text in enumerate(row) if text), 0)
+        if at > items and is_amount(columns[at][0]) and _is_wording(row[at]) and is_amount(row[-1]):
+            row[items], row[at] = row[at], ""
+        moved.append(row)
+    return moved
+
+
+def _with_dates_repeated(rows: list[list[str]]) -> tuple[list[list[str]], bool]:
+    """Banks print a day's date only beside its first entry."""
+    dated = [n for n, row in enumerate(rows) if is_date(row[0])]
+    if not dated or any(row[0] and not is_date(row[0]) for row in rows[dated[0] : dated[-1]]):
+        return rows, False
+    filled, day = [], ""
+    for first, *rest in rows:
+        day = first or day
+        is_entry = is_date(day) and any(map(is_amount, rest)) and _is_described(rest)
+        filled.append([day if is_entry else first, *rest])
+    return filled, filled != rows
+
+
+def _is_described(cells: list[str]) -> bool:
+    texts = [text for text in cells if _is_wording(text)]
+    return bool(texts) and not any(map(_SUMMARY.match, texts))
+
+
+def _is_wording(text: str) -> bool:
+    return any(map(str.isalpha, text)) and not is_amount(text) and not is_date(text)
+
+
+def _without_carried_rows(bodies: list[list[list[str]]]) -> tuple[list[list[str]], bool]:
     """Drops "carried forward" and "brought forward" where pages meet. The opening balance stays."""
     rows = [row for body in bodies for row in body]
     seams = [row for body in bodies[:-1] for row in body[-1:]] + [row for body in bodies[1:] for row in body[:1]]
     carried = {id(row) for row in seams if _CARRIED.search(" ".join(row))}
-    return [row for row in rows if id(row) not in carried], len(carried)
+    return [row for row in rows if id(row) not in carried], bool(carried)
 
 
 def _names(block: Block) -> list[str]:

@@ -26,10 +26,18 @@ class Ruling(NamedTuple):
 def mended(rulings: list[Ruling], page: list[Line], gap: float) -> list[Ruling]:
     for run in _runs_of_entries(page):
         rulings = _with_run(rulings, run, page)
-    rulings = [
-        _with_last_wraps(_with_true_columns(ruling, page, gap), page) for ruling in rulings if ruling.lines(page)
-    ]
-    return sorted(rulings, key=lambda ruling: ruling.ys[0])
+    return _finished(rulings, page, gap)
+
+
+def strays(rulings: list[Ruling], page: list[Line], gap: float) -> list[Ruling]:
+    """Entries too few to pass for a table. They may be the first or last rows of one on the next page or the last."""
+    runs = (run for run in _runs_of_entries(page) if not any(ruling.lines(run) for ruling in rulings))
+    return _finished([_ruled(run, [], page) for run in runs if _holds_amounts(run)], page, gap)
+
+
+def _finished(rulings: list[Ruling], page: list[Line], gap: float) -> list[Ruling]:
+    filled = sorted((ruling for ruling in rulings if ruling.lines(page)), key=lambda ruling: ruling.ys[0])
+    return [_with_last_wraps(_with_true_columns(ruling, page, gap), page) for ruling in filled]
 
 
 def _pieces(line: Line) -> list[Word]:
@@ -92,13 +100,16 @@ def _with_run(rulings: list[Ruling], run: list[Line], page: list[Line]) -> list[
         return [ruling for ruling in rulings if ruling not in touched] + _cut_above(touched[0], run, page)
     if len(run) < MIN_ROWS or whole or side_by_side or (not touched and not _holds_amounts(run)):
         return rulings
-    box = joined([word for line in run for word in line])
+    return [ruling for ruling in rulings if ruling not in touched] + [_ruled(run, touched, page)]
+
+
+def _ruled(run: list[Line], touched: list[Ruling], page: list[Line]) -> Ruling:
+    """A ruling by the white between the run's words, that covers its header and those other rulings too."""
     top = min([_header_top(run, page), *(ruling.ys[0] for ruling in touched)])
-    bottom = max([box.bottom, *(ruling.ys[-1] for ruling in touched)])
+    bottom = max([joined(run[-1]).bottom, *(ruling.ys[-1] for ruling in touched)])
     inside = [joined(line) for line in page if top <= joined(line).y <= bottom]
     xs = [joined(inside).left, *((left + right) / 2 for left, right in _channels(run)), joined(inside).right]
-    ys = [top, *((upper.y + lower.y) / 2 for upper, lower in pairwise(inside)), bottom]
-    return [ruling for ruling in rulings if ruling not in touched] + [Ruling(xs, ys)]
+    return Ruling(xs, [top, *((upper.y + lower.y) / 2 for upper, lower in pairwise(inside)), bottom])
 
 
 def _cut_above(ruling: Ruling, run: list[Line], page: list[Line]) -> list[Ruling]:

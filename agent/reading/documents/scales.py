@@ -9,7 +9,8 @@ _WORD = r"(thousand|million|billion|trillion)"
 _OF_THINGS = rf"(?! of (?!{_MONEY}|U\.?S\.?|\w+ (?:dollars|francs)|yen))"
 _CAPTION = re.compile(
     rf"\bin {_WORD}s\b{_OF_THINGS}|\( ?{_WORD}s?\b{_OF_THINGS}|^{_WORD}s\b{_OF_THINGS}"
-    rf"|(?<!\d)(?<!\d ){_MONEY} ?(?:in )?(?:{_WORD}s?|(['’]?000|k|mm?|mn|bn)s?)\b(?![.,]\d)|\((?:in )?(['’]?000)['’]?s?(?: omitted)?\)",
+    rf"|(?<!\d)(?<!\d ){_MONEY} ?(?:in )?(?:{_WORD}s?|(['’]?000|k|mm?|mn|bn)s?)\b(?![.,]\d)"
+    r"|\((?:in )?(['’]?000)['’]?s?(?: omitted)?\)",
     re.IGNORECASE,
 )
 _SHORT = {"000": "thousand", "k": "thousand", "m": "million", "mm": "million", "mn": "million", "bn": "billion"}

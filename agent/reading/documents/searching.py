@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
+from textwrap import wrap
 
 from agent.reading.documents.document import Document
 from agent.reading.documents.queries import match_expression, searchable
@@ -50,7 +51,7 @@ def _head_and_body(text: str) -> tuple[str, str]:
 
 def _snippet(text: str, expression: str) -> str:
     """The best lines and as many of their neighbours as fit, in the page's order."""
-    lines = text.split("\n")
+    lines = [part for line in text.split("\n") for part in wrap(line, SNIPPET_CHARACTERS)] or [""]
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(_CREATE)
         database.executemany("insert into texts(rowid, body) values (?, ?)", enumerate(map(searchable, lines)))
@@ -58,7 +59,7 @@ def _snippet(text: str, expression: str) -> str:
     chosen: set[int] = set()
     room = SNIPPET_CHARACTERS
     for n in (n + step for step in (0, 1, -1, 2, -2, 3, -3) for n in best):
-        if 0 <= n < len(lines) and n not in chosen and (len(lines[n]) <= room or not chosen):
+        if 0 <= n < len(lines) and n not in chosen and len(lines[n]) <= room:
             chosen.add(n)
             room -= len(lines[n]) + 1
     shown = "\n".join(lines[n] if n in chosen else "…" for n in range(min(chosen), max(chosen) + 1))
