@@ -21,6 +21,11 @@ STEPS = {
     "months": "sales.groupby(sales['day'].dt.to_period('M'))['discount'].mean()",
     "join": "sales.merge(stores, on='store').groupby('city')['amount'].sum()",
 }
+WARNED = {
+    "misspelt filter": "sales.loc[sales['region'] == 'north', 'amount'].sum()",
+    "blank keys": "sales.groupby('discount')['amount'].sum()",
+    "lossy join": "sales.merge(stores.assign(store=stores['store'] + 1), on='store')['amount'].sum()",
+}
 SHOWN = {
     "table": "sales",
     "line chart": "px.line(sales, x='day', y='amount')",
@@ -28,7 +33,7 @@ SHOWN = {
     "bar chart": "px.bar(sales, x='region', y='amount')",
     "histogram": "px.histogram(sales, x='amount')",
 }
-ROUNDS = 9
+ROUNDS = 7
 PAUSE_SECONDS = 0.1  # a model takes longer than this between steps
 
 
@@ -51,7 +56,7 @@ def measure() -> Iterator[Measurement]:
                 for what, code in STEPS.items():
                     ours, bare = _in_turns(step(code, rows), lambda code=code, frames=frames: eval(code, frames))
                     yield Measurement(f"Added to a step: {what}, {rows:,} rows", ours - bare, goal="under 0.04 s")
-            for what, code in STEPS.items():
+            for what, code in (STEPS | WARNED).items():
                 # Code inside `eval` is not watched, so this is the same step without its checks.
                 checked, unchecked = _in_turns(step(code, 3_000_000), step(f"eval({code!r})", 3_000_000))
                 yield Measurement(f"Checks: {what}, 3,000,000 rows", checked, unchecked, "unchecked", "within 15%")

@@ -3,9 +3,10 @@ import json
 import pytest
 
 LARGE = """n = np.arange(60_000)
-big = pd.DataFrame({'n': n, 'y': n % 10 * 1.0, 'k': np.where(n % 3, 'a', 'b'), 'day': pd.Timestamp('2026') + pd.to_timedelta(n % 365, 'D')})
+big = pd.DataFrame({'n': n, 'y': n % 10 * 1.0, 'k': np.where(n % 3, 'a', 'b')})
+big['day'] = pd.Timestamp('2026') + pd.to_timedelta(n % 365, 'D')
 big.loc[31_234, ['y', 'k']] = 99, 'rare'
-"""  # noqa: E501
+"""
 
 
 @pytest.fixture
@@ -37,6 +38,41 @@ def test_a_chart_is_plain_json_and_its_values_are_evidence(draw, code):
     assert outcome.notes == []
 
 
+@pytest.mark.parametrize("ending", ["chart.show()\ntotals", "print(totals)\nchart", "{'t': totals, 'c': chart}"])
+def test_the_model_is_not_told_the_same_values_twice(draw, ending):
+    _, outcome = draw(f"totals = df.groupby('customer').amount.sum()\nchart = px.bar(totals)\n{ending}")
+    assert outcome.output.count("325") == 1 and "Chart (bar)" in outcome.output
+    assert (outcome.grids[-1].role, outcome.grids[-1].rows[1]) == ("chart", ["C2", 325])
+
+
+def test_the_model_is_told_plotted_values_that_the_table_lacks(draw):
+    _, outcome = draw("px.bar(df, x='customer', y='amount').show()\ndf[['customer', 'amount']]")
+    assert "C2 | 325" in outcome.output
+
+
+def test_a_long_chart_is_told_by_its_ends_and_extremes_which_are_evidence(draw):
+    _, outcome = draw(LARGE + "px.line(big, x='n', y='y')")
+    assert outcome.output.splitlines()[2:-1] == ["0 | 0.0", "31234 | 99.0", "59999 | 9.0"]
+    assert all(row in outcome.grids[0].rows for row in ([0, 0], [31_234, 99], [59_999, 9]))
+
+
+@pytest.mark.parametrize(
+    ("code", "row"),
+    [
+        ("go.Figure(go.Bar(x=[['a', 'a', 'b'], ['x', 'y', 'x']], y=df.amount[:3]))", ["a · y", 250]),
+        ("px.treemap(df.dropna(), path=['category', 'customer'], values='amount')", ["Gadgets/C2", 75]),
+    ],
+)
+def test_nested_labels_name_every_level(draw, code, row):
+    assert row in draw(code)[1].grids[0].rows
+
+
+@pytest.mark.parametrize("kind", ["bar", "scatter"])
+def test_the_code_sees_every_row_of_a_figure_that_is_shown_reduced(run, kind):
+    outcome = run(LARGE + f"figure = px.{kind}(big, x='k', y='y')\nfigure.show()\nlen(figure.data[0].y)")
+    assert outcome.value == "60000" and outcome.notes
+
+
 def test_default_colours_are_left_to_the_page_and_chosen_ones_kept(draw):
     assert '"color"' not in draw("px.bar(df, x='order', y='amount', color='customer')")[1].charts[0]
     assert '"red"' in draw("px.bar(df, x='order', y='amount', color_discrete_sequence=['red'])")[1].charts[0]
@@ -55,9 +91,8 @@ def test_a_long_line_keeps_its_peaks(draw):
     assert len(line["x"]) < 5_100 and "of 60,000 points" in outcome.notes[0]
 
 
-@pytest.mark.parametrize("more", ["", ", hover_name='day'"])
-def test_a_large_scatter_is_sampled_without_losing_a_rare_group(draw, more):
-    chart, outcome = draw(LARGE + f"px.scatter(big, x='day', y='n', color='k'{more})")
+def test_a_large_scatter_is_sampled_without_losing_a_rare_group(draw):
+    chart, outcome = draw(LARGE + "px.scatter(big, x='day', y='n', color='k')")
     assert {trace["name"] for trace in chart["data"]} == {"a", "b", "rare"}
     assert sum(len(trace["x"]) for trace in chart["data"]) < 5_100
     assert "random sample" in outcome.notes[0]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from agent.frames import open_frame
-from agent.sandbox import Sandbox
+from agent.sandbox import Sandbox, transfer
 
 SECRET = "canary-7f3a"
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no confinement; steps wait for approval")
@@ -155,10 +155,14 @@ def test_a_flood_of_output_is_cut(run, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+OWN_PIPE = """import gc, io, os
+pipe = next(o for o in gc.get_objects() if type(o) is io.BufferedWriter and o.fileno() > 2)"""
+
+
 def forging(*packets):
     """Code that writes its own reply on the step's own pipe, in place of the honest one."""
     data = b"".join(len(packet).to_bytes(8, "little") + packet for packet in packets)
-    return f"import gc, io, os\npipe = next(o for o in gc.get_objects() if type(o) is io.BufferedWriter and o.fileno() > 2)\npipe.write({data!r}); pipe.flush(); os._exit(0)"  # noqa: E501
+    return f"{OWN_PIPE}\npipe.write({data!r}); pipe.flush(); os._exit(0)"
 
 
 def reply(**fields):
@@ -178,6 +182,7 @@ ONE_ROW = (1).to_bytes(8, "little")
         [reply(tables_used={"never_offered": 1})],
         [reply(grids=[{**GRID, "role": "value", "rows": [[1, 2]]}])],
         [reply(grids=[{**GRID, "role": "value", "rows": [[float("nan")]]}])],
+        [reply(grids=[{**GRID, "role": "value", "rows": [[10**400]]}])],
         [reply(grids=[GRID])],
         [reply(charts=[json.dumps({"data": [{"type": "scattermap"}], "layout": {}})])],
         [reply(grids=[GRID], fields=[["a", "binary", None]])],
@@ -192,6 +197,16 @@ def test_a_forged_reply_is_thrown_away(run, keep, packets):
     assert list(keep.parent.glob("*")) == []
 
 
+def test_an_endless_reply_is_refused_unread(run):
+    assert "too large" in run(f"{OWN_PIPE}\nwhile True: pipe.write(b'x' * 9999)").error
+
+
+def test_a_result_table_cannot_fill_the_disk(run, keep, monkeypatch):
+    monkeypatch.setattr(transfer, "TABLE_BYTES", 1 << 20)
+    assert "too large" in run("pd.Series(np.ones(1_000_000))").error
+    assert list(keep.parent.glob("*")) == []
+
+
 def test_a_step_that_dies_is_an_error_and_leaves_no_half_written_table(run, keep):
     outcome = run(forging(reply(grids=[GRID], fields=[["a", "int64", None]]), ONE_ROW))
     assert "ended without a result" in outcome.error
@@ -199,7 +214,7 @@ def test_a_step_that_dies_is_an_error_and_leaves_no_half_written_table(run, keep
 
 
 def test_no_chart_can_fetch_or_link(run):
-    address = "http://127.0.0.1:1/leak"
+    address = "https://canary.invalid/leak"
     layout = {
         "images": [{"source": address}],
         "images[0].source": address,

@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 import pytest
 
 from agent.errors import StoppedError
-from agent.sandbox import Sandbox, macos, processes
+from agent.frames import open_frame, write_table
+from agent.sandbox import Protection, Sandbox, macos, processes, runner
 from agent.sandbox.libraries import readable_paths
 
 LINUX = sys.platform == "linux"
@@ -75,6 +77,28 @@ def test_twenty_steps_at_once_each_get_their_own_answer(sandbox, tables, tmp_pat
         assert list(pool.map(ask, range(20))) == [(f"mine is {n}", str(555 + n)) for n in range(20)]
 
 
+@either_way
+def test_two_conversations_at_once_see_only_their_own_table_and_prints(make, sandbox, tmp_path, fork):
+    shared = sandbox if fork else make(30, 512, fork=False)
+
+    def ask(owner):
+        write_table(pa.table({"owner": [owner]}), tmp_path / owner)
+        code = """import time
+pd.seen = [*getattr(pd, 'seen', []), df.owner[0]]
+for _ in range(3): print(*pd.seen); time.sleep(0.05)
+df"""
+        outcome = shared.run(code, {"t": tmp_path / owner}, df="t", keep=tmp_path / f"{owner}.result")
+        return outcome.printed.split(), open_frame(tmp_path / f"{owner}.result")["owner"].tolist()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(ask, "ab")) == [(["a"] * 3, ["a"]), (["b"] * 3, ["b"])]
+
+
+def test_a_result_that_cannot_be_saved_says_so(run, keep):
+    keep.parent.write_text("a file, where the folder should be")
+    assert "could not be saved" in run("df").error
+
+
 def test_a_step_changes_nothing_for_the_next(run):
     assert run("df.loc[0, 'amount'] = 0\norders['amount'] *= 2\npd.left_behind = 1\ndf.amount.sum()").value == "910"
     assert run("df.amount.sum(), hasattr(pd, 'left_behind')").value == "(555, False)"
@@ -108,6 +132,7 @@ sandbox.run({BUSY!r}, {{}}, df=None, keep=Path("unused"), stopped=lambda: print(
 
 
 @on_linux
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced(run, make):
     before = set(psutil.Process().children())
     sandbox = make(30, 512)
@@ -133,6 +158,31 @@ def test_a_missing_layer_is_reported_and_steps_still_run(run, make, monkeypatch,
     assert not sandbox.protection().confined
     assert breach in sandbox.protection().summary
     assert run("orders.amount.sum()", sandbox).value == "555"
+
+
+@on_linux
+@pytest.mark.slow
+def test_a_step_is_not_run_if_confinement_fails_after_the_self_test_passed(run, make, monkeypatch):
+    monkeypatch.setattr(processes, "START", f"{processes.START}; sys.modules['pyseccomp'] = None")
+    monkeypatch.setattr(runner, "prove", lambda _: Protection(True, ""))
+    sandbox = make(30, 512)
+    sandbox.protection()
+    outcome = run("print('ran')", sandbox)
+    assert ("could not confine" in outcome.error, outcome.printed) == (True, "")
+
+
+@on_linux
+@pytest.mark.slow
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_need_none_of_linuxs_modules(platform):
+    program = f"""
+import sys, subprocess, pandas, plotly.express, psutil, pyarrow, agent.settings
+sys.platform = {platform!r}
+sys.modules.update(dict.fromkeys(["fcntl", "resource", "pyseccomp", "py_landlock"]))
+import agent.sandbox.keeper, agent.sandbox.worker
+print([name for name in ("linux", "forking", "macos") if "agent.sandbox." + name in sys.modules])"""
+    with python(program) as app:
+        assert app.stdout.read() == ("['macos']\n" if platform == "darwin" else "[]\n")
 
 
 def test_a_worker_that_cannot_start_is_an_error_and_not_confined(run, make, monkeypatch):

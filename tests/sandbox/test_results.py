@@ -125,6 +125,7 @@ def test_a_step_reports_the_tables_that_it_read(run, code, used):
         ("df.fillna(method='ffill')", "ffill()"),
         ("df.resample('M', on='day').size()", "'ME'"),
         ("df['amount'][0] = 1", "df.loc"),
+        ("import warnings\nwarnings.filterwarnings('ignore')\ndf['category'].fillna('', inplace=True)", "df.loc"),
         ("df.mean()", "numeric_only"),
         ("import matplotlib.pyplot as plt", "px.bar"),
         ("df.plot(x='order', y='amount', figsize=(1, 1))", "px.bar"),
@@ -141,6 +142,12 @@ def test_a_step_reports_the_tables_that_it_read(run, code, used):
 )
 def test_a_failure_says_how_to_mend_it(run, code, says):
     assert says in run(code).error
+
+
+def test_unseeded_generators_differ_from_each_other_but_not_from_run_to_run(run):
+    code = "[np.random.default_rng().random() for _ in range(2)]"
+    [[_, first], [_, second]] = rows = run(code).grids[0].rows
+    assert first != second and run(code).grids[0].rows == rows
 
 
 def test_what_was_printed_survives_a_failure(run):

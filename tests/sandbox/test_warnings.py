@@ -1,4 +1,8 @@
+import numpy as np
+import pandas as pd
 import pytest
+
+from agent.frames import as_table, open_frame
 
 MISLEADING = {
     "repeats 2 of the 6 rows of orders, giving 8, because customers has several rows for a key ('C2')": [
@@ -11,6 +15,11 @@ MISLEADING = {
     "repeats 2 of the 4 rows of tiers": [
         "orders.merge(tiers.head(4)).groupby('tier').agg({'amount': 'sum', 'target': 'sum'})",
         "orders.merge(tiers.head(4)).pivot_table(index='tier', values='target', aggfunc='sum')",
+        "np.sum(orders.merge(tiers.head(4))['target'].fillna(0))",
+        "m = orders.merge(tiers.head(4))\ncolumn = 'target'\nm.groupby('tier')[column].agg(total='sum')",
+        "orders.merge(tiers.head(4)).groupby('tier').sum(numeric_only=True)[['amount', 'target']]",
+        "m = tiers.head(4).merge(orders)\nm['gap'] = m.target - m.amount\nm.gap.sum()",
+        "px.bar(orders.merge(tiers.head(4)), x='tier', y='target')",
     ],
     "drops 1 of the 6 rows of orders, whose keys are not in active ('C9')": [
         "orders.merge(active, on='customer')['amount'].sum()",
@@ -18,7 +27,11 @@ MISLEADING = {
         "orders.join(active.set_index('customer'), on='customer', how='inner')",
     ],
     "not in the right table ('C9')": ["orders.merge(active[['customer']]).shape[0]"],
-    "'fx' is blank for them": ["m = orders.merge(active, how='left')\n(m.amount * m['fx']).sum()"],
+    "'fx' is blank for them": [
+        "m = orders.merge(active, how='left')\n(m.amount * m['fx']).sum()",
+        "m = orders.merge(active, how='left')\n(m.amount - m.fx).sum()",
+        "orders.merge(active, how='left').eval('amount * fx').sum()",
+    ],
     "leaves out 1 of 6 rows, where 'category' is blank": [
         "orders.groupby('category')['amount'].sum()",
         "orders.groupby(['customer', 'category'], as_index=False).size()",
@@ -28,6 +41,7 @@ MISLEADING = {
         "pd.crosstab(orders.customer, orders.category)",
         "orders.category.value_counts(normalize=True)",
         "orders.value_counts(['category'])",
+        "print(orders.customer.value_counts(dropna=True))\norders.groupby('category').size()",
     ],
     "where 'since' is blank": ["orders.merge(active, how='left').groupby('since').amount.sum()"],
     "No row has 'widgets' in 'category'. The nearest is 'Widgets'": [
@@ -38,9 +52,17 @@ MISLEADING = {
         "wanted = 'widgets'\norders.query('category == @wanted')",
         "orders[orders.category.isin(['Gadgets', 'widgets'])]",
         "orders.query(\"category in ['widgets']\")",
+        "orders.apply(lambda row: row['category'] == 'widgets', axis=1).sum()",
+        "orders['category'].apply(lambda kind: 1 if kind == 'widgets' else 0).sum()",
+        "orders.dropna().category.value_counts().get('widgets', 0)",
+        "orders.dropna().groupby('category').size().reindex(['widgets', 'gadgets'])",
     ],
     "The nearest is 'widgets'": ["orders[orders.category.str.lower() == 'Widgets']"],
-    "It holds 'Widgets', 'Gadgets'": ["orders[orders.category == 'Tools']"],
+    "It holds 'Widgets', 'Gadgets'": [
+        "orders[orders.category == 'Tools']",
+        "orders[orders.category.isin(['Widgets', 'Tools'])]",
+        "orders[orders.category == 1]",
+    ],
     "The nearest is 2026": ["orders[orders.day.dt.year == 2025]"],
     "No row has '2020' in 'since'. The nearest is 2020": ["active[active.since == '2020']"],
     "No row has 2 in 'weight'. The nearest is '2'": ["orders[orders.weight == 2]"],
@@ -56,6 +78,7 @@ MISLEADING = {
     "map turned 1 of the 6 values of 'customer' into blanks ('C9')": [
         "(orders.amount * orders.customer.map(active.set_index('customer').fx)).sum()",
         "orders.customer.map({'C1': 'a', 'C2': 'b', 'C3': 'c'})",
+        "orders.customer.map({'C1': 'a', 'C2': 'b', 'C3': 'c'}.get)",
     ],
     "cut turned 1 of the 6 values": ["pd.cut(orders.amount, [0, 50, 100])"],
     "reads no table": [
@@ -63,6 +86,8 @@ MISLEADING = {
         "data = [{'a': 'x', 'b': 100}, {'a': 'y', 'b': 250}]\npd.DataFrame(data).b.sum()",
         "from io import StringIO\npd.read_csv(StringIO('a,b\\nx,100\\ny,250')).b.sum()",
         "sum([100, 250, 75])",
+        "rows = [('C1', 100), ('C2', 250)]\npd.DataFrame(rows, columns=['customer', 'amount'])",
+        "pd.DataFrame(dict(customer=['C1', 'C2'], amount=[100, 250]))",
         "pd.Series({'a': 100, 'b': 250, 'c': -75}).sum()",
         "px.bar(x=['a', 'b', 'c'], y=[100, 250, 75])",
     ],
@@ -125,6 +150,24 @@ HARMLESS = [
     "orders.merge(pd.DataFrame({'customer': ['C1', 'C2', 'C3', 'C9'], 'share': [1, 2, 3, 4]})).amount.sum()",
     "orders.amount.quantile([0.25, 0.5, 0.75])",
     "1200 * 1.05 ** 3",
+    "principal, rate, years = 1200, 0.05, 3\nprincipal * (1 + rate) ** years",
+    "m = orders.merge(tiers)\nm['rate'] = m.amount * m.rate\nm.rate.sum()",
+    "m = orders.merge(tiers)\n(m.amount - m.rate).sum()",
+    "m = orders.merge(tiers)\nm.amount.sum() / tiers.target.sum()",
+    "g = orders.merge(tiers).groupby('customer').agg({'amount': 'sum', 'target': 'first'})\ng['target'].sum()",
+    "m = orders.merge(active, how='left').fillna({'fx': 1})\n(m.amount * m.fx).sum()",
+    "m = orders[['customer', 'amount']].merge(active, how='left').fillna(1)\n(m.amount * m.fx).sum()",
+    "m = orders.merge(customers, how='left', indicator=True)\nm[m._merge == 'left_only']",
+    "m = tiers.merge(orders, how='left')\nm[m.amount.isna()].customer",
+    "tiers[3:4].merge(orders, how='left')[['amount', 'target']].sum()",
+    "top = orders.groupby('customer').size().nlargest(2).rename('n').reset_index()\norders.merge(top).amount.sum()",
+    "orders.category.isna().sum(), orders.category.value_counts()",
+    "orders[orders.category.isin(['Widgets', 'Parts', 'Spares'])]",
+    "orders[orders.customer != 'Total']",
+    "orders.loc[:, orders.columns != 'Unnamed: 0']",
+    "(orders.customer.str.len() == 5).sum()",
+    "orders['size'] = np.where(orders.amount > 999, 'large', 'small')\n(orders['size'] == 'large').sum()",
+    "orders['category'] = orders.category.str.lower()\norders.apply(lambda row: row.category == 'widgets', axis=1)",
 ]
 
 
@@ -146,3 +189,19 @@ def test_a_warning_names_its_line_and_stays_out_of_the_output(run):
     outcome = run("total = 0\nfor _ in range(3):\n    total += orders.groupby('category').amount.sum().sum()\ntotal")
     assert [warning[:7] for warning in outcome.warnings] == ["Line 3:"]
     assert outcome.output == "1545"
+
+
+@pytest.mark.slow
+def test_no_check_changes_a_result(run, tables, keep):
+    """Against pandas in this process, where no check is installed."""
+    codes = [*HARMLESS, *(code for codes in MISLEADING.values() for code in codes)]
+    for code in (code for code in codes if "px." not in code):
+        names = {name: open_frame(path).copy() for name, path in tables.items()}
+        names |= {"df": names["orders"], "pd": pd, "np": np}
+        *lines, last = code.split("\n")
+        exec("\n".join(lines), names)
+        plain, outcome = eval(last, names), run(code)
+        if (table := as_table(plain)) is not None:
+            pd.testing.assert_frame_equal(open_frame(keep), table, check_dtype=False, obj=code)
+        elif isinstance(plain, int | float | np.number):
+            assert outcome.grids[0].rows == [["", plain]], code

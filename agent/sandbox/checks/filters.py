@@ -42,11 +42,9 @@ def check_row_by_row(watch: Watch) -> None:
                 name = _column_in(watch, left)
                 columns = [table[name] for table in watch.tables.values() if name in table.columns]
                 if len(columns) == 1 and columns[0].dtype == "str" and not _is_rewritten(watch, name):
-                    watch.line, comparison = (
-                        node.lineno,
-                        operator.eq if isinstance(node.ops[0], ast.Eq) else operator.ne,
-                    )
-                    _check_comparison(watch, comparison(columns[0], value), columns[0], value, comparison)
+                    watch.line = node.lineno
+                    if _is_in_doubt(watch, columns[0], value) and _folded(value) not in TOTALS:
+                        _judge(watch, columns[0], value, columns[0].eq(value).any())
 
 
 def _column_in(watch: Watch, node: ast.AST) -> str:
