@@ -119,7 +119,10 @@ def show_checks(checks: Iterable[Check]) -> None:
 def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
     say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=err)
     show_code(step.input.get("code", ""), err)
-    choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
+    try:
+        choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
+    except EOFError:
+        choice = "no"
     if choice == "no":
         engine.stop(run.id)
     else:

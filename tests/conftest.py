@@ -75,6 +75,17 @@ def chat(engine):
     return Chat(engine)
 
 
+@pytest.fixture
+def unconfined(monkeypatch):
+    """As on a machine whose self-test fails. Lists the code that was run."""
+    from agent.sandbox import Protection, Sandbox
+
+    ran, run = [], Sandbox.run
+    monkeypatch.setattr(Sandbox, "protection", lambda _: Protection(False, "The model's code is not confined here."))
+    monkeypatch.setattr(Sandbox, "run", lambda self, code, *a, **k: ran.append(code) or run(self, code, *a, **k))
+    return ran
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

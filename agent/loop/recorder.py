@@ -12,7 +12,6 @@ from agent.store import Claim
 
 DRAFT_EVERY_SECONDS = 0.08
 APPROVAL_POLL_SECONDS = 0.1
-NO_RESULT = "The code gave no result. End it with the expression that you want."
 UNCONFINED = (
     "This machine cannot confine code, and nobody is here to approve it. "
     "Run `footnote doctor`; to accept the risk, set FOOTNOTE_ALLOW_UNCONFINED=true."
@@ -62,7 +61,7 @@ class Recorder:
         except FootnoteError as error:
             outcome = Outcome(error=str(error))
         step = step.but(**dict(outcome), state="ended", seconds=round(time.monotonic() - started, 3))
-        self.save(step := step.but(output="\n".join(filter(None, [step.output, caveats(step)])) or NO_RESULT))
+        self.save(step := step.but(output="\n".join(filter(None, [step.output, caveats(step)]))))
         self.log(
             "step", step=number, tool=call.tool if call.tool in tools.TOOLS else None, ok=step.ok, seconds=step.seconds
         )

@@ -29,6 +29,8 @@ def execute(services: Services, run_id: str | None) -> None:
             if error := _attempt(recorder):
                 recorder.save(status="failed", error=error, draft="")
         run = recorder.run
+        if run.is_live:
+            _clear_up(recorder)
         status = "stopped" if run.is_live else run.status
         recorder.log("run", kind=run.kind, status=status, seconds=round(run.seconds, 3), **dict(run.usage))
         run_id = services.store.runs.next_queued(run.conversation)
@@ -48,6 +50,13 @@ def _attempt(recorder: Recorder) -> str | None:
         log.error(json.dumps({"event": "fault", "run": recorder.run.id, "type": type(error).__name__, "at": place}))
         return in_words(error)
     return None
+
+
+def _clear_up(recorder: Recorder) -> None:
+    """If a deletion is what stopped the run, its last step may have written something since."""
+    store, run = recorder.services.store, recorder.run
+    if all(other.id != run.id for other in store.runs.of(run.conversation)):
+        store.release(recorder.workspace.files, [run])
 
 
 def _carry_out(recorder: Recorder) -> dict[str, Any]:

@@ -1,0 +1,164 @@
+import io
+import time
+
+import pytest
+
+from agent.errors import NotFoundError, UnreadableError, UserError
+from agent.records import Corrections, TableFix
+from agent.sandbox import Sandbox
+from agent.store.blobs import GRACE_SECONDS
+from tests.engine.chats import BY_REGION, SALES, SAMPLES, TOTAL, Chat, everything_in
+from tests.scripted import call, say
+
+SECRET = b"Quillfeather"
+PAYROLL = f"name,pay\n{SECRET.decode()},100\nOther,200\n"
+
+
+def blobs_in(home):
+    return sorted(path for kind in ("originals", "derived", "results") for path in home.glob(f"{kind}/*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("Sales 2026 (final).csv", "Sales_2026_final"),
+        ("2026.csv", "table_2026"),
+        ("class.csv", "class_table"),
+        ("pd.csv", "pd_table"),
+        ("step_1.csv", "step_1_table"),
+        ("../../売上.CSV", "売上"),
+        ("C:\\Users\\me\\!!.csv", "table"),
+    ],
+)
+def test_a_table_goes_by_its_files_stem(chat, name, table):
+    file = chat.add(name)
+    assert not set(file.name) & set("/\\") and chat.ask(f"/pandas len({table}) + len(df)").answer == "8"
+
+
+def test_a_file_dropped_twice_is_there_once_and_a_namesake_gets_its_own_name(chat):
+    first, again, namesake = chat.add(), chat.add(), chat.add(content="revenue\n5\n")
+    assert first == again and (namesake.name, namesake.tables[0].name) == ("sales (2).csv", "sales_2")
+    assert chat.ask("/pandas len(sales), len(sales_2)").answer == "(4, 1)"
+
+
+def test_corrections_given_with_a_file_that_is_already_there_are_applied(chat):
+    chat.add()
+    as_text = Corrections(tables={"*": TableFix(types={"revenue": "text"})})
+    chat.engine.files.add(chat.id, "sales.csv", io.BytesIO(SALES.encode()), as_text)
+    [file] = chat.engine.files.of(chat.id)
+    assert file.tables[0].columns[1].type == "text" and chat.ask("/pandas sales.revenue[2] * 2").answer == "310310"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("empty.csv", b""), ("notes.docx", b"x"), ("broken.pdf", b"x"), ("big.csv", b"1\n" * 2**20)],
+    ids=["empty", "unknown kind", "damaged", "too large"],
+)
+def test_a_refused_file_is_named_and_nothing_of_it_is_kept(open_engine, home, name, content):
+    chat = Chat(open_engine(file_mb=1))
+    with pytest.raises(UnreadableError, match=name):
+        chat.add(name, content)
+    assert chat.engine.files.of(chat.id) == [] and blobs_in(home) == []
+
+
+def test_deleting_a_conversation_removes_every_trace(chat, model, home):
+    chat.add("payroll.csv", PAYROLL)
+    chat.add_sample("statement.pdf")
+    model.script(
+        call("run_query", code="df"), call("read_pages", file="statement.pdf", pages=[1]), say(SECRET.decode())
+    )
+    chat.ask("Who is paid?")
+    assert SECRET in everything_in(home)
+    chat.engine.delete(chat.id)
+    assert blobs_in(home) == [] and not any(word in everything_in(home) for word in (SECRET, b"Harbour", b"Who is"))
+
+
+def test_what_a_step_writes_just_after_its_conversation_is_deleted_goes_too(open_engine, home, monkeypatch):
+    chat, run = Chat(open_engine(runs_at_once=1)), Sandbox.run
+
+    def delete_just_before_the_result(sandbox, *_, keep, **__):
+        chat.engine.delete(chat.id)
+        return run(sandbox, "pd.Series([1, 2])", {}, df=None, keep=keep)
+
+    monkeypatch.setattr(Sandbox, "run", delete_just_before_the_result)
+    chat.add()
+    chat.start("/pandas df")
+    Chat(chat.engine).ask("/divide 1 2")  # It waits for the one runner.
+    assert blobs_in(home) == []
+
+
+def test_deleting_a_file_takes_the_answers_that_hold_its_contents_and_no_others(chat, model, home):
+    payroll = chat.add("payroll.csv", PAYROLL)
+    chat.add()
+    model.script(call("run_query", code="sales.revenue.sum()"), say("It is 2,488.50."))
+    doomed = [chat.ask(question) for question in ("/pandas df", "/pandas step_1.head(1)", "/load payroll")]
+    spared = chat.ask()
+    assert chat.engine.files.answers_using(payroll.id) == doomed
+    chat.engine.files.delete(payroll.id)
+    assert chat.engine.runs(chat.id) == [spared] and SECRET not in everything_in(home)
+    assert chat.ask(f"/pandas {TOTAL}").answer == "2488.5"
+
+
+def test_deleting_the_only_file_takes_an_answer_made_from_its_profile(chat, model, home):
+    payroll = chat.add("payroll.csv", PAYROLL)
+    model.script(say(f"One of them is {SECRET.decode()}."))
+    chat.ask("Who is paid?")
+    chat.engine.files.delete(payroll.id)
+    assert SECRET not in everything_in(home)
+
+
+def test_bytes_that_another_conversation_uses_stay_until_it_goes_too(engine, home):
+    first, second = Chat(engine), Chat(engine.on_behalf_of("someone else"))
+    first.add(), second.add("copy.csv")
+    engine.delete(first.id)
+    assert second.ask(f"/pandas {BY_REGION}").status == "done"
+    second.engine.delete(second.id)
+    assert blobs_in(home) == []
+
+
+def test_a_file_that_is_being_read_survives_the_deletion_of_its_twin(engine):
+    first, second = Chat(engine), Chat(engine)
+    first.add()
+    read = engine.services.library.read
+    engine.services.library.read = lambda *given: (engine.delete(first.id), read(*given))[1]
+    second.add()
+    assert second.ask(f"/pandas {TOTAL}").answer == "2488.5"
+
+
+def test_a_file_that_a_crash_left_on_hold_is_cleared_away_later(engine, home, monkeypatch):
+    [file] = (never_closed := engine.files.held([SAMPLES / "churn.csv"])).__enter__()
+    engine.services.store.tidy()
+    assert engine.files.get(file.id) == file
+    later = time.time() + GRACE_SECONDS + 2
+    monkeypatch.setattr(time, "time", lambda: later)
+    engine.services.store.tidy()
+    assert never_closed and blobs_in(home) == []
+
+
+def test_another_owner_finds_nothing(chat):
+    file, run, other = chat.add(), chat.ask("/pandas df"), chat.engine.on_behalf_of("someone else")
+    attempts = [
+        *(lambda act=act: act(chat.id) for act in (other.runs, other.delete, other.saved, other.files.of)),
+        *(lambda act=act: act(run.id) for act in (other.run, other.stop, other.retry, other.requests)),
+        *(lambda act=act: act(file.id) for act in (other.files.get, other.files.delete, other.files.tables)),
+        lambda: other.ask(chat.id, "/pandas df"),
+        lambda: other.edit(chat.id, 1, "df"),
+        lambda: other.result(chat.id, 1),
+        lambda: other.approve(run.id, 1),
+        lambda: other.export(chat.id, ".json"),
+        lambda: other.files.attach(other.new_conversation(), file.id),
+        lambda: other.files.add(chat.id, "more.csv", io.BytesIO(b"a\n1\n")),
+    ]
+    for attempt in attempts:
+        with pytest.raises(NotFoundError):
+            attempt()
+    assert chat.engine.runs(chat.id) == [run] and chat.engine.files.of(chat.id) == [file]
+
+
+@pytest.mark.parametrize(
+    ("question", "cause"), [(" \n", "nothing to ask"), ("x" * 50_001, "over 50,000")], ids=["empty", "long"]
+)
+def test_a_question_out_of_bounds_is_refused_and_not_kept(chat, question, cause):
+    with pytest.raises(UserError, match=cause):
+        chat.ask(question)
+    assert chat.engine.runs(chat.id) == []
