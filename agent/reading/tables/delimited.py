@@ -3,29 +3,28 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from agent.errors import UnreadableError
 from agent.reading.tables.build import Built
+from agent.reading.tables.even_rows import Block, read_even_rows
 from agent.reading.tables.grid import Grid, columns_of
 from agent.reading.tables.header import SEARCHED_ROWS
-from agent.reading.tables.limits import check_cells
+from agent.reading.tables.limits import MAX_CELLS, check_cells
 from agent.reading.tables.parts import build_parts
 from agent.reading.tables.separators import Dialect, chosen_separator, dialect_of, find_separator
 from agent.reading.tables.text import encoding_of, survey, undecodable
 from agent.records import Corrections
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*(<(!doctype|\?xml|html|head|meta|style|div|table)\b|MIME-Version:)", re.IGNORECASE)
 _SNIFFED_LINES = 100
 _BATCH = 20_000
-Block = list[pa.ChunkedArray]
 
 csv.field_size_limit(2**31 - 1)
 
@@ -46,6 +45,10 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
 def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quotes: bool) -> Grid:
     with path.open(encoding=encoding, newline="") as file:
         lines = list(islice(file, _SNIFFED_LINES))
+        if _MARKUP.match("".join(lines[:3])):
+            raise UnreadableError(
+                f"{name} is a web page or XML. Open it in a spreadsheet program and save it as .xlsx."
+            )
         declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
         if declared:
             lines[0] = "\n"
@@ -55,17 +58,22 @@ def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, has_quo
         dialect = dialect_of(lines, separator)
         records = _records(source, dialect, name)
         head = list(islice(records, _SNIFFED_LINES))
-        width = max(map(len, head), default=0)
-        check_cells(name, len(head), width)
+        # A cell takes a byte at least, unless one wide line makes all the others short.
+        check = partial(check_cells, name, most=min(MAX_CELLS, 5_000_000 + 10 * path.stat().st_size))
 
-        rest = None
-        if len(head) == _SNIFFED_LINES and separator != " " and not any(f'{separator} "' in line for line in lines):
-            usual = max(map(len, head[-10:]))
-            rest = _read_even_rows(path, encoding, dialect, source.count, usual, has_quotes)
-        if rest and has_quotes and any(map(_has_line_breaks, rest)):
-            deque(records, maxlen=0)  # Arrow would let an unclosed quote swallow rows
-        blocks = [(len(head), columns_of(head))]
-        columns = _stacked(chain(blocks, [(len(rest[0]), rest)] if rest else _batches(records, name)), name)
+        even, usual = None, max(map(len, head[-10:]), default=0)
+        padded = separator == " " or any(f'{separator} "' in line for line in lines)
+        if len(head) == _SNIFFED_LINES and usual and not padded:
+            even = read_even_rows(path, encoding, dialect, source.count, usual, has_quotes)
+        if even:
+            if has_quotes and even.has_line_breaks():
+                deque(records, maxlen=0)  # Arrow would let an unclosed quote swallow rows
+            foot = list(_records(_Lines(even.foot, strip=False), dialect, name))
+            height = len(even.columns[0])
+            check(height, max(map(len, head + foot)))
+            columns = _stacked([*_blocks(iter(head), check), (height, even.columns), *_blocks(iter(foot), check)])
+        else:
+            columns = _stacked(_blocks(chain(head, records), check))
     widths = {number: len(row) for number, row in enumerate(head[:SEARCHED_ROWS], 1)}
     return Grid.of(columns, name=name, usual_decimal="." if separator == "," else None, line_widths=widths)
 
@@ -103,45 +111,18 @@ def _records(lines: _Lines, dialect: Dialect, name: str) -> Iterator[list[str]]:
             yield next(split([lines.last]))
 
 
-def _read_even_rows(path: Path, encoding: str, dialect: Dialect, skip: int, width: int, quotes: bool) -> Block | None:
-    """Arrow's parser is many times faster than Python's, but takes only rows of one width."""
-    names = [str(at) for at in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            pa.OSFile(str(path)),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, encoding=encoding.removesuffix("-sig")),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char=dialect.quotechar,
-                escape_char=dialect.escapechar or False,
-                newlines_in_values=quotes,
-                ignore_empty_lines=False,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
-
-
-def _has_line_breaks(column: pa.ChunkedArray) -> bool:
-    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
-    return any(len(data) and data.min() <= ord("\r") for data in buffers)
-
-
-def _batches(records: Iterator[list[str]], name: str) -> Iterator[tuple[int, Block]]:
+def _blocks(records: Iterator[list[str]], check: Callable[[int, int], None]) -> Iterator[tuple[int, Block]]:
+    height = width = 0
     while batch := list(islice(records, _BATCH)):
-        check_cells(name, len(batch), max(map(len, batch)))
+        check(height := height + len(batch), width := max(width, *map(len, batch)))
         yield len(batch), columns_of(batch)
 
 
-def _stacked(blocks: Iterable[tuple[int, Block]], name: str) -> Block:
+def _stacked(blocks: Iterable[tuple[int, Block]]) -> Block:
     """One under the other, the narrower padded with blanks."""
     chunks: list[list[pa.Array]] = []
     height = 0
     for rows, block in blocks:
-        check_cells(name, height + rows, max(len(block), len(chunks)))
         chunks += [[pa.nulls(height, pa.string())] for _ in block[len(chunks) :]]
         for at, column in enumerate(chunks):
             column += block[at].chunks if at < len(block) else [pa.nulls(rows, pa.string())]

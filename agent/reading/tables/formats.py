@@ -67,7 +67,7 @@ def _sheet_looks(archive: zipfile.ZipFile, member: str, codes: dict[str, str], s
         hidden = sum(len(_HIDDEN_ROW.findall(block)) for block in blocks if b' hidden="' in block)
     return Looks(
         units={column: frozenset(map(unit_of, found)) for column, found in used.items()},
-        padded={at: len(min(found)) for at, found in used.items() if re.fullmatch("00+", " ".join(found))},
+        padded={at: len(found[0]) for at, found in formats.items() if re.fullmatch("00+", " ".join(set(found)))},
         uncalculated="" in results or (stale and results == {"0"}),  # what libraries write in place of a result
         hidden_rows=hidden,
     )

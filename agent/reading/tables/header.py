@@ -158,7 +158,9 @@ def _main_row(grid: Grid, rows: list[Row], body: Body) -> int | None:
 
 
 def _is_plain_header(row: Row, body: Body) -> bool:
+    """With a figure in it, it is rather a row of data whose cells have slipped."""
     fitting, labels = body.votes(row)
+    fitting += sum(kind_of(cell) == "number" for cell in row)
     return not fitting and labels * 2 > len(body.value_columns) and _is_wide(row, body) and not is_setting(row)
 
 

@@ -25,6 +25,7 @@ from agent.reading.tables.wording import counted, joined, listed, quoted, rows_n
 from agent.records import SetAsideRow, TableFix
 
 _LONGEST_STATEMENT = 500
+_LARGEST = 1e100  # beyond which sums could overflow
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Ledger:
         figures = np.empty((len(labelled), len(columns)), order="F")
         for position, at in enumerate(columns):
             figures[:, position] = typed[at].values.to_numpy(zero_copy_only=False)
-        figures[np.isinf(figures)] = np.nan
+        figures[np.abs(figures) > _LARGEST] = np.nan
         if printed and len(labelled) <= _LONGEST_STATEMENT:
             return cls(columns, figures, statement_subtotals(figures, labelled))
         return cls(columns, figures, labelled & ~np.isnan(figures).all(axis=1))
@@ -110,9 +111,11 @@ def settle_totals(grid: Grid, names: list[str], fix: TableFix) -> Settled:
 
 def _candidates(grid: Grid, fix: TableFix) -> list[int]:
     """A grand total closes the table, labelled or with a label's place left blank; or else opens it, labelled."""
-    if len(grid) < 2:
-        return []
     last = len(grid) - 1
+    while last > 0 and grid.numbers[last] in fix.keep_rows:
+        last -= 1
+    if last < 1:
+        return []
     *others, closing = grid.rows(max(0, last - 8), last + 1)
     gaps = [at for at, cell in enumerate(closing) if not cell and all(row[at] for row in others)]
     unlabelled = bool(gaps) and not any(kind_of(cell) in ("text", "date") for cell in closing)
@@ -135,6 +138,7 @@ def _compare(row: Row, ledger: Ledger) -> Comparison:
         totals = np.nansum(ledger.figures, axis=0, where=summed[:, None])
         for mark in DECIMAL_MARKS:
             stated = np.array([amount_of(row[at], mark) for at in ledger.columns], dtype=float)
+            stated[np.abs(stated) > _LARGEST] = np.nan
             cancels = (np.abs(totals) < 1e-13 * sizes) & bool(_label_of(row))  # as a trial balance does
             ties = np.where(stated == 0, cancels, sums.tie(stated, totals, int(summed.sum())))
             trials.append(Comparison(stated, np.where(cancels, 0, totals), ties))

@@ -33,15 +33,14 @@ _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, 
 
 def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], list[str]]:
     with path.open("rb") as file:
-        opening = file.readline(1000)
-    if name.lower().endswith(".xls") and not opening.startswith((b"PK", b"\xd0\xcf")):  # as many systems export
-        if opening.lstrip(b"\xef\xbb\xbf ").startswith(b"<"):
-            raise UnreadableError(f"{name} is a web page or XML under Excel's extension. Open it and save it as .xlsx.")
-        if any(mark in opening for mark in b"\t,;") and b"\0\0\0" not in opening:
-            return delimited.read(path, name, corrections)
+        opening = file.read(1000)
+    if name.lower().endswith(".xls") and b"\0\0\0" not in opening:  # text, as many systems export under that name
+        return delimited.read(path, name, corrections)
     try:
         sheets, hidden, notes = _read_sheets(path, name)
-    except _DAMAGE as error:
+    except BaseException as error:
+        if not _is_damage(error):
+            raise
         if _is_locked(path, name):
             raise UnreadableError(f"{name} is password-protected. Save a copy without the password.") from None
         if "limit exceeded" in str(error):
@@ -55,14 +54,20 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[Built], 
     return tables, notes + more
 
 
+def _is_damage(error: BaseException) -> bool:
+    """Calamine panics on some damage, with an exception that cannot be imported and is no Exception."""
+    return isinstance(error, _DAMAGE) or type(error).__name__ == "PanicException"
+
+
 def _is_locked(path: Path, name: str) -> bool:
     """Calamine says why it cannot open a file only when the extension gives the format, and stored files have none."""
     with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copyfile(path, Path(folder, f"copy{PurePath(name).suffix.lower()}"))
         try:
-            CalamineWorkbook.from_path(
-                shutil.copyfile(path, Path(folder, f"copy{PurePath(name).suffix.lower()}"))
-            ).close()
-        except _DAMAGE as error:
+            CalamineWorkbook.from_path(copy).close()
+        except BaseException as error:
+            if not _is_damage(error):
+                raise
             return isinstance(error, PasswordError)
     return False
 
