@@ -78,6 +78,10 @@ class ScriptedModel:
     def script(self, *replies: Reply) -> None:
         self._replies.extend(replies)
 
+    def reset(self) -> None:
+        self._replies.clear()
+        self.requests.clear()
+
     def __enter__(self) -> "ScriptedModel":
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self

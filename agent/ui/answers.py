@@ -55,5 +55,5 @@ def _prose(engine: Engine, run: Run, text: str) -> None:
     )
     data = {"html": render_answer(text, [] if run.is_live else run.figures), "draft": run.is_live}
     clicked = component(key=f"answer-{run.id}", data=data, on_figure_change=lambda: None).get("figure")
-    if clicked in range(1, len(run.figures) + 1):
+    if isinstance(clicked, int) and 0 < clicked <= len(run.figures):
         sources.open_figure(engine, run, run.figures[clicked - 1])

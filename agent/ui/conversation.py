@@ -1,19 +1,19 @@
 """The questions and their answers. One function draws a run, live or saved."""
 
-import json
-
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from agent.engine import Engine
 from agent.errors import NotFoundError
 from agent.exports import wording
 from agent.records import Run
-from agent.ui import answers, connect, downloads, results, steps
+from agent.ui import answers, connect, downloads, results, sent, steps
 from agent.ui.session import HERE, Session
 from agent.ui.text import explained, plain
 
 RUNS_AT_FIRST = 5
 MORE_RUNS = 10
+SCROLL_TO_END = 'document.querySelector(".stMain")?.scrollTo(0, 1e9)'
 POLL_SECONDS = 0.1
 WAIT_SECONDS = 0.25  # for a change, within a poll; a click waits this long at most
 
@@ -34,7 +34,9 @@ def show(session: Session, runs: list[Run]) -> None:
             if run.is_live:
                 st.fragment(_follow, run_every=POLL_SECONDS)(session.engine, [run])
             else:
-                st.fragment(_draw)(session.engine, run, is_last=run is runs[-1])
+                st.fragment(_finished)(session.engine, run, is_last=run is runs[-1])
+    # The text changes with each new question, so the script runs once for each.
+    st.html(f"<script>/* {runs[-1].id} */ {SCROLL_TO_END}</script>", unsafe_allow_javascript=True)
 
 
 def _most(session: Session) -> int:
@@ -53,30 +55,31 @@ def _follow(engine: Engine, latest: list[Run]) -> None:
     except NotFoundError:  # deleted in another tab
         st.rerun()
     latest[1:] = [run]
-    _draw(engine, run, is_last=False)
-    if not run.is_live:
-        st.rerun()
+    with _draw(engine, run):
+        if not run.is_live:
+            st.rerun()  # ends the polling
+        _progress(engine, run)
 
 
-def _draw(engine: Engine, run: Run, *, is_last: bool) -> None:
+def _finished(engine: Engine, run: Run, *, is_last: bool) -> None:
+    with _draw(engine, run), explained():
+        if run.status == "done":
+            _particulars(engine, run)
+        else:
+            _unanswered(engine, run, is_last)
+
+
+def _draw(engine: Engine, run: Run) -> DeltaGenerator:
+    """Gives the place under the answer. Each part has a container, so that none moves when another appears."""
     with st.chat_message("user"):
         st.text(run.question)
-    with st.chat_message("assistant", avatar=str(HERE / "icon.svg")), explained():
+    with st.chat_message("assistant", avatar=str(HERE / "icon.svg")):
         if run.label:
             st.caption(f":material/info: {plain(run.label)}")
-        with st.container():
-            steps.timeline(engine, run)
-        with st.container():
-            results.highlights(engine, run)
-        with st.container():
-            answers.show(engine, run)
-        with st.container(key=f"foot-{run.id}"):
-            if run.is_live:
-                _progress(engine, run)
-            elif run.status == "done":
-                _particulars(engine, run)
-            else:
-                _unanswered(engine, run, is_last)
+        for show_part in (steps.timeline, results.highlights, answers.show):
+            with st.container(), explained():
+                show_part(engine, run)
+        return st.container(key=f"foot-{run.id}")
 
 
 def _progress(engine: Engine, run: Run) -> None:
@@ -104,7 +107,7 @@ def _unanswered(engine: Engine, run: Run, is_last: bool) -> None:
             st.rerun()
         if is_last and run.kind == "question" and engine.connection() is None:
             connect.button(engine)
-        _what_was_sent(engine, run)
+        sent.button(engine, run)
 
 
 def _particulars(engine: Engine, run: Run) -> None:
@@ -114,29 +117,5 @@ def _particulars(engine: Engine, run: Run) -> None:
         if run.is_prose:
             answers.tally_line(run)
         st.caption(" · ".join(plain(fact) for fact in facts if fact), width="content")
-        _what_was_sent(engine, run)
+        sent.button(engine, run)
         downloads.export_menu(engine, run.conversation, run.id)
-
-
-def _what_was_sent(engine: Engine, run: Run) -> None:
-    if run.usage.model_calls and st.button("What was sent", key=f"sent-{run.id}", type="tertiary", size="small"):
-        _requests(engine, run)
-
-
-@st.dialog("What was sent to the model", width="large", position="right")
-def _requests(engine: Engine, run: Run) -> None:
-    requests = [json.loads(request) for request in engine.requests(run.id)]
-    st.caption(f"{run.usage.input_tokens:,} tokens sent and {run.usage.output_tokens:,} received.")
-    for number, request in enumerate(requests, 1):
-        label = f"Request {number}, to {plain(request['model'])} on {plain(request['to'])}"
-        with st.expander(label, expanded=number == len(requests)):
-            for message in request["messages"]:
-                calls = [
-                    f"{call['function']['name']}({call['function']['arguments']})"
-                    for call in message.get("tool_calls", [])
-                ]
-                st.caption(message["role"].capitalize())
-                st.code("\n".join(filter(None, [message["content"], *calls])), language=None, wrap_lines=True)
-            if "tools" in request:
-                st.caption("Tools on offer")
-                st.json(request["tools"], expanded=False)

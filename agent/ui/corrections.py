@@ -33,7 +33,7 @@ def form(engine: Engine, file: File, table: Table) -> None:
             "Rows to put back",
             list(set_aside),
             fix.keep_rows,
-            format_func=set_aside.get,
+            format_func=set_aside.__getitem__,
             disabled=not set_aside,
             placeholder="Choose rows" if set_aside else "No row was set aside",
         )

@@ -1,57 +1,67 @@
 """Things to try: the samples' questions, and analyses that each table suggests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from agent.loop.suggestions import suggest
-from agent.records import Call, File
+from agent.records import Call, File, Table
 from agent.samples import examples_for
 from agent.ui.session import Session
 from agent.ui.text import plain
 
 Idea = str | Call
-MOST_TABLES = 3
+MOST_TABLES = 6
 
 
 def buttons(session: Session, files: Sequence[File]) -> None:
-    has_model = session.engine.connection() is not None
-    headings = (
-        "Try a question" if has_model else "Try a saved example. Its steps really run on these files.",
-        "Suggested analyses, which need no model",
-    )
-    for heading, group in zip(headings, (_questions(files), _analyses(files)), strict=True):
-        if group:
-            st.caption(heading)
-            with st.container(horizontal=True, gap="xsmall"):
-                for label, idea in group.items():
-                    st.button(plain(label), wrap=True, on_click=_follow, args=(session, idea))
+    if questions := _questions(files):
+        has_model = session.engine.connection() is not None
+        st.caption("Try a question" if has_model else "Try a saved example. Its steps really run on these files.")
+        _buttons(session, questions)
+    if tables := _latest_tables(files):
+        st.caption("Suggested analyses, which need no model")
+    if len(tables) == 1:
+        _buttons(session, _analyses(tables[0]))
+    else:
+        with st.container(horizontal=True, gap="xsmall"):
+            for table in tables:
+                _menu(session, table.name, _analyses(table), icon=":material/table:")
 
 
 def menu(session: Session, files: Sequence[File]) -> None:
-    if found := {**_questions(files), **_analyses(files)}:
-        st.menu_button(
-            "Suggestions",
-            list(found),
-            format_func=plain,
-            key="idea",
-            icon=":material/lightbulb:",
-            type="tertiary",
-            on_click=lambda: _follow(session, found[st.session_state.idea]),
-        )
+    tables, found = _latest_tables(files), _questions(files)
+    for table in tables:
+        found |= {f"{table.name}: {title}" if tables[1:] else title: idea for title, idea in _analyses(table).items()}
+    if found:
+        _menu(session, "Suggestions", found, icon=":material/lightbulb:", type="tertiary")
+
+
+def _buttons(session: Session, ideas: dict[str, Idea]) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        for label, idea in ideas.items():
+            st.button(plain(label), wrap=True, on_click=_follow, args=(session, idea))
+
+
+def _menu(session: Session, label: str, ideas: dict[str, Idea], **looks: Any) -> None:
+    def follow() -> None:
+        _follow(session, ideas[st.session_state[key]])
+
+    key = f"ideas-{label}"
+    st.menu_button(plain(label), list(ideas), format_func=plain, key=key, on_click=follow, **looks)
 
 
 def _questions(files: Sequence[File]) -> dict[str, Idea]:
     return {example.question: example.question for example in examples_for(files)}
 
 
-def _analyses(files: Sequence[File]) -> dict[str, Idea]:
-    tables = [table for file in reversed(files) for table in file.tables][:MOST_TABLES]
-    return {
-        call.input["purpose"] + (f" ({table.name})" if len(tables) > 1 else ""): call
-        for table in tables
-        for call in suggest(table)
-    }
+def _latest_tables(files: Sequence[File]) -> list[Table]:
+    return [table for file in reversed(files) for table in file.tables][:MOST_TABLES]
+
+
+def _analyses(table: Table) -> dict[str, Idea]:
+    return {call.input["purpose"]: call for call in suggest(table)}
 
 
 def _follow(session: Session, idea: Idea) -> None:

@@ -37,12 +37,12 @@ def highlights(engine: Engine, run: Run) -> None:
 def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
     if step.tool == "search_documents" and step.passages:
         for place, passage in enumerate(step.passages):
-            page_button(engine, run.conversation, passage, f"{key}-found-{place}")
+            page_button(engine, run, passage, f"{key}-found-{place}")
             st.text(" ".join(passage.text.split()))
         return
-    for text in filter(None, [step.printed, step.value] if step.code else [step.ok and step.output]):
-        height = 360 if text.count("\n") > TALL_TEXT_LINES else "content"
-        st.code(text, language=None, wrap_lines=not step.code, height=height)
+    for text in filter(None, [step.printed, step.value] if step.code else [step.output] if step.ok else []):
+        is_tall = text.count("\n") > TALL_TEXT_LINES
+        st.code(text, language=None, wrap_lines=not step.code, height=360 if is_tall else "content")
     _charts(step, key)
     if step.table and step.code:
         _table(engine, run, step, key)

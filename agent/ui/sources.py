@@ -14,7 +14,7 @@ from agent.ui.viewer import show_page
 
 @st.dialog("Where this came from", width="medium", position="right")
 def open_figure(engine: Engine, run: Run, figure: Figure) -> None:
-    st.subheader(plain(figure.text), anchor=False)
+    st.markdown(f"**{plain(figure.text)}**")
     (st.markdown if figure.traced else st.error)(plain(describe(figure)))
     with explained():
         step = engine.step(run.conversation, figure.step) if figure.step else None

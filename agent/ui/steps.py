@@ -56,7 +56,7 @@ def _details(engine: Engine, run: Run, step: Step, key: str) -> None:
             show_page(engine, run.conversation, step.pages[0].file, step.pages[0].page)
     with st.container(horizontal=True, gap="xsmall"):
         for place, ref in enumerate(step.pages[:MOST_PAGE_BUTTONS]):
-            page_button(engine, run.conversation, ref, f"{key}-page-{place}")
+            page_button(engine, run, ref, f"{key}-page-{place}")
     if (step.code or step.tool == "run_query") and not run.is_live:
         _editor(engine, run, step, key)
 

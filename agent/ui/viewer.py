@@ -4,7 +4,7 @@ import streamlit as st
 
 from agent.engine import Engine
 from agent.errors import NotFoundError
-from agent.records import Figure, PageRef
+from agent.records import Figure, PageRef, Run
 from agent.ui.text import explained, plain
 
 
@@ -16,9 +16,11 @@ def show_page(engine: Engine, conversation: str, name: str, page: int, *, cited:
     st.image(engine.files.picture(file.id, page, cited=cited), width="stretch", alt=alt)
 
 
-def page_button(engine: Engine, conversation: str, ref: PageRef, key: str) -> None:
-    if st.button(f"{plain(ref.file)}, page {ref.page}", icon=":material/description:", key=key, size="small"):
-        _drawer(engine, conversation, ref)
+def page_button(engine: Engine, run: Run, ref: PageRef, key: str) -> None:
+    label = f"{plain(ref.file)}, page {ref.page}"
+    # A live run is redrawn several times a second, which would close the drawer.
+    if st.button(label, icon=":material/description:", key=key, size="small", disabled=run.is_live):
+        _drawer(engine, run.conversation, ref)
 
 
 @st.dialog("Page", width="medium", position="right")

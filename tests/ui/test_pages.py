@@ -1,0 +1,115 @@
+import io
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from streamlit.testing.v1 import AppTest
+
+from agent.samples import FILES
+from agent.sandbox.self_test import Protection
+from agent.ui.text import JOINER, plain
+from tests.scripted import call, say
+from tests.serving import ROOT
+
+
+@pytest.fixture
+def open_page(engine, monkeypatch):
+    monkeypatch.setattr("agent.ui.session.shared_engine", lambda: engine)
+
+    def open_page(name, conversation):
+        app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=60)
+        if name != "chat":
+            app.switch_page(f"pages/{name}.py")
+        app.query_params["c"] = conversation
+        assert not app.run().exception
+        return app
+
+    return open_page
+
+
+def holding(engine, name, text):
+    conversation = engine.new_conversation()
+    engine.files.add(conversation, name, io.BytesIO(text))
+    return conversation
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+
+
+def test_the_profile_charts_every_column(engine, open_page):
+    app = open_page("files", holding(engine, FILES[0].name, FILES[0].read_bytes()))
+    assert len(app.dataframe[0].value) == 320
+    app.session_state["view"] = "Profile"
+    profile = app.run().dataframe[0].value.set_index("Column")
+    assert profile.loc["region", "Values"] == "East, North, South, West"
+    assert {sum(profile.loc[name, "Shape"]) for name in ("date", "region", "revenue")} == {320}
+
+
+def test_a_row_that_was_set_aside_can_be_put_back(engine, open_page):
+    conversation = holding(engine, "sales.csv", b"region,revenue\nNorth,1\nSouth,2\nEast,4\nTotal,7\n")
+    app = open_page("files", conversation)
+    app.session_state["view"] = "Corrections"
+    app.run().multiselect[0].set_value([5])
+    app.session_state["view"] = "Corrections"
+    press(app, "Read it again")
+    assert engine.files.of(conversation)[0].tables[0].row_count == 4
+
+
+def test_history_is_searched_by_what_was_asked(engine, open_page):
+    for question in ("/divide 1234 2", "/divide 999 3"):
+        engine.wait(engine.ask(conversation := engine.new_conversation(), question))
+    app = open_page("history", conversation)
+    app.text_input[0].input("1234").run()
+    assert [link.label for link in app.main.get("page_link")] == [plain("/divide 1234 2")]
+
+
+def test_saved_instructions_reach_the_model(model, engine, open_page):
+    app = open_page("settings", conversation := engine.new_conversation())
+    app.text_area[0].input("Net sales is revenue less returns.")
+    press(app, "Save instructions")
+    model.script(say("Noted."))
+    engine.wait(engine.ask(conversation, "Hello"))
+    assert "Net sales is revenue less returns." in model.requests[0]["messages"][0]["content"]
+
+
+def test_a_long_conversation_shows_its_end_and_the_rest_on_request(engine, open_page):
+    conversation = engine.new_conversation()
+    for number in range(8):
+        engine.wait(engine.ask(conversation, f"/divide {number} 1"))
+    app = open_page("chat", conversation)
+    assert [text.value for text in app.text] == [f"/divide {number} 1" for number in range(3, 8)]
+    press(app, "Show earlier answers")
+    assert len(app.text) == 8
+
+
+def test_code_that_cannot_be_confined_is_shown_and_waits(model, engine, open_page, monkeypatch):
+    monkeypatch.setattr(engine.services.sandbox, "protection", lambda: Protection(confined=False, summary=""))
+    model.script(call("run_query", code="6 * 7"), say("Done."))
+    run = engine.ask(conversation := engine.new_conversation(), "Multiply", attended=True)
+    while not (run.steps and run.steps[0].state == "waiting"):
+        run = engine.watch(run)
+    app = open_page("chat", conversation)
+    assert "6 * 7" in [code.value for code in app.code]
+    press(app, "Run this step")
+    assert engine.wait(run).steps[0].value == "42"
+
+
+def test_another_owners_conversation_does_not_open(engine, open_page):
+    theirs = holding(engine.on_behalf_of("someone else"), "secret.csv", b"a\n1\n")
+    app = open_page("files", theirs)
+    assert "not here" in app.toast[0].value
+    assert not app.dataframe
+
+
+@given(st.text(st.sampled_from("*_`~$[]()!<>#-=:|\\&;@./ \nw1a")))
+def test_plain_text_reads_as_itself_in_markdown(text):
+    tokens = MarkdownIt("js-default").parse(plain(text))
+    inline = [child for token in tokens for child in token.children or []]
+    assert {token.type for token in tokens + inline} <= {"paragraph_open", "inline", "paragraph_close", "text"}
+    shown = "".join(child.content for child in inline)
+    assert shown.replace(JOINER, "") == " ".join(text.split())
+    assert not re.search(r"://|www\.|\w@|:\w|->|--", shown)
