@@ -31,6 +31,10 @@ class Side:
         """How often each row appears in the result."""
         if self.rows is None:
             return np.ones(len(self.frame), dtype=np.int8)
+        if self.in_order:  # a fraction of the time that counting takes
+            uses = np.zeros(len(self.frame), dtype=np.int8)
+            uses[self.rows] = 1
+            return uses
         return np.bincount(self.rows + 1, minlength=len(self.frame) + 1)[1:]
 
     @cached_property
