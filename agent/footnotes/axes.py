@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +37,9 @@ class Axis:
             if label:
                 positions.setdefault(label, []).append(position)
         return positions
+
+    def positions_of(self, labels: Iterable[str]) -> set[int]:
+        return set().union(*(self.positions.get(label, ()) for label in labels))
 
     @cached_property
     def vocabulary(self) -> dict[str, list[str]]:

@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Literal
 
 from agent.footnotes import exclusions
-from agent.footnotes.amounts import CURRENCY_CODES, Amount, Reading, find_amounts, stated_scales
+from agent.footnotes.amounts import Amount, Reading, find_amounts
+from agent.footnotes.incidentals import is_row_label, may_be_no_figure
 from agent.footnotes.prose import Sentence
 
 Hedge = Literal["", "about", "over", "under", "from", "to"]  # the last two are the ends of "between 5 and 7"
@@ -33,21 +34,6 @@ _OPEN_ENDED = re.compile(
 _NONE = re.compile(r"(?i)\b(?:none|no|neither|never|nobody|nothing|not)\b|n['’]t\b")
 _RANGE = re.compile(r"\s?(?:[-–—]|to|and|or|bis|à|vs\.?|,)\s?")
 _PERCENT_HEADER = re.compile(r"%|percent|\bpct\b|\bpp\b", re.IGNORECASE)
-_COUNTED_BEFORE = re.compile(
-    r"\b(?:the|these|those|other|remaining|all|both|past|previous|prior|following|(?<!by )only|of|than)\s$",
-    re.IGNORECASE,
-)
-_SPAN_AFTER = re.compile(
-    r"-[^\W\d]|\s(?:decimal|significant\s(?:fig|dig)|d\.?p\b|standard\sdev|sigma|[×x*]\s?(?:the\s)?IQR|in\s\d|out\sof\s\d"
-    r"|(?:key|main|possible|quick)\s|(?:thing|reason|way|option|step|caveat|takeaway)s\b)",
-)
-_RULE_OF_THUMB = re.compile(r"0?\.\d\s(?:would\s|(?:is|are)\s(?:\w+\s)?considered|(?:is|=)\s(?:random|chance))")
-_PERIOD_AFTER = re.compile(r"\s(?:full\s|calendar\s|fiscal\s)?(?:hour|day|week|month|quarter|year)s\b")
-_PERIOD_BEFORE = re.compile(r"\b(?:over|across|within|in|for|the|all|past|previous|prior|trailing)\s$", re.IGNORECASE)
-_WHEN = re.compile(
-    r"\b(?:in|since|until|by|during|for|from|to|of|and|than|vs|versus|through|between|fiscal|FY|year|[QH]\d|im|en|Jahr)\.?\s$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(eq=False)
@@ -131,7 +117,7 @@ def claims_in(sentence: Sentence, english: bool, is_name: Callable[[str], bool])
             exclusions.lies_within(amount, labels)
             or exclusions.is_rank(amount, text)
             or exclusions.is_convention(amount, text)
-            or _is_row_label(amount, sentence)
+            or is_row_label(amount, sentence)
             or any(is_name(words) for words in _possible_names(amount, text))
         ):
             claims.append(_claim(amount, sentence))
@@ -143,12 +129,8 @@ def claims_in(sentence: Sentence, english: bool, is_name: Callable[[str], bool])
     return claims
 
 
-def is_year(amount: Amount) -> bool:
-    return amount.is_bare and 1900 <= amount.value <= 2100
-
-
 def _claim(amount: Amount, sentence: Sentence) -> Claim:
-    claim = Claim(amount, sentence, lead=amount.start, tentative=_may_be_no_figure(amount, sentence))
+    claim = Claim(amount, sentence, lead=amount.start, tentative=may_be_no_figure(amount, sentence))
     hedge = _HEDGE.search(sentence.text, max(0, amount.start - 30), amount.start)
     if hedge:
         claim.lead, claim.tight = hedge.start(), bool(hedge["just"])
@@ -160,11 +142,11 @@ def _claim(amount: Amount, sentence: Sentence) -> Claim:
         claim.hedge = "from"
     elif ending := _OPEN_ENDED.match(sentence.text, amount.end):
         claim.hedge = "over" if ending["over"] else "under"
-    labels = [part.text for part in (sentence.header, *sentence.row[:1]) if part and part is not sentence]
+    labels = [part for part in (sentence.header, *sentence.row[:1]) if part and part is not sentence]
     if amount.scale == 1 and not amount.percent:
-        claim.scales = stated_scales("\n".join([*labels, sentence.text, *(part.text for part in sentence.above)]))
+        claim.scales = {scale for part in (*labels, sentence, *sentence.above) for scale in part.scales}
         claim.may_be_percent = not amount.currency and bool(
-            _PERCENT_HEADER.search(" ".join(labels))
+            any(_PERCENT_HEADER.search(label.text) for label in labels)
             or "(%)" in sentence.text
             or re.match(r"[\s-](?:points?|pts)\b", sentence.text[amount.end :])
             or re.search(r"@\w*(?:percent|pct)\w*\[$", sentence.text[: amount.start])
@@ -182,58 +164,6 @@ def _share_units(claim: Claim, following: Claim) -> None:
             claim.may_be_percent |= following.amount.percent or following.may_be_percent
         if claim.hedge in ("about", "from") and not following.hedge:
             following.hedge = "about" if claim.hedge == "about" else "to"
-
-
-def _may_be_no_figure(amount: Amount, sentence: Sentence) -> bool:
-    """Years, 0, 1, 100%, "30-day", "the 3 regions", a header's "Age 40", the first cell of a table row."""
-    text, size = sentence.text, abs(amount.value)
-    before, is_plain = text[max(0, amount.start - 30) : amount.start], amount.scale == 1 and not amount.currency
-    if amount.percent:
-        return amount.digits in ("0", "100") or bool(re.search(r"(?i)\b(?:top|bottom|middle)\s$", before))
-    if (
-        (amount.scale == 1 and amount.digits in ("0", "1"))
-        or is_year(amount)
-        or _RULE_OF_THUMB.match(text, amount.start)
-        or (is_plain and _SPAN_AFTER.match(text, amount.end))
-    ):
-        return True
-    if sentence.is_label_cell and (sentence.header is None or amount.is_bare):
-        return True
-    if re.fullmatch(r"\d[A-Z]", amount.text):
-        return text[amount.end : amount.end + 2] in ("'s", "’s")
-    return amount.is_bare and bool(
-        (size <= 12 and _COUNTED_BEFORE.search(before))
-        or (size <= 10 and re.search(r"\d\s(?:in|out\sof)\s$|/$", before))
-        or (_PERIOD_AFTER.match(text, amount.end) and _PERIOD_BEFORE.search(before))
-        or (size == 100 and re.search(r"[×x*]\s?$", before))
-        or _is_day_or_split(amount, text)
-        or re.search(r"(?:\b[tF]|χ²|χ2)\((?:\d+,\s?)?$", before)
-        or re.search(rf"[a-z,]\s(?!{CURRENCY_CODES})[A-Z][\w&]*\s$", before)
-    )
-
-
-def _is_day_or_split(amount: Amount, text: str) -> bool:
-    """Part of 5/17 or of 80/20."""
-    for pair in re.finditer(r"(?<![\d,.])(\d\d?)/(\d\d?)(?![,.]?\d)", text):
-        if pair.start() <= amount.start < pair.end():
-            low, high = sorted(map(int, pair.groups()))
-            return (low <= 12 and high <= 31) or low + high == 100
-    return False
-
-
-def is_dated(claim: Claim) -> bool:
-    """A year beyond doubt: "in 2024", or a table's header."""
-    start, sentence = claim.amount.start, claim.sentence
-    return is_year(claim.amount) and bool(
-        sentence.is_label_cell or _WHEN.search(sentence.text, max(0, start - 10), start)
-    )
-
-
-def _is_row_label(amount: Amount, sentence: Sentence) -> bool:
-    """A table cell under "Rank" or "Store"."""
-    title = sentence.header.text if sentence.header else ""
-    is_label_column = re.fullmatch(rf"(?i)#|pos(?:ition)?|(?:{exclusions.LABEL_NOUNS})\.?|\w+[ _](?:id|no\.?|#)", title)
-    return amount.is_bare and bool(is_label_column) and title.lower() != "number"
 
 
 def _possible_names(amount: Amount, text: str) -> list[str]:

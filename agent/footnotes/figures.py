@@ -4,8 +4,9 @@ from typing import Any
 
 from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
+from agent.footnotes.disputes import other_reading
 from agent.footnotes.judging import Finding
-from agent.footnotes.pages import PageMatch, other_reading
+from agent.footnotes.pages import PageMatch
 from agent.footnotes.sheets import Sheet
 from agent.records import Figure
 
@@ -56,6 +57,10 @@ def unsourced(claim: Claim, named: tuple[Sheet, Place] | None) -> Figure:
     if named is None:
         return _figure(claim, traced=False, problem=f"No step or page gave {claim.amount.text}.")
     return _flagged(claim, f"No step gave {claim.amount.text}; {_reading(*named)}.", *named)
+
+
+def unchecked(claim: Claim, limit: int) -> Figure:
+    return _figure(claim, traced=False, problem=f"Not checked: only an answer's first {limit:,} numbers are.")
 
 
 def _name(sheet: Sheet, place: Place) -> str:

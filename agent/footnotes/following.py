@@ -28,7 +28,7 @@ def follow(figure: Figure, old: Step | None, new: Step | None) -> Change:
     try:
         if new is None or not new.ok:
             error = ((new and new.error) or "").strip().splitlines()
-            raise _LostError(f"failed: {error[-1].removesuffix('.')}" if error else "did not run")
+            raise _LostError(f"failed: {error[0].removesuffix('.')}" if error else "did not run")
         if figure.page:
             found = _labelled(change.label, (s for s in _printed(new, figure.page) if s.scales == sheet.scales))
         else:

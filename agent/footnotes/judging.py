@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from agent.footnotes.axes import Axis, Place, is_total
@@ -44,7 +45,7 @@ class Judge:
         self._ties: dict[Claim, dict[Axis, Tie]] = {}
 
     def findings(self, claim: Claim) -> list[Finding]:
-        places = places_for(claim, self.sheet)
+        places = places_for(claim, self.sheet, cache(lambda: self._named_rows(claim)))
         if len(places) > _MOST_WEIGHED:
             places = self._likeliest(claim, places)
         return [self.weigh(claim, place) for place in places]
@@ -66,9 +67,9 @@ class Judge:
         return rows[0], columns[0]
 
     def weigh(self, claim: Claim, place: Place) -> Finding:
-        ties, around = self.ties(claim), _around(claim.sentence)
+        ties = self.ties(claim)
         agreeing = [axis for axis, tie in ties.items() if axis.label_at(place) in tie.labels]
-        mentioned = [axis for axis in self.sheet.axes if self.names.mentions(around, axis, axis.label_at(place))]
+        mentioned = [axis for axis in self.sheet.axes if axis.label_at(place) in self._mentioned(claim, axis)]
         support = 2 * len(agreeing) + len(mentioned)
         differing = {axis: tie for axis, tie in ties.items() if axis not in agreeing and axis.label_at(place)}
         wrong = {axis: tie for axis, tie in differing.items() if self._misleads(claim, place, axis, tie)}
@@ -160,17 +161,25 @@ class Judge:
         """Those that the wording names come first, then those it mentions, then a column's ends."""
         scores = dict.fromkeys(places, 0)
         for axis in self.sheet.axes:
-            tie, at = self.ties(claim).get(axis), 0 if axis.by_row else 1
-            mentioned = {
-                label for part in _around(claim.sentence) for name in self.names.of(part, axis) for label in name.labels
-            }
-            for labels, worth in ((mentioned, 2), (tie.labels if tie else (), 4)):
-                positions = {position for label in labels for position in axis.positions.get(label, ())}
-                for place in places if positions else ():
-                    scores[place] += worth * (place[at] in positions)
+            tie = self.ties(claim).get(axis)
+            for labels, worth in ((self._mentioned(claim, axis), 2), (tie.labels if tie else (), 4)):
+                for place in places if labels else ():
+                    scores[place] += worth * (axis.label_at(place) in labels)
         scores[places[0]] += 1
         scores[places[-1]] += 1
         return sorted(places, key=scores.__getitem__, reverse=True)[:_MOST_WEIGHED]
+
+    def _named_rows(self, claim: Claim) -> list[set[int]]:
+        """Those that the wording ties the figure to, and those that it mentions."""
+        axes = [axis for axis in self.sheet.axes if axis.by_row]
+        mentioned = [axis.positions_of(self._mentioned(claim, axis)) for axis in axes]
+        is_tied = any(axis.by_row for axis in self.ties(claim))
+        return [set(self._positions(self.ties(claim), by_row=True)), *mentioned] if is_tied else mentioned
+
+    def _mentioned(self, claim: Claim, axis: Axis) -> set[str]:
+        return {
+            label for part in _around(claim.sentence) for name in self.names.of(part, axis) for label in name.labels
+        }
 
     def _instead(self, place: Place, wrong: Mapping[Axis, Tie]) -> Place | None:
         """The cell with these labels in place of its own, and otherwise as like it as can be."""
@@ -187,11 +196,7 @@ class Judge:
 
     def _positions(self, ties: Mapping[Axis, Tie], *, by_row: bool) -> Sequence[int]:
         """The rows, or the columns, that bear the tied labels."""
-        sets = [
-            {position for label in tie.labels for position in axis.positions.get(label, ())}
-            for axis, tie in ties.items()
-            if axis.by_row == by_row
-        ]
+        sets = [axis.positions_of(tie.labels) for axis, tie in ties.items() if axis.by_row == by_row]
         if sets:
             return sorted(set.intersection(*sets))
         return range(len(self.sheet.rows)) if by_row else [at for at in self.sheet.by_size if at not in self.sheet.keys]

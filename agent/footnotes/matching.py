@@ -1,7 +1,8 @@
 """Which cells a figure could stand for, going by value alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice, product
 
 from agent.footnotes.amounts import stated_scales
 from agent.footnotes.axes import Place
@@ -18,16 +19,19 @@ _DIRECTION_BEFORE = re.compile(
     rf"|\b(?:fell|dropped|declined|decreased|dipped|down|(?:{_FALL}) of)|[▼↓])(?: by)? ?$"
 )
 _DIRECTION_AFTER = re.compile(rf"(?i) (?:(?P<rise>{_RISE})|{_FALL})\b")
+_FEW = 12
 _COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
 
 
-def places_for(claim: Claim, sheet: Sheet) -> list[Place]:
+def places_for(claim: Claim, sheet: Sheet, favoured: Callable[[], list[set[int]]] = list) -> list[Place]:
+    """Where a crowd of cells match, only some: those at its ends, and in each set of `favoured` rows."""
     places = []
-    for factor in _factors(claim, sheet):
-        for low, high in claim.windows:
-            places += [
-                place for place in sheet.between(low / factor, high / factor) if _suits(claim, sheet, place, factor)
-            ]
+    for factor, (low, high), (column, index) in product(_factors(claim, sheet), claim.windows, sheet.by_size.items()):
+        rows = index.between(low / factor, high / factor)
+        if len(rows) > 2 * _FEW:
+            named = [row for chosen in favoured() for row in islice(filter(chosen.__contains__, rows), _FEW)]
+            rows = [*rows[:_FEW], *named, *rows[-_FEW:]]
+        places += [(row, column) for row in rows if _suits(claim, sheet, (row, column), factor)]
     return list(dict.fromkeys(places))
 
 

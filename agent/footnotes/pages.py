@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
@@ -11,7 +10,8 @@ from typing import Any
 from agent.footnotes import exclusions
 from agent.footnotes.amounts import Amount, find_amounts, stated_scales
 from agent.footnotes.axes import Place
-from agent.footnotes.claims import Claim, is_year
+from agent.footnotes.claims import Claim
+from agent.footnotes.incidentals import is_year
 from agent.footnotes.page_tables import PageTable, tables_on
 from agent.footnotes.sheets import SizeIndex
 from agent.footnotes.words import content_keys, is_english
@@ -37,6 +37,7 @@ class Page:
     passage: Passage
     step: Step | None
     table_scales: frozenset[float] = frozenset()
+    _keys: dict[int, set[str]] = field(default_factory=dict)
 
     @property
     def standing(self) -> int:
@@ -65,6 +66,11 @@ class Page:
         if last - end > _LONGEST_LINE:
             last = max(text.rfind(" ", end, end + _LONGEST_LINE), end)
         return text[first:last].strip()
+
+    def keys_near(self, amount: Amount) -> set[str]:
+        if amount.start not in self._keys:
+            self._keys[amount.start] = content_keys(f"{self.caption(amount)} {self.line(amount.start, amount.end)}")
+        return self._keys[amount.start]
 
     def citation(self, words: str, start: int, end: int) -> dict[str, Any]:
         """The fields of a Figure that open this page with those words highlighted."""
@@ -135,31 +141,11 @@ def find_on_pages(claim: Claim, pages: Sequence[Page]) -> list[PageMatch]:
     for page, printed, scale in found:
         amount = printed.amount
         is_exact = claim.states_exactly(printed.size * scale * (claim.amount.sign or 1))
-        shared = len(said & content_keys(f"{page.caption(amount)} {page.line(amount.start, amount.end)}"))
+        shared = len(said & page.keys_near(amount))
         same_unit = amount.percent == claim.amount.percent
         match = PageMatch(page, amount, scale if scale in page.scales else 1)
         ranks[match] = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)
-
-
-def other_reading(match: PageMatch) -> str | None:
-    """What local OCR read in this number's place, if it differs. A number that OCR simply missed is no dispute."""
-    passage = match.page.passage
-    if not passage.second_reading:
-        return None
-    ours = _digits(match.amount)
-    seen = {_digits(amount) for amount in find_amounts(passage.text)}
-    line = match.page.line(match.amount.start, match.amount.end).casefold()
-    rivals = []
-    for other_line in passage.second_reading.splitlines():
-        for amount in find_amounts(other_line):
-            if _digits(amount) == ours:
-                return None
-            if _digits(amount) not in seen:
-                same_line = _likeness(line, other_line.casefold())
-                if _likeness(ours, _digits(amount)) >= 0.66 or (same_line >= 0.7 and _shares_words(line, other_line)):
-                    rivals.append((same_line, amount.text))
-    return max(rivals)[1] if rivals else None
 
 
 def _matches(claim: Claim, page: Page) -> Iterator[tuple[Printed, float]]:
@@ -214,16 +200,3 @@ def _numbers(text: str) -> tuple[list[Printed], SizeIndex]:
         for scale in ({amount.scale, 1} if amount.text[-1].isalpha() else {amount.scale})  # "1,577" of "1,577 million"
     ]
     return numbers, SizeIndex([number.size for number in numbers])
-
-
-def _digits(amount: Amount) -> str:
-    """OCR confuses commas and points, so only digits are compared."""
-    return re.sub(r"\D", "", amount.digits)
-
-
-def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one, other).ratio()
-
-
-def _shares_words(one: str, other: str) -> bool:
-    return bool(content_keys(one) & content_keys(other))

@@ -1,12 +1,14 @@
 """An answer as sentences and table cells, each knowing what stands around it."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
-from agent.footnotes.amounts import find_amounts
+from agent.footnotes.amounts import find_amounts, stated_scales
 from agent.footnotes.words import LONGEST_NAME, WORD, key_of
 from agent.markup import OPERATOR, parser
 
@@ -47,6 +49,10 @@ class Sentence:
         return bool(self.row) and (self.header is None or (self is self.row[0] and len(self.row) > 1))
 
     @cached_property
+    def scales(self) -> set[float]:
+        return stated_scales(self.text)
+
+    @cached_property
     def words(self) -> list[tuple[str, int, int]]:
         """Each word's key, start and end."""
         return [(key_of(word[0]), *word.span()) for word in WORD.finditer(self.text)]
@@ -63,8 +69,10 @@ class Sentence:
         return phrases
 
     def keys(self, start: int = 0, end: int | None = None) -> list[str]:
-        end = len(self.text) if end is None else end
-        return [key for key, first, last in self.words if start <= first and last <= end]
+        """Those of the words that lie wholly in that span."""
+        first = bisect_left(self.words, start, key=itemgetter(1))
+        last = None if end is None else bisect_right(self.words, end, key=itemgetter(2))
+        return [key for key, _, _ in self.words[first:last]]
 
 
 def sentences_of(answer: str) -> list[Sentence]:

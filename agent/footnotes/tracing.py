@@ -8,8 +8,9 @@ from itertools import islice
 from agent.footnotes import figures
 from agent.footnotes.axes import Place
 from agent.footnotes.binding import Hold
-from agent.footnotes.claims import Claim, claims_in, is_dated, is_year
+from agent.footnotes.claims import Claim, claims_in
 from agent.footnotes.evidence import Evidence, Sources
+from agent.footnotes.incidentals import is_dated, is_year
 from agent.footnotes.judging import Finding, Judge
 from agent.footnotes.matching import runs_the_other_way, values_as_written
 from agent.footnotes.pages import PageMatch, find_on_pages
@@ -20,6 +21,7 @@ from agent.footnotes.trust import Trust
 from agent.footnotes.words import is_english, word_set
 from agent.records import Figure
 
+MOST_FIGURES = 1_000
 _RECENT_STEPS = 8
 _RECENT_SHEETS = 4  # in which to look for what a figure should have been
 _ENDS_A_FIGURE = word_set(", ; for and in unit")
@@ -34,7 +36,9 @@ def trace(answer: str, evidence: Evidence) -> list[Figure]:
     english = is_english(answer, otherwise=is_english(" ".join(evidence.user_words)))
     claims = {sentence: claims_in(sentence, english, sources.is_name) for sentence in sentences}
     tracer = _Tracer(sources, claims)
-    found = [figure for sentence in sentences for claim in claims[sentence] if (figure := tracer.figure(claim))]
+    in_order = [claim for sentence in sentences for claim in claims[sentence]]
+    found = list(filter(None, map(tracer.figure, in_order[:MOST_FIGURES])))
+    found += [figures.unchecked(claim, MOST_FIGURES) for claim in in_order[MOST_FIGURES:] if not claim.tentative]
     for quotation in quotations_in(answer, sentences, sources.pages):
         inside = [figure for figure in found if figure.start < quotation.end and quotation.start < figure.end]
         if all(figure.traced for figure in inside):  # a quotation speaks for the numbers in it
@@ -49,7 +53,7 @@ class _Tracer:
         self._judges: dict[Sheet, Judge] = {}
 
     def figure(self, claim: Claim) -> Figure | None:
-        if is_dated(claim):
+        if is_dated(claim.amount, claim.sentence):
             return None
         findings = list(self._findings(claim))
         trusted = [finding for finding in findings if not self._doubt(finding)]

@@ -1,0 +1,11 @@
+import pytest
+
+from agent.sandbox import Sandbox
+from tests.footnotes.marked import Desk
+
+
+@pytest.fixture(scope="session")
+def desk(tmp_path_factory):
+    sandbox = Sandbox(seconds=60, memory_mb=2048)
+    yield Desk(sandbox, tmp_path_factory.mktemp("desk"))
+    sandbox.close()

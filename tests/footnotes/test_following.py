@@ -1,0 +1,56 @@
+import pytest
+
+from agent.footnotes import Evidence, follow, trace
+from tests.footnotes.marked import reading, result
+
+COLUMNS = ["region", "orders", "revenue"]
+OLD = result(COLUMNS, ["North", 41, 9034.5], ["South", 52, 12034.5])
+
+
+def followed(new, answer="North sold $9,035.", old=OLD):
+    (figure,) = trace(answer, Evidence([old]))
+    return follow(figure, old, new)
+
+
+def test_a_figure_is_followed_by_its_row_and_column_not_its_position():
+    change = followed(
+        result(["region", "revenue", "orders"], ["East", 1.0, 2], ["South", 3.0, 4], ["North", 9900.0, 6])
+    )
+    assert (change.text, change.label, change.old, change.new) == ("$9,035", "North · revenue", 9034.5, 9900)
+    assert (change.now.cell.row, change.now.cell.column) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("new", "problem"),
+    [
+        (result(COLUMNS, ["South", 5, 6.0]), "Step 1 has no row “North” now."),
+        (result(["region", "orders"], ["North", 5]), "Step 1 has no column “revenue” now."),
+        (result(COLUMNS, ["North", 5, 6.0], ["North", 7, 8.0]), "Step 1 has several rows for “North”."),
+        (result(COLUMNS, ["North", 5, None]), "Step 1 now gives no number there."),
+        (OLD.but(grids=[]), "Step 1 now gives a result of another shape."),
+        (OLD.but(error="KeyError: 'revenue'"), "Step 1 failed: KeyError: 'revenue'."),
+        (None, "Step 1 did not run."),
+    ],
+)
+def test_a_source_that_is_gone_names_the_step_and_the_cause(new, problem):
+    change = followed(new)
+    assert (change.old, change.new, change.problem) == (9034.5, None, problem)
+
+
+def test_a_failure_is_named_by_its_cause_and_not_only_its_line():
+    assert "KeyError" in followed(OLD.but(error="KeyError: 'revenue'\nLine 1: df['revenue']")).problem
+
+
+def test_a_printed_number_is_followed_by_the_words_before_it():
+    old, new = (OLD.but(grids=[], printed=text) for text in ("Mean: 81.25\nTotal: 9,120", "Total: 9,400\nMean: 83.5"))
+    assert followed(new, "The mean is 81.25.", old).new == 83.5
+
+
+def test_a_figure_from_a_pages_prose_has_no_new_value():
+    change = followed(reading("We opened 51 new stores."), "It opened 46.", reading("We opened 46 new stores."))
+    assert change.new is None and "read from a page" in change.problem
+
+
+def test_a_printed_table_in_another_scale_gives_no_new_value():
+    old, new = reading("(in millions)\nNet sales  4,210"), reading("(in thousands)\nNet sales  4,400,000")
+    assert followed(new, "Net sales were $4.2 billion.", old).new is None
