@@ -52,7 +52,7 @@ class DefaultDataset:
             self._bucket.download(self._key, path := Path(folder) / "dataset")
             try:
                 with path.open("rb") as content:
-                    file = self._library.read(self._library.keep(self._key, content, Corrections()))
+                    file = self._library.take_in(self._library.admit(self._key, content, Corrections()), content)
             except UnreadableError as error:
                 raise SetupError(f"The default dataset, {self._address}, cannot be read. {error}") from error
         return named_among(file.but(id=version), [])

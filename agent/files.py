@@ -104,12 +104,12 @@ class Files:
         self, name: str, content: BinaryIO, corrections: Corrections | None, progress: Progress = unwatched
     ) -> Iterator[File]:
         """Lists the file while it is read, so that deleting another with the same bytes does not take them away."""
+        file = self._library.admit(name, content, corrections or Corrections())
         with self._store.explaining_full_disk():
-            file = self._library.keep(name, content, corrections or Corrections())
             file = self._conversations.hold_file(file, self._owner)
         try:
             with self._store.explaining_full_disk():
-                self._conversations.update_file(file := named_among(self._library.read(file, progress), []))
+                self._conversations.update_file(file := named_among(self._library.take_in(file, content, progress), []))
                 yield file
         finally:
             with self._store.explaining_full_disk():

@@ -12,7 +12,7 @@ from agent.errors import UnreadableError
 from agent.reading.documents import IMAGE_SUFFIXES, PDF_SUFFIXES, Document
 from agent.reading.tables import SUFFIXES, TablesRead, read_tables
 from agent.records import Corrections, File, FileKind, TableFile
-from agent.store import Store, new_id
+from agent.store import Store, digest, new_id
 
 Progress = Callable[[int, int], None]
 
@@ -33,18 +33,19 @@ class Library:
         self._store = store
         self._file_mb = file_mb
 
-    def keep(self, name: str, content: BinaryIO, corrections: Corrections) -> File:
-        """Stores the bytes, which are yet to be read."""
+    def admit(self, name: str, content: BinaryIO, corrections: Corrections) -> File:
+        """The file as it is known before it is read."""
         name = plain_name(name)
         kind, size = KINDS.get(PurePosixPath(name).suffix.lower()), content.seek(0, 2)
         if kind is None:
             raise UnreadableError(f"{name} is not a kind of file that Footnote reads: {', '.join(sorted(KINDS))}.")
         if size > self._file_mb << 20:
             raise UnreadableError(f"{name} is over the limit of {self._file_mb:,} MB. Raise FOOTNOTE_FILE_MB.")
-        sha256 = self._store.blobs.keep_original(content)
-        return File(id=new_id(), name=name, kind=kind, sha256=sha256, size=size, corrections=corrections)
+        return File(id=new_id(), name=name, kind=kind, sha256=digest(content), size=size, corrections=corrections)
 
-    def read(self, file: File, progress: Progress = unwatched) -> File:
+    def take_in(self, file: File, content: BinaryIO, progress: Progress = unwatched) -> File:
+        """Keeps the bytes and reads them."""
+        self._store.blobs.keep_original(content, file.sha256)
         if file.kind == "table":
             return self.corrected(file, file.corrections)
         summary = self.document(file).index(progress)

@@ -11,14 +11,14 @@ from sqlalchemy.exc import OperationalError
 from agent.errors import SetupError
 from agent.records import File, Run
 from agent.settings import Settings
-from agent.store.blobs import GRACE_SECONDS, Blobs
+from agent.store.blobs import GRACE_SECONDS, Blobs, digest
 from agent.store.bucket import Bucket
 from agent.store.conversations import Conversations, new_id
 from agent.store.database import Database
 from agent.store.runs import HEARTBEAT_SECONDS, Claim, Runs
 from agent.store.schema import store
 
-__all__ = ["HEARTBEAT_SECONDS", "Bucket", "Claim", "Store", "new_id"]
+__all__ = ["HEARTBEAT_SECONDS", "Bucket", "Claim", "Store", "digest", "new_id"]
 
 RESERVE_BYTES = 1 << 20
 
@@ -57,8 +57,9 @@ class Store:
     def release(self, files: Iterable[File], runs: Iterable[Run] = ()) -> None:
         """Erases what deleted files and runs left on disk, except bytes that another file still shares."""
         for file in files:
-            if not self.conversations.uses(file.sha256):
-                self.blobs.delete_file(file.sha256)
+            with self.database.writing():  # SQLite's lock keeps anyone from listing the same bytes meanwhile.
+                if not self.conversations.uses(file.sha256):
+                    self.blobs.delete_file(file.sha256)
         for run in runs:
             self.blobs.delete_results(run.id)
         if self.blobs.bucket:

@@ -5,8 +5,9 @@ import shutil
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 from uuid import uuid4
 
 import psutil
@@ -23,10 +24,9 @@ class Blobs:
     def __init__(self, folder: Path, bucket: Bucket | None = None) -> None:
         self._folder, self.bucket = folder, bucket
 
-    def keep_original(self, content: BinaryIO) -> str:
+    def keep_original(self, content: BinaryIO, sha256: str | None = None) -> str:
         """Stores the bytes, and returns their SHA-256."""
-        content.seek(0)
-        sha256 = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        sha256 = sha256 or digest(content)
         if self.bucket:  # First, since a copy of what the bucket lacks is swept away.
             self.bucket.upload(f"originals/{sha256}", content)
         path = self._folder / "originals" / sha256
@@ -105,6 +105,11 @@ class Blobs:
         _remove(self._folder / key)
         if self.bucket:
             self.bucket.delete(key)
+
+
+def digest(content: BinaryIO) -> str:
+    content.seek(0)
+    return hashlib.file_digest(cast(BufferedIOBase, content), "sha256").hexdigest()
 
 
 def _is_old(written: float) -> bool:

@@ -44,7 +44,7 @@ class Database:
     def write(self, *statements: Executable) -> bool:
         """Runs the statements as one, unless the first changes no row."""
         first, *rest = statements
-        with self._explaining_outage(), self._writing() as connection:
+        with self._explaining_outage(), self.writing() as connection:
             if not connection.execute(first.execution_options(preserve_rowcount=True)).rowcount:
                 return False
             for statement in rest:
@@ -61,7 +61,7 @@ class Database:
             raise SetupError("The database cannot be reached. Try again, or run `footnote doctor`.") from error
 
     @contextmanager
-    def _writing(self) -> Iterator[Connection]:
+    def writing(self) -> Iterator[Connection]:
         with self._engine.begin() as connection:
             if self.is_local:  # A transaction that reads first would fail, not wait, when it came to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -83,7 +83,7 @@ class Database:
                 return
         from alembic import command, config, util
 
-        with self._writing() as connection:
+        with self.writing() as connection:
             if not self.is_local:  # The app and its workers start together.
                 connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('footnote schema'))"))
             alembic = config.Config(attributes={"connection": connection})

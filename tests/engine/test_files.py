@@ -4,6 +4,7 @@ import time
 import pytest
 
 from agent.errors import NotFoundError, UnreadableError, UserError
+from agent.reading.tables import read_tables
 from agent.records import Corrections, TableFix
 from agent.sandbox import Sandbox
 from agent.store.blobs import GRACE_SECONDS
@@ -116,12 +117,12 @@ def test_bytes_that_another_conversation_uses_stay_until_it_goes_too(engine, hom
     assert blobs_in(home) == []
 
 
-def test_a_file_that_is_being_read_survives_the_deletion_of_its_twin(engine):
+def test_a_file_that_is_being_read_survives_the_deletion_of_its_twin(engine, monkeypatch):
     first, second = Chat(engine), Chat(engine)
     first.add()
-    read = engine.services.library.read
-    engine.services.library.read = lambda *given: (engine.delete(first.id), read(*given))[1]
+    monkeypatch.setattr("agent.library.read_tables", lambda *given: engine.delete(first.id) or read_tables(*given))
     second.add()
+    monkeypatch.setattr("agent.library.read_tables", read_tables)
     assert second.ask(f"/pandas {TOTAL}").answer == "2488.5"
 
 
