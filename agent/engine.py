@@ -69,8 +69,7 @@ class Engine:
     # Conversations
 
     def new_conversation(self, files: Sequence[File] = ()) -> str:
-        with self.services.store.explaining_full_disk():
-            conversation = self._conversations.create(self.owner)
+        conversation = self._conversations.create(self.owner)
         for file in files:
             self.files.attach(conversation, file.id)
         return conversation
@@ -226,10 +225,9 @@ class Engine:
             kind=chosen.kind,
             label=chosen.label,
         )
-        with self.services.store.explaining_full_disk():
-            if not self.conversation(conversation).title:
-                self.rename(conversation, question)
-            self._runs.add(run, chosen.plan.but(attended=attended), runs_here=self._dispatch.runs_here)
+        if not self.conversation(conversation).title:
+            self.rename(conversation, question)
+        self._runs.add(run, chosen.plan.but(attended=attended), runs_here=self._dispatch.runs_here)
         self._dispatch(run.id)
         return run
 

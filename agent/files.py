@@ -105,17 +105,15 @@ class Files:
     ) -> Iterator[File]:
         """Lists the file while it is read, so that deleting another with the same bytes does not take them away."""
         file = self._library.admit(name, content, corrections or Corrections())
-        with self._store.explaining_full_disk():
-            file = self._conversations.hold_file(file, self._owner)
+        file = self._conversations.hold_file(file, self._owner)
         try:
             with self._store.explaining_full_disk():
                 self._conversations.update_file(file := named_among(self._library.take_in(file, content, progress), []))
                 yield file
         finally:
-            with self._store.explaining_full_disk():
-                self._conversations.delete_file(file.id)
-                if not self._conversations.uses(file.sha256):
-                    self._store.release([file])
+            self._conversations.delete_file(file.id)
+            if not self._conversations.uses(file.sha256):
+                self._store.release([file])
 
     def _join(self, conversation: str | None, file: File) -> File:
         others = self.of(conversation) if conversation else []
@@ -126,8 +124,7 @@ class Files:
         if len(others) >= FILES_IN_A_CONVERSATION:
             raise UserError(f"A conversation holds at most {FILES_IN_A_CONVERSATION} files. Start another.")
         file = named_among(file.but(id=new_id(), tables=[table.but(name="") for table in file.tables]), others)
-        with self._store.explaining_full_disk():
-            self._conversations.add_file(file, self._owner, conversation)
+        self._conversations.add_file(file, self._owner, conversation)
         return file
 
 

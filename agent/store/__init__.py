@@ -31,7 +31,7 @@ class Store:
             self._home.chmod(0o700)
         except OSError as error:
             raise SetupError(f"{self._home} cannot be used: {error.strerror}. Set FOOTNOTE_HOME.") from error
-        self.database = Database(settings)
+        self.database = Database(settings, self.explaining_full_disk)
         self.conversations = Conversations(self.database)
         self.runs = Runs(self.database)
         # Whatever a database does not list is swept away, so no two databases may share a place for their files.

@@ -1,8 +1,8 @@
 """Opens SQLite or Postgres at the current schema, and runs statements."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, around_writes: Callable[[], AbstractContextManager[None]]) -> None:
+        self._around_writes = around_writes
         self.is_local = settings.database_url is None
         if settings.database_url:
             url, options = _postgres(settings.database_url.get_secret_value()), {"connect_timeout": 10}
@@ -62,7 +63,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._engine.begin() as connection:
+        with self._around_writes(), self._engine.begin() as connection:
             if self.is_local:  # A transaction that reads first would fail, not wait, when it came to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -69,16 +69,19 @@ def test_a_disk_too_full_for_a_file_says_so_and_keeps_none_of_it(chat, home, mon
 def test_a_disk_that_fills_during_a_run_says_so_and_retry_finishes_it(chat, model, large):
     def cap(connection, *_):
         """SQLite then fails just as it does on a full disk."""
-        connection.execute(f"PRAGMA max_page_count = {pages}")
+        size = connection.execute("PRAGMA page_count").fetchone()[0]
+        connection.execute(f"PRAGMA max_page_count = {size + spare_pages}")
 
     finished = chat.ask("/divide 1 2")
     model.script(call("run_query", code="1 #" + "x" * 150_000) if large == "step" else say("x" * 300_000), say("Done."))
-    pages = 50
+    spare_pages = 8
     event.listen(Pool, "checkout", cap)
     try:
         run = chat.ask()
         assert run.status == "failed" and "is full" in run.error and run.answer is None
-        pages = 2**30
+        with pytest.raises(SetupError, match="is full"):
+            chat.start("x" * 50_000)
+        spare_pages = 2**20
         assert chat.engine.wait(chat.engine.retry(run.id)).answer == "Done."
     finally:
         event.remove(Pool, "checkout", cap)
