@@ -2,7 +2,9 @@
 
 import base64
 import json
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -25,7 +27,8 @@ PDF_SUFFIXES = frozenset({".pdf"})
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"})
 
 READER_VERSION = 2  # raise it when a change would read the same file differently
-PAGES_A_JOB = 100
+PAGES_A_JOB = 50
+JOBS_AT_ONCE = min(os.cpu_count() or 1, PAGES.size)
 MAX_PICTURE_SIDE = 6000
 
 Progress = Callable[[int, int], None]
@@ -114,7 +117,9 @@ class Document:
 
         def extract() -> Any:
             spans = ((first, min(first + PAGES_A_JOB - 1, count)) for first in range(1, count + 1, PAGES_A_JOB))
-            return [text for span in spans for text in PAGES.run(self.name, "pdf.texts", self.original, *span)]
+            with ThreadPoolExecutor(JOBS_AT_ONCE) as threads:
+                parts = threads.map(lambda span: PAGES.run(self.name, "pdf.texts", self.original, *span), spans)
+                return [text for part in parts for text in part]
 
         return self._kept("text", extract)
 

@@ -10,11 +10,13 @@ from PIL import Image
 from rapidocr import RapidOCR
 
 from agent.reading.documents.misreadings import mended
-from agent.reading.documents.pictures import LONGEST_READING_SIDE, image_to_read
+from agent.reading.documents.pictures import LONGEST_READING_SIDE, READING_SIDE, image_to_read
 from agent.reading.documents.words import Point, Sheet, Size, Word, turned_word
 
 SURE = 0.9  # mean confidence above which no other way up is tried
 LEGIBLE = 0.5
+OVERLAP = 150  # pixels
+MOST_STRIPS = 20_000  # RapidOCR drops any beyond, and its own 1,000 is fewer than a dense table's cells
 
 
 class _Strip(NamedTuple):
@@ -37,8 +39,15 @@ class _Strip(NamedTuple):
 @cache
 def _engine() -> RapidOCR:
     # Its classifier turns single strips over, and a 6 into a 9; whole pages are turned here instead.
-    options = {"use_cls": False, "text_score": 0, "max_side_len": LONGEST_READING_SIDE, "log_level": "critical"}
-    return RapidOCR(params={f"Global.{name}": value for name, value in options.items()})
+    return RapidOCR(
+        params={
+            "Global.use_cls": False,
+            "Global.text_score": 0,
+            "Global.max_side_len": LONGEST_READING_SIDE,
+            "Global.log_level": "critical",
+            "Det.max_candidates": MOST_STRIPS,
+        }
+    )
 
 
 def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
@@ -52,14 +61,32 @@ def sheet(path: str, is_pdf: bool, number: int) -> Sheet:
 
 
 def _read(image: Image.Image) -> list[_Strip]:
+    """A tall picture is read in slices that overlap, for the detector overlooks text in a very large one."""
+    if image.height <= READING_SIDE:
+        return _read_slice(image, 0)
+    step = READING_SIDE - 2 * OVERLAP
+    return [
+        strip
+        for top in range(0, image.height, step)
+        for strip in _read_slice(image, top - OVERLAP)
+        if top <= fmean(y for _, y in strip.corners) < top + step
+    ]
+
+
+def _read_slice(image: Image.Image, top: int) -> list[_Strip]:
+    height = min(image.height - top, READING_SIDE)
     # RapidOCR enlarges a picture until its short side is 736 pixels, which would make a thin one enormous.
-    paper = Image.new("RGB", (max(image.width, image.height // 8), max(image.height, image.width // 8)), "white")
-    paper.paste(image)
+    paper = Image.new("RGB", (max(image.width, height // 4), max(height, image.width // 8)), "white")
+    paper.paste(image, (0, -top))
     found: Any = _engine()(paper, return_word_box=True, return_single_char_box=True)
     if not getattr(found, "txts", None):
         return []
+
+    def placed(corners: Any) -> list[Point]:
+        return [(float(x), float(y) + top) for x, y in corners]
+
     return [
-        _Strip(box.tolist(), text, score, [corners for letter, _, corners in letters if letter.strip()])
+        _Strip(placed(box), text, score, [placed(corners) for letter, _, corners in letters if letter.strip()])
         for box, text, score, letters in zip(found.boxes, found.txts, found.scores, found.word_results, strict=True)
     ]
 

@@ -4,7 +4,6 @@ import importlib
 import io
 import re
 from collections import Counter
-from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -104,7 +103,8 @@ def _sheet(page: pymupdf.Page) -> Sheet:
 def _text_angle(found: list[Any]) -> int:
     """The quarter turn that levels most of the text, judged by where each next word of a line lies."""
     votes: Counter[int] = Counter()
-    for word, following in pairwise(found):
+    step = len(found) // 100 + 1
+    for word, following in zip(found[::step], found[1::step], strict=False):
         if word[5:7] == following[5:7]:
             across, down = following[0] - word[0], following[1] - word[1]
             if abs(across) >= abs(down):
@@ -171,8 +171,9 @@ def _rulings(page: pymupdf.Page) -> list[Any]:
     """For each table, the places of the lines between its columns and between its rows, edges included."""
     importlib.import_module("pymupdf.layout")
     page.get_layout(return_raw=True)
+    groups: Any = page.layout_information
     found = []
-    for group in page.layout_information or []:
+    for group in groups:
         if grid := group.get("table_grid"):
             left, top, right, bottom = group["group_bbox"][:4]
             xs = [left, *(left + x for x in grid.v_lines), right]

@@ -1,0 +1,53 @@
+import pytest
+
+from tests.reading.documents.making import FEES, HEADER, PAGE_LINES, entries, entry, page, pdf
+
+FULL = PAGE_LINES - 1
+
+
+@pytest.mark.parametrize("header", [[HEADER], []], ids=["header repeated", "header once"])
+@pytest.mark.parametrize("left_over", [1, 9])
+def test_a_statement_over_two_pages_is_one_table_to_its_last_row(tables, header, left_over):
+    lines, out = entries(FULL + left_over)
+    [(table, frame)] = tables(pdf(page(HEADER, *lines[:FULL]), page(*header, *lines[FULL:])))
+    assert (table.pages, len(frame), frame["Paid out"].sum()) == ([1, 2], len(lines), out)
+
+
+def test_a_first_row_alone_at_the_foot_of_a_page_is_kept(tables):
+    lines, out = entries(9)
+    [(_, frame)] = tables(pdf(page("Northbank", *[""] * (FULL - 2), HEADER, lines[0]), page(HEADER, *lines[1:])))
+    assert (len(frame), frame["Paid out"].sum()) == (9, out)
+
+
+def test_every_page_gives_the_same_whole_table_and_a_total_alone_on_the_last_is_set_aside(document):
+    lines, out = entries(2 * FULL)
+    total = entry("Total", "", f"{out:,.2f}")
+    statement = document(pdf(page(HEADER, *lines[:FULL]), page(HEADER, *lines[FULL:]), total))
+    [found] = statement.tables([3])
+    assert statement.tables([1]) == statement.tables([2]) == statement.tables([1, 2, 3]) == [found]
+    assert (found.table.row_count, found.table.set_aside[0].cells["Paid out"]) == (2 * FULL, out)
+
+
+def test_a_balance_carried_over_the_page_is_not_an_entry(tables):
+    lines, _ = entries(10)
+    balance = lines[4].split()[-1]
+    first = page(HEADER, *lines[:5], entry("", "Balance carried forward", balance=balance))
+    second = page(HEADER, entry("", "Balance brought forward", balance=balance), *lines[5:])
+    [(_, frame)] = tables(pdf(first, second))
+    assert len(frame) == 10
+
+
+def test_another_account_with_the_same_columns_is_another_table(tables):
+    lines, _ = entries(5)
+    found = tables(pdf(*(page(f"Account {number}", "", HEADER, *lines) for number in (12345678, 87654321))))
+    assert [table.pages for table, _ in found] == [[1], [2]]
+
+
+def test_a_table_that_has_closed_with_its_total_does_not_go_on(tables):
+    assert [table.pages for table, _ in tables(pdf(FEES, FEES))] == [[1], [2]]
+
+
+def test_a_lone_figure_on_the_next_page_is_not_an_entry(tables):
+    lines, _ = entries(FULL)
+    [(table, frame)] = tables(pdf(page(HEADER, *lines), entry("Overdraft", "", balance="500.00")))
+    assert (table.pages, len(frame)) == ([1], FULL)

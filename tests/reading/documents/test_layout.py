@@ -1,0 +1,95 @@
+"""Rules that need words at exact places, or a mistake by the layout model."""
+
+import re
+from textwrap import dedent
+
+from agent.reading.documents.blocks import blocks_on
+from agent.reading.documents.continued import column_map
+from agent.reading.documents.misreadings import mended
+from agent.reading.documents.order import page_text
+from agent.reading.documents.words import Sheet, Word
+from tests.reading.documents.making import FEES, HEADER, entries, entry, page
+
+
+def words_of(text, levels=None, slide=0):
+    """As from a typewriter, ten units to a letter. Lines lie 24 apart, or at those levels."""
+    lines = dedent(text).strip("\n").splitlines()
+    return [
+        Word(10 * word.start() + slide, y, 10 * word.end() + slide, y + 20, word[0])
+        for y, line in zip(levels or range(0, 24 * len(lines), 24), lines, strict=True)
+        for word in re.finditer(r"\S+", line)
+    ]
+
+
+def block_of(text, ruling=None, **placing):
+    [block] = blocks_on(1, Sheet(words_of(text, **placing), (900, 1200), 0), [ruling] if ruling else [], by_ocr=False)
+    return block
+
+
+def names(block):
+    return [heading.text for heading in block.headings]
+
+
+def test_a_table_that_the_model_missed_is_found_by_its_aligned_figures():
+    block = block_of(FEES)
+    assert names(block) == ["Service", "Hours", "Fee"]
+    assert block.body[0] == ["Audit", "12", "1,577.00"]
+
+
+def test_columns_and_rows_that_the_model_ran_together_are_parted():
+    assert block_of(FEES, [[0, 150, 440], [0, 22, 120]]).body == block_of(FEES).body
+
+
+def test_an_address_above_the_header_stays_out_of_it():
+    text = page("Account 12345", HEADER, *entries(3)[0])
+    block = block_of(text, [[0, 125, 440, 570, 690, 810], [0, 62, 86, 110, 140]], levels=[0, 40, 64, 88, 112])
+    assert names(block) == ["Date", "Details", "Paid out", "Paid in", "Balance"]
+
+
+def test_a_description_that_ends_beside_its_amount_starts_on_the_line_before():
+    lines = entries(3)[0]
+    text = page(HEADER, lines[0], entry("", "Direct debit"), *lines[1:])
+    block = block_of(text, [[0, 125, 440, 570, 690, 810], [0, 26, 86, 118, 150]], levels=[0, 32, 64, 86, 118])
+    assert [row[1] for row in block.body[:2]] == ["Payment to Alder Ltd", "Direct debit Payment to Kestrel Ltd"]
+
+
+def test_a_sections_name_is_not_the_start_of_the_next_label():
+    text = """
+        Store          Sales
+        West
+        Store 1       120.50
+        Store 2        80.25
+        Total West    200.75
+    """
+    block = block_of(text, [[0, 115, 210], [0, 22, 70, 94, 120]])
+    assert [row[0] for row in block.body] == ["West", "Store 1", "Store 2", "Total West"]
+
+
+def test_a_page_that_was_fed_askew_has_the_same_columns():
+    lines = entries(8)[0]
+    assert column_map(block_of(page(HEADER, *lines[:4])), block_of(page(*lines[4:]), slide=90)) == [0, 1, 2, 3, 4]
+
+
+def test_columns_of_prose_are_read_one_after_the_other():
+    text = page(*(f"the left side has line {n}        the right side has line {n}" for n in "abcde"))
+    assert [line.split()[1] for line in page_text(words_of(text)).splitlines()] == ["left"] * 5 + ["right"] * 5
+
+
+def test_a_tables_row_stays_on_one_line_with_its_cells_apart():
+    assert page_text(words_of(FEES)).splitlines()[1] == "Audit  12  1,577.00"
+
+
+def mended_texts(text):
+    return [word.text for word in mended(words_of(text))]
+
+
+def test_a_point_among_commas_was_a_comma():
+    assert mended_texts("1,577\n2.398\n4,020") == ["1,577", "2,398", "4,020"]
+
+
+def test_a_point_among_decimals_stays():
+    assert mended_texts("1.5\n2.398\n4,020") == ["1.5", "2.398", "4,020"]
+
+
+def test_letters_and_wide_signs_in_figures_are_mended_and_words_are_not():
+    assert mended_texts("12.OO O.50 1.234.56 （45） No.Of") == ["12.00", "0.50", "1,234.56", "(45)", "No.Of"]
