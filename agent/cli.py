@@ -114,11 +114,12 @@ def rerun(
     files: Paths = None,
     pairs: Pairs = None,
     as_json: AsJson = False,
+    types: Types = None,
 ) -> None:
     """Run a saved conversation's steps on these files, with no model. Files are paired by their columns."""
-    named = options.pairs(pairs)
+    named, corrections = options.pairs(pairs), options.corrections(types=types)
     with _engine() as engine:
-        _report(_rerun(engine, saved, files or [], named, as_json), as_json)
+        _report(_rerun(engine, saved, files or [], named, corrections, as_json), as_json)
 
 
 @app.command()
@@ -184,6 +185,7 @@ def _answer(
             run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
     except Exception as error:  # One bad file must not cost a batch its other answers.
         return AnswerReport(id=line.id, error=in_words(error))
+    terminal.show_doubts(files)
     run = terminal.follow(engine, run, quietly=as_json, titled=titled)
     return AnswerReport.of(run).but(id=run.id if line.id is None else line.id)
 
@@ -198,21 +200,22 @@ def _read(engine: Engine, path: Path, corrections: Corrections, whole: bool) -> 
 
 
 def _rerun(
-    engine: Engine, path: Path, paths: list[Path], named: dict[str, Path], as_json: bool
+    engine: Engine, path: Path, paths: list[Path], named: dict[str, Path], corrections: Corrections, as_json: bool
 ) -> Iterator[AnswerReport]:
     try:
         saved = load_saved(path.read_bytes())
-        with engine.files.held(paths) as files, engine.files.held(list(named.values())) as chosen:
-            pairs = pair_every_file(saved.files, files, dict(zip(named, chosen, strict=True)))
+        with engine.files.held([*named.values(), *paths], corrections) as files:
+            pairs = pair_every_file(saved.files, files[len(named) :], dict(zip(named, files, strict=False)))
             runs = engine.rerun(saved, pairs, attended=_is_attended())
     except (FootnoteError, OSError) as error:
         yield AnswerReport(id=None, error=str(error))
         return
     for name, file in pairs.items():
         terminal.say(f"{file.name} takes the place of {name}.", "dim", console=terminal.err)
+    terminal.show_doubts(engine.files.of(runs[0].conversation))
     for run in runs:
         yield AnswerReport.of(terminal.follow(engine, run, quietly=as_json, titled=True))
 
 
 def _is_attended() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))

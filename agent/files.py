@@ -54,11 +54,14 @@ class Files:
             yield files
 
     def attach(self, conversation: str, file: str, *, like: File | None = None) -> File:
-        """Brings a stored file into a conversation. It takes on the column types that were settled for `like`."""
+        """Brings a stored file into a conversation. It takes on the corrections to `like` that suit it."""
         found = self.get(file)
         if like and found.kind == "table" and found.corrections == Corrections():
-            with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
-                found = self._library.corrected(found, _carried_over(like, found))
+            readings = []
+            for corrections in _carried_over(like, found):
+                with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
+                    readings.append(self._library.corrected(found, corrections))
+            found = max([*readings, found], key=lambda reading: len(_columns(reading) & _columns(like)))
         return self._join(conversation, found)
 
     def correct(self, file: str, corrections: Corrections) -> File:
@@ -137,8 +140,14 @@ def _opened(path: Path) -> BinaryIO:
     raise UnreadableError(f"{str(path)!r} is not a file. Name each file, as in folder/*.csv.")
 
 
-def _carried_over(old: File, new: File) -> Corrections:
-    """Row numbers belong to one file's bytes. What a column means holds from month to month."""
+def _carried_over(old: File, new: File) -> list[Corrections]:
+    """What a column means holds from month to month. The layout may, and a total's row number does not."""
     if old.sha256 == new.sha256:
-        return old.corrections
-    return Corrections(tables={part: TableFix(types=fix.types) for part, fix in old.corrections.tables.items()})
+        return [old.corrections]
+    fixes = old.corrections.tables.items()
+    meanings = Corrections(tables={part: TableFix(types=fix.types) for part, fix in fixes if fix.types})
+    return [meanings, old.corrections.but(tables={part: fix.but(keep_rows=[]) for part, fix in fixes})]
+
+
+def _columns(file: File) -> set[str]:
+    return {column.name for table in file.tables for column in table.columns}

@@ -29,12 +29,12 @@ Sheet = Annotated[str, typer.Option(help="Correct only this sheet.", show_defaul
 
 
 def corrections(
-    separator: str | None,
-    encoding: str | None,
-    header_row: int | None,
-    types: list[str] | None,
-    keep_rows: list[int] | None,
-    sheet: str,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    types: list[str] | None = None,
+    keep_rows: list[int] | None = None,
+    sheet: str = "*",
 ) -> Corrections:
     fixes = {column: fix for column, _, fix in (each.rpartition("=") for each in types or [])}
     if "" in fixes or not set(fixes.values()) <= set(FIXES):

@@ -14,7 +14,7 @@ from rich.text import Text
 from agent.engine import Engine
 from agent.markup import describe, tally
 from agent.models import Check
-from agent.records import Run, Step
+from agent.records import Doubt, File, Run, Step
 from agent.wire import FileReport
 
 STEP_LINES = 25
@@ -107,8 +107,13 @@ def show_file(report: FileReport) -> None:
         ]
         _show_table(["Column", "Type", "Blanks", "First values"], columns)
         for doubt in table.doubts:
-            options = " or ".join(f"--type {f'{doubt.column}={fix}'!r}" for fix in doubt.choices.values())
-            say(f"{doubt.question} Settle it with {options}.", "yellow", indent=2)
+            say(_how_to_settle(doubt), "yellow", indent=2)
+
+
+def show_doubts(files: Iterable[File]) -> None:
+    for file in files:
+        for doubt in (doubt for table in file.tables for doubt in table.doubts):
+            say(f"{file.name}: {_how_to_settle(doubt)}", "yellow", console=err)
 
 
 def show_checks(checks: Iterable[Check]) -> None:
@@ -127,6 +132,11 @@ def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
         engine.stop(run.id)
     else:
         engine.approve(run.id, step.number, whole_conversation=choice == "all")
+
+
+def _how_to_settle(doubt: Doubt) -> str:
+    options = " or ".join(f"--type {f'{doubt.column}={fix}'!r}" for fix in doubt.choices.values())
+    return f"{doubt.question} Settle it with {options}."
 
 
 def _show_prose(run: Run) -> None:

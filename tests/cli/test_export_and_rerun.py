@@ -53,6 +53,16 @@ def test_a_rerun_on_the_next_quarter_gives_its_figures_with_no_model(footnote, m
     assert "North · revenue: was 259" in out and ANSWER not in out
 
 
+@pytest.mark.parametrize("title", ["9,9\n", ""], ids=["the same layout", "a mended layout"])
+def test_corrections_carry_over_where_they_suit_the_new_file(footnote, title):
+    Path("jan.csv").write_text("9,9\nday,units\n02/01/2026,1\n03/01/2026,2\n")
+    Path("feb.csv").write_text(f"{title}day,units\n04/02/2026,5\n05/02/2026,6\n")
+    question = "/pandas int(df.day.dt.month.max()), int(df.units.sum())"
+    [answer] = footnote("ask", question, "jan.csv", "--header-row", "2", "--type", "day=day-first", "--json").lines
+    footnote("export", answer["conversation"], "--to", "saved.json")
+    assert footnote("rerun", "saved.json", "feb.csv", "--json").lines[0]["answer"] == "(2, 11)"
+
+
 def test_files_with_the_same_columns_can_be_paired_by_name(footnote):
     for month, revenue in {"jan": 1, "feb": 10, "mar": 100}.items():
         Path(f"{month}.csv").write_text(f"region,revenue\nNorth,{revenue}\n")
