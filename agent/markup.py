@@ -1,9 +1,9 @@
 """An answer's Markdown as escaped HTML, with a mark on each figure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ _UNSAFE = re.compile(f"[{_SLOT}\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = rf"[{re.escape(MINUS_SIGNS + CURRENCY_SIGNS)}+.,(]*[\d{_SLOT}]"
 _SIGNED_LINE = re.compile(rf"[-+>] *{_NUMBER}")
 _LIST_ITEM = re.compile(r"\s*(?:[-+*]|\d+[.)])\s")
-_DIGITS_AND_SLOTS = re.compile(rf"[\d{_SLOT}]")
+_NUMBERS = re.compile(rf"[\d{_SLOT}]+")
 
 # Signs that Markdown would swallow, joining two numbers or hiding a product: 2*3*4, 2**8, 5*x.
 OPERATOR = re.compile(
@@ -38,10 +38,7 @@ OPERATOR = re.compile(
 def render_answer(answer: str, figures: Sequence[Figure], *, href: str = "#") -> str:
     """HTML to place inside an element of class `answer`. With no figures, it renders a draft."""
     text, marks = _with_slots(_UNSAFE.sub("\ufffd", answer), figures, href)
-    tokens = parser().parse(text)
-    if _loses_numbers(text, tokens):  # a table drops the cells that its header has no room for
-        tokens = parser(tables=False).parse(text)
-    html = parser().renderer.render(tokens, parser().options, {})
+    html = next(html for html in _renderings(text) if _numbers_shown(html) == _NUMBERS.findall(text))
     remaining = iter(marks)
     return re.sub(_SLOT, lambda _: next(remaining), html)
 
@@ -103,9 +100,16 @@ def _mark(text: str, figure: Figure, number: int, href: str) -> str:
     )
 
 
-def _loses_numbers(text: str, tokens: Sequence["Token"]) -> bool:
-    shown = "".join(token.info + token.content for token in tokens)
-    return _DIGITS_AND_SLOTS.findall(shown) != _DIGITS_AND_SLOTS.findall(text)
+def _renderings(text: str) -> Iterator[str]:
+    """Ever plainer, down to one that can change no number."""
+    yield parser().render(text)
+    yield parser(tables=False).render(text)  # a table drops the cells that its header has no room for
+    yield "<p>" + escape(text).replace("\n", "<br>\n") + "</p>\n"
+
+
+def _numbers_shown(html: str) -> list[str]:
+    unstyled = re.sub(r"</?(?:em|strong|code)>", "", html)
+    return _NUMBERS.findall(unescape(re.sub(r'<li value="(\d+)">|<[^>]*>', r" \1 ", unstyled)))
 
 
 def _line_as_typed(state: "StateBlock", line: int, last: int, silent: bool) -> bool:
@@ -139,7 +143,7 @@ def _operator(state: "StateInline", silent: bool) -> bool:
 
 def _list_item(renderer: Any, tokens: Sequence["Token"], at: int, *_: Any) -> str:
     """A browser would number the items afresh."""
-    return f'<li value="{int(tokens[at].info)}">' if tokens[at].info else "<li>"
+    return f'<li value="{tokens[at].info}">' if tokens[at].info else "<li>"
 
 
 def _code_block(renderer: Any, tokens: Sequence["Token"], at: int, *_: Any) -> str:

@@ -15,20 +15,18 @@ def measure() -> Iterator[Measurement]:
     large = _step(101, rows=2_000)
     answer = _answer(large.grids[0])
     alone = Evidence([large])
-    after_small = Evidence([*(_step(number, rows=40) for number in range(1, 101)), large])
-    after_large = Evidence([*(_step(number, rows=2_000) for number in range(1, 101)), large])
+    after_many = Evidence([*(_step(number, rows=40) for number in range(1, 101)), large])
     figures = trace(answer, alone)
     assert [figure.traced for figure in figures] == [True] * 59 + [False]
 
-    one, small, big, rendering = side_by_side(
+    one, late, rendering = side_by_side(
         lambda: trace(answer, alone),
-        lambda: trace(answer, after_small),
-        lambda: trace(answer, after_large),
+        lambda: trace(answer, after_many),
         lambda: render_answer(answer, figures),
+        rounds=15,
     )
     yield Measurement("Trace 60 figures against a 10,000-cell result", one * 1000, goal="under 50 ms", unit="ms")
-    yield Measurement("The same, after 100 steps of 200 cells", small * 1000, unit="ms")
-    yield Measurement("The same, after 100 steps of 10,000 cells", big * 1000, unit="ms")
+    yield Measurement("The same, after 100 steps of 200 cells", late * 1000, unit="ms")
     yield Measurement("Render that answer with its marks", rendering * 1000, unit="ms")
 
 

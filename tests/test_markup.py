@@ -86,6 +86,7 @@ def test_headings_lists_tables_and_code_are_rendered():
         "3<4 and 5>2",
         "(1+2)*(3+4)*5",
         "10^3^",
+        "`1`2",
     ],
 )
 def test_markdown_leaves_these_as_typed(answer):

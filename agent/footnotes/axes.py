@@ -109,7 +109,7 @@ def axes_of(heading: str, labels: list[str], categories: Categories, *, by_row: 
 def owner_axes(rows: Sequence[Sequence[Cell]], categories: Categories) -> Iterator[Axis]:
     """In {"top_region": "North", "top_revenue": 5}, the 5 is North's, since their keys open alike."""
     names = [(keys_of(str(key)), value) for key, value in rows if isinstance(value, str)]
-    owners = [_owner(keys_of(str(key)), names) for key, _ in rows]
+    owners = ["" if isinstance(value, str) else _owner(keys_of(str(key)), names) for key, value in rows]
     for heading, values in categories.items():
         if any(labels := [owner if owner in values else "" for owner in owners]):
             yield Axis(heading, labels, True, categories, is_implied=True)

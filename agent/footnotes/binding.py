@@ -18,7 +18,7 @@ _CONTRAST = word_set(
     " lagging beat beating exceed exceeding exceeded outpace outperform outsell surpass unlike except excluding without"
     " beside between close near short off after before from up down gap difference while wherea but although though"
     " followed following then next previou prior other rest remaining else leader runner peer overall company wide"
-    " if unless until because since when yet reach match catch middle"
+    " outsold outpaced outperformed surpassed if unless until because since when yet reach match catch middle"
     " benchmark target typical national global combined together over under double twice half ; gegenüber als vor"
     " hinter während aber gefolgt contre devant derrière mai que frente mientra pero"
 )
@@ -32,12 +32,13 @@ _MOVING = word_set("rose fell grew dropped climbed slipped jumped increased decr
 _PRONOUNS = word_set("it its they their them there dort")
 _ARTICLES = word_set("a an the its their")
 _RESPECTIVELY = word_set("respectively resp bzw beziehungsweise respectivement respectivamente")
-_FILLER = GRAMMAR | word_set("total region category sold usd eur k m % , :")
+_FILLER = GRAMMAR | word_set("total region category sold fy fiscal year usd eur k m % , :")
 _FIGURE_LIST = re.compile(r"(?:\s[^\W\d]+){0,2}?\s?(?:,|,?\s(?:and|or|und|bzw\.?|et|y|e|vs\.?|versus|&)|/)\s?")
 _BELONGS_TO = re.compile(
     r"\)?(?P<unit>(?:\s(?!and\b|or\b|with\b|und\b)[^\W\d]+){0,3}?)"
     r"\s(?:(?P<firm>for|in|at|among|during|für|im|bei|pour|en|para|dans)|from|by|on|to|aus|von)\s(?:the\s|der\s|la\s)?"
 )
+_OTHER_PERIOD = re.compile(r"(?:\s[a-z]+){0,4}?\s(?:prior|previous|last|next|following|earlier|later|before|ago)\b")
 _OWNS = re.compile(
     r"\s?[:=\[–—]\s?|\s-\s|['’]s?\s(?:(?!the\s)[^\W\d]+\s){0,3}|\s(?:has|had|is|was|hat)\s(?:an?\s(?:[^\W\d]+\s){1,3}of\s)?"
 )
@@ -159,7 +160,9 @@ def _named_before(claim: Claim, found: list[Name], names: Names) -> Tie | None:
         gap = gap[gap.index("it") :]
     if gap[-1:] == ["from"] and _MOVING.isdisjoint(gap) and re.match(r" [a-z]+s\b", sentence.text[claim.amount.end :]):
         gap = gap[:-1]  # "took 5M from 133 orders"
-    if not _CONTRAST.isdisjoint(gap):
+    if not _CONTRAST.isdisjoint(gap) or (
+        min(name.labels)[0].isdecimal() and _OTHER_PERIOD.match(sentence.text, claim.amount.end)
+    ):
         return None
     opening = sentence.keys(0, listed[0].start)
     if _has_new_subject(gap, opening):

@@ -64,7 +64,9 @@ class Judge:
         rows, columns = self._positions(ties, by_row=True), self._positions(ties, by_row=False)
         if len(rows) != 1 or len(columns) != 1 or not any(values_as_written(claim, self.sheet, (rows[0], columns[0]))):
             return None
-        return rows[0], columns[0]
+        place = rows[0], columns[0]
+        is_spent = any(other is not claim and stands_for(other, self.sheet, place) for other in claim.neighbours)
+        return None if is_spent else place
 
     def weigh(self, claim: Claim, place: Place) -> Finding:
         ties = self.ties(claim)
@@ -137,6 +139,9 @@ class Judge:
         """Prose words its measures freely, so one is only taken for another that it resembles."""
         found, meant = (abs(self.sheet.value(at) or 0) for at in (place, rightful))
         both_counts = all(isinstance(self.sheet.cell(at), int) for at in (place, rightful))
+        is_subset = both_counts and found < meant and self.sheet.label(place).endswith("ed")
+        if is_subset and claim.sentence.keys(claim.amount.end):
+            return False  # "lost 213 customers" may well count those `churned`
         is_alike = found <= 10 * meant and meant <= 10 * found and any(values_as_written(claim, self.sheet, rightful))
         return tie.is_plain and (is_alike or (both_counts and tie.hold == Hold.DIRECT and not tie.is_everyday))
 
@@ -190,7 +195,8 @@ class Judge:
                 positions = list(islice(self._positions(wrong, by_row=by_row), 200))
                 if not positions:
                     return None
-                found[at] = max(positions, key=lambda p: sum(axis.labels[p] == axis.labels[place[at]] for axis in kept))
+                likeness = [sum(axis.labels[p] == axis.labels[place[at]] for axis in kept) for p in positions]
+                found[at] = place[at] if place[at] in positions else positions[likeness.index(max(likeness))]
         instead = (found[0], found[1])
         return instead if self.sheet.value(instead) is not None else None
 

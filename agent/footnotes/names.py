@@ -8,7 +8,7 @@ from agent.footnotes.axes import Axis
 from agent.footnotes.claims import Claim
 from agent.footnotes.prose import Sentence
 from agent.footnotes.sheets import Sheet
-from agent.footnotes.words import EVERYDAY, content_keys, key_of, word_set
+from agent.footnotes.words import EVERYDAY, content_keys, joined, key_of, keys_of, word_set
 
 AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")
 _LONE_CAPITALISED = re.compile(r"\b[A-Z][a-z]{3,}\b(?! [A-Z&])")
@@ -31,6 +31,7 @@ class Names:
 
     def __init__(self, sheet: Sheet, claims: Mapping[Sentence, Sequence[Claim]]) -> None:
         self.sheet, self.claims = sheet, claims
+        self._column_keys = {joined(keys_of(name)) for name in sheet.categories}
         self._found: dict[Sentence, list[Name]] = {}
 
     def of(self, sentence: Sentence, axis: Axis | None = None) -> list[Name]:
@@ -68,6 +69,9 @@ class Names:
             for axis in self.sheet.axes
             if word[0] in axis.short_names
         ]
+        # In "monthly charges", the name of a column, Monthly is not the plan.
+        columns = [span for key in self._column_keys & sentence.phrases.keys() for span in sentence.phrases[key]]
+        found = [name for name in found if name.axis.of_measures or not _is_part_of(name, columns)]
         names: list[Name] = []
         for name in sorted(found, key=lambda name: (name.start, -name.end)):
             rival = names[-1] if names and names[-1].end > name.start else None
@@ -118,6 +122,10 @@ class Names:
                 if len(pair) == 2:
                     pointers.append(replace(pair[_POINTERS[key]], start=start, end=end))
         return pointers
+
+
+def _is_part_of(name: Name, spans: list[tuple[int, int]]) -> bool:
+    return any(start <= name.start and name.end <= end and end - start > name.end - name.start for start, end in spans)
 
 
 def _proper(name: Name, sentence: Sentence) -> Name:

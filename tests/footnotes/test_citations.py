@@ -100,3 +100,7 @@ def test_a_quotation_speaks_for_its_numbers_unless_one_is_changed():
 def test_a_figure_read_from_pixels_says_so_and_is_flagged_where_the_readers_differ(by_ocr, problem):
     figure = only("The total is 2,398.", reading("Total 2,398", read_by="vision", second_reading=by_ocr))
     assert (figure.from_pixels, figure.traced, figure.problem) == (True, problem is None, problem)
+
+
+def test_a_year_does_not_bind_a_figure_said_to_be_from_another():
+    assert only("The 2025 report gives net income of $4,858 million for the prior year.", reading(STATEMENT)).traced
