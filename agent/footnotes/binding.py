@@ -131,7 +131,8 @@ def _named_after(claim: Claim, found: list[Name]) -> Tie | None:
         return None
     is_plain = set(claim.sentence.keys(name.end)[:1]) <= {",", ";", "and", "for", "in", "at", "from", "with", "on"}
     is_fronted = gap == ", " and claim.sentence.keys(0, claim.lead) in (["at"], ["with"])
-    if is_fronted or (gap == " (" and after.startswith(")")):
+    is_condition = gap == " with " and min(name.labels)[0].isdecimal()  # "27% with one product"
+    if is_fronted or is_condition or (gap == " (" and after.startswith(")")):
         return _tie([name], Hold.CLAUSE)
     if gap == " " and name.axis.of_measures:
         is_counted = text[name.end - 1] == "s" and not (claim.amount.currency or claim.amount.percent)
