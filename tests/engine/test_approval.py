@@ -5,7 +5,12 @@ from agent.loop.suggestions import suggest
 from tests.engine.chats import Chat
 from tests.scripted import call, say
 
-pytestmark = pytest.mark.usefixtures("unconfined")
+
+@pytest.fixture(autouse=True)
+def nobody_left_waiting(engine, unconfined):
+    yield
+    for conversation in engine.history():
+        engine.delete(conversation.id)
 
 
 def waiting(number):

@@ -110,6 +110,7 @@ def test_sheets_are_followed_when_they_move_and_never_stand_in_for_two(chat):
     assert done.answer == "30" and "It uses the table book_Before" in refused.error
 
 
+@pytest.mark.slow
 def test_one_answer_brings_the_steps_that_it_builds_on_and_no_others(chat):
     chat.add_sample("statement.pdf")
     for question in ("/read statement.pdf 1", "/divide 1 2", "/pandas statement_p1.tail(1)"):

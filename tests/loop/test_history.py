@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from langchain_core.messages import HumanMessage
 
 from agent.loop.history import CHARACTERS_PER_TOKEN, CUT, fit, reply_to_call
@@ -17,10 +18,11 @@ def length(request):
     return len("".join(said) + json.dumps(request["tools"]))
 
 
-def test_a_hundred_questions_stay_inside_the_context(model, open_engine):
+@pytest.mark.parametrize("questions", [20, pytest.param(100, marks=pytest.mark.slow)])
+def test_a_long_conversation_stays_inside_the_context(model, open_engine, questions):
     chat = Chat(open_engine(context_tokens=5000))
     chat.add("wide.csv", WIDE)
-    for number in range(100):
+    for number in range(questions):
         model.script(call("load_dataset", file="wide.csv"), say("Profiled."))
         assert chat.ask(f"Question {number}").status == "done"  # The endpoint refuses a call parted from its result.
 
@@ -30,7 +32,7 @@ def test_a_hundred_questions_stay_inside_the_context(model, open_engine):
     *older, newest = results_in(model.requests[-1])
     assert all(CUT in result for result in older) and CUT not in newest
     asked = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
-    assert len(asked) > 5 and asked == [f"Question {number}" for number in range(100 - len(asked), 100)]
+    assert len(asked) > 5 and asked == [f"Question {number}" for number in range(questions - len(asked), questions)]
 
 
 def test_a_history_that_the_server_finds_too_long_is_sent_again_shorter(chat, model):
@@ -64,7 +66,7 @@ def test_the_fixed_part_of_the_prompt_is_small_and_starts_the_same_for_any_table
         chat.ask()
     first, second = [(r["tools"], r["messages"][0]["content"].partition("<files>")[0]) for r in model.requests]
     assert first == second
-    # Real tokenizers get over four characters to the token from this text, and have to be downloaded.
+    # GPT-2's tokenizer, which would have to be downloaded, gets 3.7 characters to the token from this text.
     assert len(json.dumps(first[0]) + first[1]) / 3.5 < 1200
 
 

@@ -63,6 +63,11 @@ def test_the_document_commands_need_no_model(chat):
     assert "statement_p1" in chat.ask("/read statement.pdf 1").answer
     computed = chat.ask("/pandas statement_p1['Amount'].max() > 0")
     assert (computed.answer, computed.steps[0].pages[0].page) == ("True", 1)
+
+
+@pytest.mark.slow
+def test_text_reads_a_page_by_local_ocr_when_there_is_no_model(chat):
+    chat.add_sample("statement.pdf")
     assert "45 days" in chat.ask("/text statement.pdf 2").answer
 
 
