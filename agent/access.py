@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from hmac import compare_digest
+from typing import Any
 from urllib.parse import urljoin
 
 from agent.errors import SetupError, needing_team_extra
@@ -17,7 +18,7 @@ SIGN_IN_SETTINGS = (
 )
 
 
-def sign_in_secrets(settings: Settings) -> dict[str, str] | None:
+def sign_in_secrets(settings: Settings) -> dict[str, Any] | None:
     """The `auth` section of Streamlit's secrets, if people can sign in."""
     if not (settings.oidc_issuer or settings.oidc_client_id or settings.oidc_client_secret or settings.allowed_users):
         return None
@@ -32,6 +33,7 @@ def sign_in_secrets(settings: Settings) -> dict[str, str] | None:
         "client_secret": settings.oidc_client_secret.get_secret_value(),
         "cookie_secret": settings.cookie_secret.get_secret_value(),
         "redirect_uri": urljoin(str(settings.public_url), "/oauth2callback"),
+        "client_kwargs": {"prompt": ""},  # Streamlit's default, select_account, is refused by some providers.
     }
 
 

@@ -4,8 +4,7 @@ import hashlib
 import threading
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 from agent.errors import NotFoundError, SetupError, UnreadableError
 from agent.library import Library, named_among
@@ -31,7 +30,10 @@ class DefaultDataset:
             raise SetupError(f"{self._address} is over {self._settings.file_mb:,} MB. Raise FOOTNOTE_FILE_MB.")
         version = f"{ID_PREFIX}{_digest(self._address + tag)}-"
         with self._one_at_a_time:
-            shared = self._stored(version, NOBODY) or self._add(self._read(version), NOBODY)
+            try:
+                shared = self._stored(version, NOBODY) or self._read(version)
+            except UnreadableError as error:
+                raise SetupError(f"The default dataset, {self._address}, cannot be read. {error}") from error
             own = shared.but(id=version + _digest(owner))
             return self._stored(own.id, owner) or self._add(own, owner)
 
@@ -46,16 +48,17 @@ class DefaultDataset:
         return self._bucket.address(self._key)
 
     def _read(self, version: str) -> File:
+        conversations = self._store.conversations
         # Conversations keep the version that they began with.
-        self._store.release(self._store.conversations.delete_files_like(ID_PREFIX, except_like=version))
-        with self._store.explaining_full_disk(), TemporaryDirectory(dir=self._settings.home) as folder:
-            self._bucket.download(self._key, path := Path(folder) / "dataset")
+        self._store.release(conversations.delete_files_like(ID_PREFIX, except_like=version))
+        with self._store.explaining_full_disk(), TemporaryFile(dir=self._settings.home) as content:
+            self._bucket.download(self._key, content)
+            held = conversations.hold_file(self._library.admit(self._key, content, Corrections()), NOBODY)
             try:
-                with path.open("rb") as content:
-                    file = self._library.take_in(self._library.admit(self._key, content, Corrections()), content)
-            except UnreadableError as error:
-                raise SetupError(f"The default dataset, {self._address}, cannot be read. {error}") from error
-        return named_among(file.but(id=version), [])
+                return self._add(named_among(self._library.take_in(held, content).but(id=version), []), NOBODY)
+            finally:
+                conversations.delete_file(held.id)
+                self._store.release([held])
 
     def _stored(self, file: str, owner: str) -> File | None:
         with suppress(NotFoundError):

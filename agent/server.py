@@ -31,7 +31,7 @@ APP = Path(__file__).parents[1] / "app.py"
 def create_server(engine: Engine) -> FastAPI:
     settings = engine.services.settings
     sign_in = sign_in_secrets(settings)
-    ui = st.App(APP, secrets={"auth": dict(sign_in)} if sign_in else None)
+    ui = st.App(APP, secrets={"auth": sign_in} if sign_in else None)
     server = create_api(engine, ui.lifespan())
     if settings.has_login:
         seal_media(settings)
@@ -44,7 +44,7 @@ def create_server(engine: Engine) -> FastAPI:
 def serve(paths: Sequence[Path], host: str, port: int, *, open_browser: bool, local: bool) -> None:
     _refuse_unsafe(settings := load_settings(), host, paths, local)
     listener = _listen(host, port)
-    start_logging()
+    start_logging(private=settings.has_login)
     with closing(shared_engine()) as engine:
         if local:
             _start_built_in_model(settings)

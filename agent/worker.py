@@ -19,21 +19,21 @@ def work(engine: Engine) -> int:
     if (broker := services.broker) is None:
         raise SetupError("A worker needs FOOTNOTE_BROKER_URL. See docs/deployment.md.")
     broker.check()
-    start_logging()
+    start_logging(private=True)
     services.sandbox.start()
     from celery.signals import worker_ready
 
     import agent.loop.graph  # noqa: F401  (The first question should not wait for it.)
 
-    @broker.celery.task(name=TASK)
     def run(run_id: str) -> None:
         carry_out(services, run_id)
 
-    @worker_ready.connect
     def announce(**_: object) -> None:
         log.info(json.dumps({"event": "worker", "confined": services.sandbox.protection().confined}))
         threading.Thread(target=_resend_lost_runs, args=[services, broker], daemon=True).start()
 
+    broker.celery.task(run, name=TASK)
+    worker_ready.connect(announce)
     services.sandbox.protection()
     worker = broker.celery.Worker(
         pool="threads",  # Runs wait on the model and on the sandbox's processes.

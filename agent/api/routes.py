@@ -121,6 +121,6 @@ async def _finished(engine: Engine, run: Run) -> Run:
     """Holds no thread while it waits, so any number of callers can. It looks less often as the wait grows."""
     started = time.monotonic()
     while run.is_live and (waited := time.monotonic() - started) < LONGEST_WAIT_SECONDS:
-        await anyio.sleep(min(0.01 + waited / 30, 1))
+        await anyio.sleep(min(0.01 + waited / 20, 0.5))
         run = await run_sync(engine.run, run.id)
     return run

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 from sqlalchemy.exc import OperationalError
 
 from agent.errors import SetupError
@@ -16,6 +16,7 @@ from agent.store.bucket import Bucket
 from agent.store.conversations import Conversations, new_id
 from agent.store.database import Database
 from agent.store.runs import HEARTBEAT_SECONDS, Claim, Runs
+from agent.store.schema import files as listed
 from agent.store.schema import store
 
 __all__ = ["HEARTBEAT_SECONDS", "Bucket", "Claim", "Store", "digest", "new_id"]
@@ -35,7 +36,9 @@ class Store:
         self.conversations = Conversations(self.database)
         self.runs = Runs(self.database)
         # Whatever a database does not list is swept away, so no two databases may share a place for their files.
-        self.id, self._deletions = self.database.read(select(store))[0]
+        [row] = self.database.read(select(store))
+        self.id: str = row.id
+        self._deletions: int = row.deletions
         folder = self._home if self.database.is_local else self._home / "team" / self.id
         self.blobs = Blobs(folder, _bucket(settings.files_url, self.id) if settings.files_url else None)
 
@@ -57,8 +60,8 @@ class Store:
     def release(self, files: Iterable[File], runs: Iterable[Run] = ()) -> None:
         """Erases what deleted files and runs left on disk, except bytes that another file still shares."""
         for file in files:
-            with self.database.writing():  # SQLite's lock keeps anyone from listing the same bytes meanwhile.
-                if not self.conversations.uses(file.sha256):
+            with self.database.freezing(listed) as connection:  # Nobody may list the same bytes meanwhile.
+                if not connection.scalar(select(exists().where(listed.c.sha256 == file.sha256))):
                     self.blobs.delete_file(file.sha256)
         for run in runs:
             self.blobs.delete_results(run.id)

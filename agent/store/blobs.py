@@ -97,8 +97,8 @@ class Blobs:
     def _fetched(self, key: str) -> Path:
         path = self._folder / key
         if self.bucket and not path.exists():
-            with suppress(MissingObjectError):
-                self.bucket.download(key, path)
+            with suppress(MissingObjectError), replacing(path) as draft, draft.open("wb") as copy:
+                self.bucket.download(key, copy)
         return path
 
     def _delete(self, key: str) -> None:

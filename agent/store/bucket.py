@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from shutil import copyfileobj
 from typing import Any, BinaryIO
 
-from agent.disk import replacing
 from agent.errors import SetupError, needing_team_extra
 
 
@@ -44,8 +42,8 @@ class Bucket:
                 for found in page.get("Contents", []):
                     yield found["Key"].removeprefix(self._prefix), found["LastModified"].timestamp()
 
-    def download(self, key: str, path: Path) -> None:
-        with self._explaining(key), replacing(path) as draft, draft.open("wb") as copy:
+    def download(self, key: str, copy: BinaryIO) -> None:
+        with self._explaining(key):
             copyfileobj(self._client.get_object(**self._at(key))["Body"], copy, 1 << 20)
 
     def upload(self, key: str, content: BinaryIO) -> None:

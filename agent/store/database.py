@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from agent.errors import SetupError, needing_team_extra
@@ -15,6 +15,7 @@ from agent.store.schema import REVISION
 
 # Without secure_delete, a deleted conversation's text would stay in the file's free pages.
 PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON")
+POSTGRES_OPTIONS = {"connect_timeout": 10, "tcp_user_timeout": 30_000}  # A lost server must not hang a run.
 
 
 class Database:
@@ -22,14 +23,16 @@ class Database:
         self._around_writes = around_writes
         self.is_local = settings.database_url is None
         if settings.database_url:
-            url, options = _postgres(settings.database_url.get_secret_value()), {"connect_timeout": 10}
+            url, options = _postgres(settings.database_url.get_secret_value()), POSTGRES_OPTIONS
         else:
             url, options = URL.create("sqlite", database=str(settings.home / "footnote.db")), {"timeout": 30}
         self.address = str(url.set(query={}))  # with no password
         with needing_team_extra("Postgres"):
             self._engine = create_engine(
-                url, connect_args=options, max_overflow=20, pool_pre_ping=not self.is_local, hide_parameters=True
+                url, connect_args=options, pool_size=20, pool_pre_ping=not self.is_local, hide_parameters=True
             )
+        # A transaction around each of Postgres's many small reads would double their round trips.
+        self._reader = self._engine if self.is_local else self._engine.execution_options(isolation_level="AUTOCOMMIT")
         if self.is_local:
             event.listen(self._engine, "connect", _configure_sqlite)
         try:
@@ -39,13 +42,13 @@ class Database:
             raise SetupError(f"The database {self.address} cannot be opened: {cause}") from error
 
     def read(self, query: Executable) -> Sequence[Row[Any]]:
-        with self._explaining_outage(), self._engine.connect() as connection:
+        with self._explaining_outage(), self._reader.connect() as connection:
             return connection.execute(query).all()
 
     def write(self, *statements: Executable) -> bool:
         """Runs the statements as one, unless the first changes no row."""
         first, *rest = statements
-        with self._explaining_outage(), self.writing() as connection:
+        with self._explaining_outage(), self._writing() as connection:
             if not connection.execute(first.execution_options(preserve_rowcount=True)).rowcount:
                 return False
             for statement in rest:
@@ -62,10 +65,18 @@ class Database:
             raise SetupError("The database cannot be reached. Try again, or run `footnote doctor`.") from error
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def _writing(self) -> Iterator[Connection]:
         with self._around_writes(), self._engine.begin() as connection:
             if self.is_local:  # A transaction that reads first would fail, not wait, when it came to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def freezing(self, table: Table) -> Iterator[Connection]:
+        """Nobody else can write to the table meanwhile."""
+        with self._explaining_outage(), self._writing() as connection:
+            if not self.is_local:
+                connection.execute(text(f"LOCK TABLE {table.name} IN SHARE MODE"))
             yield connection
 
     def forget_deleted(self) -> None:
@@ -84,7 +95,7 @@ class Database:
                 return
         from alembic import command, config, util
 
-        with self.writing() as connection:
+        with self._writing() as connection:
             if not self.is_local:  # The app and its workers start together.
                 connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('footnote schema'))"))
             alembic = config.Config(attributes={"connection": connection})

@@ -3,12 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
-import tempfile
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from tests.processes import Process, free_port
@@ -126,13 +127,16 @@ class Services(ExitStack):
         subprocess.run([*initdb, "data"], cwd=folder, user=user, check=True, capture_output=True)
         server = [programs / "postgres", "-Ddata", "-F", "-h127.0.0.1", f"-p{port}", "--unix_socket_directories="]
         postgres = self._start([*server, "--dynamic_shared_memory_type=mmap"], folder, user=user)
-        self.callback(lambda: (postgres.popen.send_signal(3), postgres.popen.wait(30)))  # It frees its shared memory.
+        self.callback(
+            lambda: (postgres.popen.send_signal(signal.SIGQUIT), postgres.popen.wait(30))
+        )  # It frees its shared memory.
         address = f"postgresql://footnote@127.0.0.1:{port}"
         postgres.until(lambda: psycopg.connect(f"{address}/postgres").close() is None, psycopg.OperationalError)
         return address
 
     def _folder(self) -> Path:
-        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="footnote-", ignore_cleanup_errors=True)))
+        """In /tmp itself, which the postgres user can reach and where a socket's path stays short."""
+        return Path(self.enter_context(TemporaryDirectory(prefix="footnote-", dir="/tmp", ignore_cleanup_errors=True)))
 
     def _start(self, command, folder: Path, **options) -> Process:
         self.callback((process := Process(command, folder, **options)).kill)

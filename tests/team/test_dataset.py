@@ -26,7 +26,7 @@ def put(services, monkeypatch):
 @pytest.fixture
 def downloads(monkeypatch):
     keys, download = [], Bucket.download
-    monkeypatch.setattr(Bucket, "download", lambda bucket, key, path: keys.append(key) or download(bucket, key, path))
+    monkeypatch.setattr(Bucket, "download", lambda bucket, key, to: keys.append(key) or download(bucket, key, to))
     return keys
 
 

@@ -1,5 +1,7 @@
 import json
+import os
 import threading
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -35,7 +37,7 @@ def events(process, kind):
 
 
 def copies(process):
-    return [path for path in process.folder.glob("home/team/**/*") if path.is_file()]
+    return [name for _, _, names in os.walk(process.folder / "home/team") for name in names]
 
 
 def test_a_killed_workers_run_is_interrupted_and_another_worker_finishes_it(team, model):
@@ -128,8 +130,6 @@ def test_no_key_or_data_reaches_redis_or_the_logs(team, model):
 
 def sent_through(commands):
     """The arguments of each job. Celery sends them in Base64, where a search for a secret would miss it."""
-    from base64 import b64decode
-
     bodies = {command.split('"body": "')[1].split('"')[0] for command in commands if command.startswith("LPUSH")}
     return [json.loads(b64decode(body))[0] for body in bodies]
 
