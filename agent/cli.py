@@ -14,7 +14,7 @@ from agent.batch import BadLine, BatchLine, read_batch
 from agent.disk import replacing
 from agent.doctor import check_everything
 from agent.engine import Engine
-from agent.errors import FootnoteError, in_words
+from agent.errors import FootnoteError, UserError, in_words
 from agent.exports import FORMATS, load_saved
 from agent.library import plain_name
 from agent.loop.pairing import pair_every_file
@@ -103,8 +103,13 @@ def export(
     """Write a conversation as a report, a notebook, a workbook, or the JSON that `rerun` reads."""
     if to.suffix.lower() not in FORMATS:
         raise typer.BadParameter(f"it must end in one of {', '.join(FORMATS)}.", param_hint="--to")
-    with _engine() as engine, replacing(to) as draft:
-        draft.write_bytes(engine.export(conversation, to.suffix.lower(), answer))
+    with _engine() as engine:
+        content = engine.export(conversation, to.suffix.lower(), answer)
+        try:
+            with replacing(to) as draft:
+                draft.write_bytes(content)
+        except OSError as error:
+            raise UserError(f"{to} cannot be written: {error.strerror}. Close it, or choose another path.") from error
     terminal.say(f"Wrote {to}")
 
 

@@ -38,6 +38,7 @@ def test_a_failed_export_leaves_the_old_file_alone(footnote, conversation):
     assert (
         "not a finished answer" in footnote("export", conversation, "--answer", other["id"], "--to", "saved.json").err
     )
+    assert "a.html cannot be written" in footnote("export", conversation, "--to", "saved.json/a.html").err
     assert before == (sorted(Path().iterdir()), Path("saved.json").read_bytes())
 
 
