@@ -53,13 +53,16 @@ def _with_signs_attached(line: Line) -> Line:
     for word in line:
         if words and words[-1].text in CURRENCY_SIGNS and _takes_sign(words, word):
             words[-1] = joined([words[-1], word])
-        elif (
-            words and word.text in _CLOSERS and is_figure(words[-1].text) and word.left - words[-1].right < word.height
-        ):
+        elif words and word.text in _CLOSERS and _takes_closer(words[-1], word):
             words[-1] = joined([words[-1], word])._replace(text=words[-1].text + word.text)
         else:
             words.append(word)
     return words
+
+
+def _takes_closer(figure: Word, closer: Word) -> bool:
+    reach = 1 if re.fullmatch(r"\d{4}", figure.text) else 2  # a year may stand before the heading "% change"
+    return is_figure(figure.text) and closer.left - figure.right < reach * closer.height
 
 
 def _takes_sign(before: Line, word: Word) -> bool:

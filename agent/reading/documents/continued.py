@@ -71,7 +71,7 @@ def continues(before: Block, after: Block) -> bool:
     """The same columns, with nothing between them that starts a new subject."""
     if column_map(before, after) is None:
         return False
-    if any(_CONTINUED.search(line.text) for line in [*after.above[-4:], *before.below[:2]]):
+    if any(_says_continued(line.text) for line in [*after.above[-4:], *before.below[:2]]):
         return True
     if _CONTINUED.search(" ".join(before.body[-1] + after.body[0])):
         return True
@@ -89,6 +89,11 @@ def continues(before: Block, after: Block) -> bool:
     new_below = [line for line in before.below if not _words([line]) <= _words(after.page_foot)]
     in_foot = all(line.top > (1 - MARGIN) * before.page_height for line in new_below)
     return in_foot and all(_PAGE_NUMBER.search(line.text.lower()) for line in new_above)
+
+
+def _says_continued(line: str) -> bool:
+    """In a title or a note to the reader, not in a sentence on sales that continued to grow."""
+    return bool(_CONTINUED.search(line)) and (len(line.split()) <= 7 or "(cont" in line.lower())
 
 
 def _words(lines: list[Word]) -> set[str]:

@@ -47,6 +47,16 @@ def test_a_table_that_has_closed_with_its_total_does_not_go_on(tables):
     assert [table.pages for table, _ in tables(pdf(FEES, FEES))] == [[1], [2]]
 
 
+@pytest.mark.parametrize(
+    ("remark", "pages"),
+    [("Continued overleaf", [[1, 2]]), ("Fees continued to rise, as they did in the year before.", [[1], [2]])],
+)
+def test_a_note_that_says_continued_joins_tables_and_prose_does_not(tables, remark, pages):
+    unclosed = FEES[: FEES.index("    Total")]
+    found = tables(pdf(f"    North\n{unclosed}\n    {remark}", f"    South\n{unclosed}"))
+    assert [table.pages for table, _ in found] == pages
+
+
 def test_a_lone_figure_on_the_next_page_is_not_an_entry(tables):
     lines, _ = entries(FULL)
     [(table, frame)] = tables(pdf(page(HEADER, *lines), entry("Overdraft", "", balance="500.00")))

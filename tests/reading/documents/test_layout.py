@@ -3,10 +3,14 @@
 import re
 from textwrap import dedent
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from agent.reading.documents.blocks import blocks_on
-from agent.reading.documents.continued import column_map
+from agent.reading.documents.continued import column_map, whole_tables
 from agent.reading.documents.misreadings import mended
 from agent.reading.documents.order import page_text
+from agent.reading.documents.printed import table_of
 from agent.reading.documents.words import Sheet, Word
 from tests.reading.documents.making import FEES, HEADER, entries, entry, page
 
@@ -65,6 +69,17 @@ def test_a_sections_name_is_not_the_start_of_the_next_label():
     assert [row[0] for row in block.body] == ["West", "Store 1", "Store 2", "Total West"]
 
 
+def test_a_percent_sign_set_apart_belongs_to_its_figure_and_not_to_a_year():
+    text = """
+        Product        2025   % change
+        Shoes         1,644     25   %
+        Shirts        5,028      8   %
+        Balls           507     -2   %
+    """
+    block = block_of(text, [[0, 100, 205, 310], [0, 22, 46, 70, 96]])
+    assert (names(block)[1:], block.body[0]) == (["2025", "% change"], ["Shoes", "1,644", "25%"])
+
+
 def test_a_page_that_was_fed_askew_has_the_same_columns():
     lines = entries(8)[0]
     assert column_map(block_of(page(HEADER, *lines[:4])), block_of(page(*lines[4:]), slide=90)) == [0, 1, 2, 3, 4]
@@ -93,3 +108,33 @@ def test_a_point_among_decimals_stays():
 
 def test_letters_and_wide_signs_in_figures_are_mended_and_words_are_not():
     assert mended_texts("12.OO O.50 1.234.56 （45） No.Of") == ["12.00", "0.50", "1,234.56", "(45)", "No.Of"]
+
+
+PIECES = [
+    "Total",
+    "Sales",
+    "and",
+    "Costs:",
+    "1,577",
+    "(20.5)",
+    "-",
+    "$",
+    "%",
+    "2025",
+    "02 Mar 2026",
+    "(in millions)",
+    "",
+]
+LINES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map(lambda cells: "".join(f"{c:>14}" for c in cells))
+EDGES = st.lists(st.integers(0, 600), min_size=2, max_size=6, unique=True).map(sorted)
+
+
+@given(st.lists(st.tuples(st.lists(LINES, max_size=8), st.lists(st.tuples(EDGES, EDGES), max_size=2)), max_size=2))
+def test_any_jumble_of_words_and_rulings_gives_even_grids(pages):
+    def read(number):
+        lines, rulings = pages[number - 1]
+        return blocks_on(number, Sheet(words_of(page(*lines)), (600, 200), 0), rulings, by_ocr=False)
+
+    for blocks in whole_tables(range(1, len(pages) + 1), len(pages), read):
+        if found := table_of(blocks):
+            assert len(set(map(len, found[0].cells))) == 1
