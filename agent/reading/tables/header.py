@@ -188,7 +188,7 @@ def _continues(rows: list[Row], body: Body) -> bool:
         return corner_blank and body.kinds[body.first_column] == "text"
     fitting, labels = body.votes(row)
     units = [cell for cell in row if cell not in ("", "-")]
-    if not fitting and units and all(map(_UNIT.fullmatch, units)):
+    if not fitting and (units or filled(row) > 1) and all(map(_UNIT.fullmatch, units)):
         return True
     if fitting or not labels:
         return False

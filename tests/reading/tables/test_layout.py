@@ -100,6 +100,7 @@ def test_figures_that_rise_by_chance_are_no_header():
         (",2025,,2026,\nRegion,Q1,Q2,Q1,Q2", ["Region", "2025 Q1", "2025 Q2", "2026 Q1", "2026 Q2"]),
         ("Region,Plan,,Actual,\n,H1,H2,H1,H2", ["Region", "Plan H1", "Plan H2", "Actual H1", "Actual H2"]),
         ("Region,A,B,C,D\n,kg,kg,m,m", ["Region", "A kg", "B kg", "C m", "D m"]),
+        ("Region,A,B,C,D\n,-,-,-,-", ["Region", "A", "B", "C", "D"]),
         ("Region,A,B,C,D\n,-,$,%,(m)", ["Region", "A", "B $", "C %", "D (m)"]),
     ],
 )
