@@ -11,6 +11,8 @@ from agent.errors import UnreadableError
 from agent.reading.tables import limits
 from tests.reading.tables.saved import read, workbook
 
+FILES = Path(__file__).with_name("files")
+OLD_BOOK = (FILES / "sales.xls").read_bytes()
 BOOK = workbook([["a", "b"], ["x", 1]])
 
 
@@ -23,7 +25,8 @@ BOOK = workbook([["a", "b"], ["x", 1]])
         ("a.json", b"[]", "is empty"),
         ("a.xlsx", workbook([]), "is empty"),
         ("a.xlsx", BOOK[:2000], "is damaged"),
-        ("a.xlsx", (Path(__file__).parent / "files" / "locked.xlsx").read_bytes(), "is password-protected"),
+        ("a.xlsx", (FILES / "locked.xlsx").read_bytes(), "is password-protected"),
+        ("a.xls", OLD_BOOK[:1550] + b"\xff" + OLD_BOOK[1551:], "is damaged"),  # makes calamine panic
         ("a.xls", b"<html><table></table></html>", "is a web page"),
         ("a.csv", b"<!DOCTYPE html>\n<html><body>Sign in, please</body></html>", "is a web page"),
         ("a.csv", BOOK, "is not text"),
