@@ -128,7 +128,7 @@ class Services(ExitStack):
         server = [programs / "postgres", "-Ddata", "-F", "-h127.0.0.1", f"-p{port}", "--unix_socket_directories="]
         postgres = self._start([*server, "--dynamic_shared_memory_type=mmap"], folder, user=user)
         self.callback(
-            lambda: (postgres.popen.send_signal(signal.SIGQUIT), postgres.popen.wait(30))
+            lambda: (postgres.popen.send_signal(signal.SIGQUIT), postgres.popen.wait())
         )  # It frees its shared memory.
         address = f"postgresql://footnote@127.0.0.1:{port}"
         postgres.until(lambda: psycopg.connect(f"{address}/postgres").close() is None, psycopg.OperationalError)
