@@ -6,7 +6,7 @@ FULL = PAGE_LINES - 1
 
 
 @pytest.mark.parametrize("header", [[HEADER], []], ids=["header repeated", "header once"])
-@pytest.mark.parametrize("left_over", [1, 9])
+@pytest.mark.parametrize("left_over", [1, pytest.param(9, marks=pytest.mark.slow)])
 def test_a_statement_over_two_pages_is_one_table_to_its_last_row(tables, header, left_over):
     lines, out = entries(FULL + left_over)
     [(table, frame)] = tables(pdf(page(HEADER, *lines[:FULL]), page(*header, *lines[FULL:])))
@@ -19,6 +19,7 @@ def test_a_first_row_alone_at_the_foot_of_a_page_is_kept(tables):
     assert (len(frame), frame["Paid out"].sum()) == (9, out)
 
 
+@pytest.mark.slow
 def test_every_page_gives_the_same_whole_table_and_a_total_alone_on_the_last_is_set_aside(document):
     lines, out = entries(2 * FULL)
     total = entry("Total", "", f"{out:,.2f}")
@@ -43,6 +44,7 @@ def test_another_account_with_the_same_columns_is_another_table(tables):
     assert [table.pages for table, _ in found] == [[1], [2]]
 
 
+@pytest.mark.slow
 def test_a_table_that_has_closed_with_its_total_does_not_go_on(tables):
     assert [table.pages for table, _ in tables(pdf(FEES, FEES))] == [[1], [2]]
 
@@ -51,6 +53,7 @@ def test_a_table_that_has_closed_with_its_total_does_not_go_on(tables):
     ("remark", "pages"),
     [("Continued overleaf", [[1, 2]]), ("Fees continued to rise, as they did in the year before.", [[1], [2]])],
 )
+@pytest.mark.slow
 def test_a_note_that_says_continued_joins_tables_and_prose_does_not(tables, remark, pages):
     unclosed = FEES[: FEES.index("    Total")]
     found = tables(pdf(f"    North\n{unclosed}\n    {remark}", f"    South\n{unclosed}"))
