@@ -20,10 +20,10 @@ supply capital interest income tax cash operations increased decreased compared 
 
 def measure() -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.pdf")
+        path = Path(folder, "report.pdf")
 
         def dropped(edition: int) -> Document:
-            return Document(report, report.name, Path(folder, str(edition)))
+            return Document(path, path.name, Path(folder, str(edition)))
 
         editions = iter(range(1, 100))
 
@@ -34,9 +34,9 @@ def measure() -> Iterator[Measurement]:
             assert search([document], "note 137 goodwill")[0].page == 137
 
         def extract_with_pypdf() -> None:
-            assert "Note 137" in [page.extract_text() for page in pypdf.PdfReader(report).pages][136]
+            assert "Note 137" in [page.extract_text() for page in pypdf.PdfReader(path).pages][136]
 
-        report.write_bytes(_report())
+        path.write_bytes(report(PAGES))
         (first,) = side_by_side(make_searchable, rounds=1)
         ours, theirs = side_by_side(make_searchable, extract_with_pypdf, rounds=3)
         (again,) = side_by_side(lambda: search([dropped(1)], "interest income"))
@@ -45,12 +45,12 @@ def measure() -> Iterator[Measurement]:
     yield Measurement("Search it again", again * 1000, unit="ms")
 
 
-def _report() -> bytes:
+def report(pages: int) -> bytes:
     """Each page has prose and a table, about as much as a page of an annual report."""
     draw, words = random.Random(1), VOCABULARY.split()
     writer = pymupdf.DocumentWriter(written := io.BytesIO(), "compress")
     paper = pymupdf.paper_rect("letter")
-    for page in range(1, PAGES + 1):
+    for page in range(1, pages + 1):
         prose = "".join(f"<p align=justify>{' '.join(draw.choices(words, k=100))}.</p>" for _ in range(4))
         rows = "".join(
             f"<tr><td>{' '.join(draw.choices(words, k=3))}</td>"

@@ -1,6 +1,5 @@
 import json
 import stat
-import sys
 
 import httpx2 as httpx
 import pytest
@@ -12,8 +11,9 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from agent.guard import Guard
-from tests.processes import FOOTNOTE, ROOT, Machines, free_port
+from tests.processes import Machines, free_port
 from tests.scripted import call, say
+from tests.serving import SERVE, STREAMLIT_RUN
 
 
 async def greet(socket):
@@ -84,18 +84,7 @@ def watch(event, arguments):
 
 sys.addaudithook(watch)
 """
-COMMANDS = {
-    "footnote serve": [*FOOTNOTE, "serve", "--no-browser", "--port"],
-    "streamlit run": [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        ROOT / "app.py",
-        "--server.headless=true",
-        "--server.port",
-    ],
-}
+COMMANDS = {"footnote serve": SERVE, "streamlit run": STREAMLIT_RUN}
 
 
 @pytest.mark.browser

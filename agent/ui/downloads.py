@@ -14,7 +14,7 @@ ICON = ":material/download:"
 
 
 def table_button(path: Path, step: Step, key: str) -> None:
-    name, make = f"{_stem(step.title)}.csv", partial(table_csv, path)
+    name, make = f"{_stem(step.title, path.stem)}.csv", partial(table_csv, path)
     st.download_button("CSV", make, name, "text/csv", key, icon=ICON, type="tertiary", size="small", on_click="ignore")
 
 
@@ -27,7 +27,9 @@ def export_menu(engine: Engine, conversation: str, run: str | None = None) -> No
     ) as menu:
         st.caption("This answer, with its steps" if run else "The whole conversation")
         if menu.open:
-            stem = _stem(engine.run(run).question if run else engine.conversation(conversation).title)
+            stem = _stem(
+                engine.run(run).question if run else engine.conversation(conversation).title, run or conversation
+            )
             for suffix, kind in FORMATS.items():
                 make = partial(engine.export, conversation, suffix, run)
                 st.download_button(
@@ -41,5 +43,7 @@ def export_menu(engine: Engine, conversation: str, run: str | None = None) -> No
                 )
 
 
-def _stem(title: str) -> str:
-    return "-".join(re.findall(r"\w+", title.lower()))[:60] or "footnote"
+def _stem(title: str, identity: str) -> str:
+    """Streamlit knows a large download by its name, its length and a few samples, so no two may share a name."""
+    words = "-".join(re.findall(r"\w+", title.lower()))[:60] or "footnote"
+    return f"{words}-{identity[:8]}"

@@ -30,8 +30,8 @@ def visit(browser):
 
 @pytest.fixture(scope="module")
 def served_with_model(tmp_path_factory):
-    with ScriptedModel() as model, serving(tmp_path_factory.mktemp("home"), model.env) as server:
-        yield server.url, model
+    with ScriptedModel() as model, serving(tmp_path_factory.mktemp("home"), model.env) as url:
+        yield url, model
 
 
 @pytest.fixture
@@ -47,5 +47,5 @@ def endpoint(served_with_model):
 
 @pytest.fixture(scope="module")
 def without_model(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("home")) as server:
-        yield server.url
+    with serving(tmp_path_factory.mktemp("home")) as url:
+        yield url

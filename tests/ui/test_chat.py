@@ -10,8 +10,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from agent.samples import FILES
+from tests.processes import free_port
 from tests.scripted import ScriptedModel, call, fail, say, silence
-from tests.serving import STREAMLIT_RUN, ask, free_port, serving, upload
+from tests.serving import STREAMLIT_RUN, ask, serving, upload
 
 pytestmark = pytest.mark.browser
 
@@ -163,8 +164,8 @@ def test_markup_in_files_and_replies_stays_text(visit, with_model, endpoint, tmp
 def test_a_restart_keeps_answers_and_offers_to_retry_the_one_it_cut(visit, home, how):
     port = free_port()
     with ScriptedModel(say("Hello there."), BY_REGION, silence()) as model:
-        with serving(home, model.env, port=port, **how) as server:
-            page = visit(server.url)
+        with serving(home, model.env, port=port, **how) as url:
+            page = visit(url)
             upload(page, TRANSACTIONS)
             page.get_by_text("320 rows").wait_for()
             ask(page, "Hello")

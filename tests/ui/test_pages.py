@@ -10,8 +10,8 @@ from streamlit.testing.v1 import AppTest
 from agent.samples import FILES
 from agent.sandbox.self_test import Protection
 from agent.ui.text import JOINER, plain
+from tests.processes import ROOT
 from tests.scripted import call, say
-from tests.serving import ROOT
 
 
 @pytest.fixture

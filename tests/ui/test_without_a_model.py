@@ -98,8 +98,8 @@ def test_a_million_rows_are_shown_and_counted(page):
 
 def test_a_model_is_connected_from_the_first_page(visit, home):
     replies = call("divide", a=6790, b=5), say("4827"), say("Hello there.")
-    with ScriptedModel(*replies) as model, serving(home) as server:
-        page = visit(server.url)
+    with ScriptedModel(*replies) as model, serving(home) as url:
+        page = visit(url)
         page.get_by_role("button", name="Connect a model").click()
         page.get_by_text("Other compatible address").click()
         page.get_by_text("vLLM").wait_for()
