@@ -1,5 +1,9 @@
 """The questions and their answers. One function draws a run, live or saved."""
 
+import time
+from collections.abc import Iterator
+from itertools import count
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -12,53 +16,76 @@ from agent.ui.session import HERE, Session
 from agent.ui.text import explained, plain
 
 RUNS_AT_FIRST = 5
+MOST_RUNS = 8
 MORE_RUNS = 10
 SCROLL_TO_END = 'document.querySelector(".stMain")?.scrollTo(0, 1e9)'
 POLL_SECONDS = 0.1
-WAIT_SECONDS = 0.25  # for a change, within a poll; a click waits this long at most
+WAIT_SECONDS = 0.4  # for news, within a poll; a click waits this long at most
+DRAFT_WAIT_SECONDS = 0.1
+SENDING_SECONDS = 0.06  # lets the answer reach the screen before the whole page is redrawn
 
 
 def recent_runs(session: Session) -> list[Run]:
-    """One more than are drawn, if there are more. So a long conversation costs no more to redraw than a short one."""
-    return session.engine.runs(session.conversation, _most(session) + 1) if session.conversation else []
+    """A bounded number, so that a long conversation costs no more to redraw than a short one."""
+    most = MOST_RUNS + session.earlier_shown
+    return session.engine.runs(session.conversation, most + 1) if session.conversation else []
 
 
 def show(session: Session, runs: list[Run]) -> None:
-    if len(runs) > _most(session):
-        runs = runs[1:]
-        st.button(
-            "Show earlier answers", icon=":material/expand_less:", type="tertiary", on_click=_more, args=[session]
-        )
-    for run in runs:
+    top = _top(session, runs)
+    with st.container():
+        if top:
+            st.button(
+                "Show earlier answers", icon=":material/expand_less:", type="tertiary", on_click=_more, args=[session]
+            )
+    for run in runs[top:]:
         with st.container(key=f"run-{run.id}"):
             if run.is_live:
-                st.fragment(_follow, run_every=POLL_SECONDS)(session.engine, [run])
+                st.fragment(_follow, run_every=POLL_SECONDS)(session.engine, run, count())
             else:
                 st.fragment(_finished)(session.engine, run, is_last=run is runs[-1])
     # The text changes with each new question, so the script runs once for each.
     st.html(f"<script>/* {runs[-1].id} */ {SCROLL_TO_END}</script>", unsafe_allow_javascript=True)
 
 
-def _most(session: Session) -> int:
-    return RUNS_AT_FIRST + session.earlier_shown
+def _top(session: Session, runs: list[Run]) -> int:
+    """Where drawing starts. It stays put for as long as it can, since a browser rebuilds whatever moves."""
+    ids = [run.id for run in runs]
+    if session.top_run not in ids[-MOST_RUNS - session.earlier_shown :]:
+        session.top_run = ids[-RUNS_AT_FIRST - session.earlier_shown :][0]
+    return ids.index(session.top_run)
 
 
 def _more(session: Session) -> None:
     session.earlier_shown += MORE_RUNS
+    session.top_run = None
 
 
-def _follow(engine: Engine, latest: list[Run]) -> None:
-    """Streamlit calls this again with the same list, which so carries the last snapshot from poll to poll."""
-    is_first = len(latest) == 1
+def _follow(engine: Engine, run: Run, polls: Iterator[int]) -> None:
+    """Draws first and waits afterwards, since Streamlit drops what it has not yet sent when the next poll begins."""
+    is_poll = next(polls) > 0  # The first call is part of drawing the page, which must not wait.
     try:
-        run = latest[-1] if is_first else engine.watch(latest[-1], WAIT_SECONDS)
+        with _draw(engine, run := engine.run(run.id)):
+            if run.is_live:
+                _progress(engine, run)
+        if not run.is_live:
+            time.sleep(SENDING_SECONDS)
+            st.rerun()  # ends the polling
+        if is_poll:
+            _await_news(engine, run)
     except NotFoundError:  # deleted in another tab
         st.rerun()
-    latest[1:] = [run]
-    with _draw(engine, run):
-        if not run.is_live:
-            st.rerun()  # ends the polling
-        _progress(engine, run)
+
+
+def _await_news(engine: Engine, run: Run) -> None:
+    """Returns when a step or the run ends, or else in a moment. Each redraw costs the browser dearly."""
+
+    def stage(run: Run) -> object:
+        return run.is_live, sum(step.state == "ended" for step in run.steps)
+
+    seen, deadline = stage(run), time.monotonic() + (DRAFT_WAIT_SECONDS if run.draft else WAIT_SECONDS)
+    while stage(run) == seen and (left := deadline - time.monotonic()) > 0:
+        run = engine.watch(run, left)
 
 
 def _finished(engine: Engine, run: Run, *, is_last: bool) -> None:

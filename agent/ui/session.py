@@ -27,6 +27,7 @@ class Session:
     uploads: list[tuple[str, BinaryIO]] = field(default_factory=list)
     question: str = ""
     refusals: list[str] = field(default_factory=list)
+    top_run: str | None = None
     earlier_shown: int = 0
 
     @property
