@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from agent.reading.documents import Document, search
-from agent.reading.documents.searching import SNIPPET_CHARACTERS
+from agent.reading.documents.searching import LEADING_SNIPPET_CHARACTERS
 from tests.reading.documents.making import page, pdf
 
 PAGES = [
@@ -58,7 +58,13 @@ def test_a_snippet_is_the_matching_line_and_its_neighbours(document):
     lines[25] = "Goodwill was impaired."
     [hit] = search([document(pdf(page(*lines)))], "goodwill")
     assert page(*lines[24:27]) in hit.text
-    assert len(hit.text) <= SNIPPET_CHARACTERS
+    assert len(hit.text) <= LEADING_SNIPPET_CHARACTERS
+
+
+def test_a_snippet_of_a_table_keeps_the_years_above_its_columns(document):
+    rows = [f"Item {letter}    1,200    1,100" for letter in "ABCDEFGHIJKLMNOPQRST"]
+    [hit] = search([document(pdf(page("Years ended    2026    2025", *rows, "Goodwill    310    290")))], "goodwill")
+    assert hit.text.split()[:5] == ["Years", "ended", "2026", "2025", "…"]
 
 
 def test_a_snippet_of_an_endless_line_is_short_too(document):
@@ -66,7 +72,7 @@ def test_a_snippet_of_an_endless_line_is_short_too(document):
     banner.new_page(width=14_000).insert_text((10, 50), "word " * 900 + "goodwill " + "word " * 200, fontsize=4)
     [hit] = search([document(banner.tobytes())], "goodwill")
     assert "goodwill" in hit.text
-    assert len(hit.text) <= SNIPPET_CHARACTERS
+    assert len(hit.text) <= LEADING_SNIPPET_CHARACTERS
 
 
 @given(st.text())
