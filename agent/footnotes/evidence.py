@@ -75,9 +75,9 @@ class Sources:
         return "\n" + "\n".join([*recent, *values, *files]).replace("–", "-").casefold() + "\n"
 
     def is_name(self, words: str) -> bool:
-        """Whether a label opens or closes with these words."""
+        """Whether a label holds these words."""
         words = words.replace("–", "-").casefold()
-        return any(form in self.labels for form in (f"\n{words}\n", f"\n{words} ", f" {words}\n"))
+        return any(f"{before}{words}{after}" in self.labels for before in "\n " for after in "\n ")
 
     def is_numbered(self, digits: str) -> bool:
         """Whether some label is a word and this number, as "Store 122" is. Small numbers label too much to tell."""

@@ -64,8 +64,12 @@ def draw(figure: go.Figure) -> Chart:
         raise UserError(TOO_LARGE)
     if figure.frames:
         notes.append("Shows the animation's first frame only.")
-    kinds = ", ".join(sorted({trace["type"].removesuffix("gl") for trace in traces})) or "empty"
+    kinds = ", ".join(sorted(set(map(_kind, traces)))) or "empty"
     return Chart(text, f"Chart ({kinds}): {title_of(layout) or 'untitled'}.", grid, notes)
+
+
+def _kind(trace: Trace) -> str:
+    return "line" if "lines" in trace.get("mode", "") else trace["type"].removesuffix("gl")
 
 
 def _leave_colours_to_the_page(traces: list[Trace]) -> None:

@@ -36,7 +36,7 @@ def value_text(value: Any, depth: int = 0) -> str:
 
 
 def _joined(parts: Iterator[str], count: int, brackets: str, depth: int) -> str:
-    shown = list(islice(parts, 0 if depth >= DEPTH else max(ITEMS >> 2 * depth, 10)))
+    shown = list(islice(parts, 0 if depth >= DEPTH else max(ITEMS >> depth, 10)))
     rest = [f"… {count - len(shown):,} more"] if count > len(shown) else []
     return brackets[0] + ", ".join(shown + rest) + brackets[1]
 

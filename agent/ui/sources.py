@@ -12,11 +12,11 @@ from agent.ui.text import explained, plain
 from agent.ui.viewer import show_page
 
 
-@st.dialog("Where this came from", width="medium", position="right")
+@st.dialog("Where this came from", width=600, position="right")
 def open_figure(engine: Engine, run: Run, figure: Figure) -> None:
     st.markdown(f"**{plain(figure.text)}**")
     (st.markdown if figure.traced else st.error)(plain(describe(figure)))
-    with explained():
+    with st.container(key="source"), explained():
         step = engine.step(run.conversation, figure.step) if figure.step else None
         if step and figure.cell:
             _cited_cell(step, figure.cell)

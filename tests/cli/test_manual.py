@@ -1,7 +1,10 @@
+import json
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
+import pytest
 from typer.main import get_command
 
 from agent.cli import app
@@ -10,12 +13,15 @@ from agent.tools.commands import USAGE
 from agent.wire import AnswerReport, FileReport
 from tests.engine.chats import ROOT
 from tests.make_samples import transactions
+from tests.scripted import call, say
+from tests.serving import serving
 
 MANUAL = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
 
 
-def blocks(language):
-    return "".join(re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL))
+def blocks(language, page="cli.md"):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
 
 
 def test_every_command_that_the_manual_shows_works(footnote):
@@ -26,6 +32,36 @@ def test_every_command_that_the_manual_shows_works(footnote):
     for arguments in others:
         ended = footnote(*(conversation if word == "CONVERSATION" else word for word in arguments))
         assert ended.status == 0 and ended.out, (arguments, ended.err)
+
+
+@pytest.mark.slow
+def test_the_commands_shown_for_documents_work(footnote):
+    for line in blocks("sh", "documents.md").splitlines():
+        ended = footnote(*shlex.split(line, comments=True)[1:])
+        assert ended.status == 0 and ended.out, (line, ended.err)
+
+
+@pytest.mark.slow
+def test_the_requests_shown_for_the_api_work(model, home):
+    def curl(line):
+        return json.loads(subprocess.check_output(shlex.split(line.replace(shown, url), comments=True)))
+
+    Path("sales.csv").write_text("region,revenue\nNorth,120\nSouth,80\n")
+    model.script(call("run_query", code="df.groupby('region').revenue.sum()"), say("North sold 120."))
+    shown, (upload, query) = "http://127.0.0.1:8501/", blocks("sh", "api.md").replace("\\\n", "").splitlines()
+    with serving(home, model.env) as url:
+        answer = curl(query.replace("9f2c…", curl(upload)["id"]))
+    assert answer["answer"] == "North sold 120."
+
+
+def test_every_link_leads_to_a_page_and_its_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page.name, name)
+            if heading:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
+                assert heading in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page.name
 
 
 def test_the_manual_names_every_command_option_and_key():

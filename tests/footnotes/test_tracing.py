@@ -110,6 +110,12 @@ def test_the_profile_and_a_total_that_was_set_aside_are_sources():
     ]
 
 
+def test_a_number_in_the_middle_of_a_label_is_not_a_figure():
+    group = Column(name="group", type="text", distinct=2, values=["Total, 16 years and over", "Miners"])
+    file = FILE.but(tables=[SALES.but(columns=[group])])
+    assert trace("It includes the row for everyone 16 years and over.", Evidence(files=[file])) == []
+
+
 def test_the_users_own_words_are_a_source():
     figure = only("The target is $1,500,000.", REGIONS, user_words=["Who beat our 1.5M target?"])
     assert (figure.traced, figure.step, figure.source) == (True, None, "Your own words: 1.5M")

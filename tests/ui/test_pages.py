@@ -1,5 +1,6 @@
 import io
 import re
+import threading
 
 import pytest
 from hypothesis import given
@@ -7,10 +8,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from streamlit.testing.v1 import AppTest
 
+from agent.models import builtin
 from agent.samples import FILES
 from agent.sandbox.self_test import Protection
 from agent.ui.text import JOINER, plain
-from tests.processes import ROOT
+from tests.processes import ROOT, eventually
 from tests.scripted import call, say
 
 
@@ -96,6 +98,22 @@ def test_code_that_cannot_be_confined_is_shown_and_waits(model, engine, open_pag
     assert "6 * 7" in [code.value for code in app.code]
     press(app, "Run this step")
     assert engine.wait(run).steps[0].value == "42"
+
+
+def test_the_built_in_model_states_its_size_and_starts_on_one_click(engine, open_page, monkeypatch):
+    def download(settings, progress):
+        progress("Downloading: 1 of 4 GB", 0.25)
+        finished.wait()
+
+    finished = threading.Event()
+    monkeypatch.setattr(builtin, "is_installed", lambda: True)
+    monkeypatch.setattr(builtin, "start", download)
+    app = open_page("settings", engine.new_conversation())
+    app.pills(key="provider").set_value("builtin").run()
+    assert any(builtin.BUILT_IN.size in text.value for text in app.markdown)
+    press(app, "Download and start")
+    assert eventually(lambda: app.run().get("progress")[0].value) == 25
+    finished.set()
 
 
 def test_another_owners_conversation_does_not_open(engine, open_page):
