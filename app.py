@@ -14,12 +14,11 @@ def chat() -> None:
     sidebar.navigation(session)
     sidebar.upload_area(session)
 
-    page, notices = st.container(), st.container()
-    with notices:
+    with st.bottom.container(key="notices"):
         intake.work_through(session)
 
     files, runs = session.files(), conversation.recent_runs(session)
-    with page:
+    with st.container():
         if runs:
             conversation.show(session, runs)
         else:

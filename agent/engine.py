@@ -165,7 +165,7 @@ class Engine:
         found = self.run(run)
         if self.runs(found.conversation, last=1)[0].id != found.id:
             raise UserError("Only the last question can be retried. Ask it again instead.")
-        keep = [step for step in found.steps if step.ok and found.kind == "question"]
+        keep = [step for step in found.steps if step.ok and not step.is_outdated and found.kind == "question"]
         if self._runs.requeue(found, keep=keep, runs_here=self._dispatch.runs_here):
             self._dispatch(found.id)
         return self.run(found.id)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from agent.errors import UnreadableError, UserError
 from agent.library import Progress, named_among, unwatched
 from agent.loop.lineage import runs_using
+from agent.loop.outdating import outdated
 from agent.records import Corrections, Figure, File, Passage, Run, TableFile, TableFix
 from agent.services import Services
 from agent.store import new_id
@@ -65,12 +66,16 @@ class Files:
         return self._join(conversation, found)
 
     def correct(self, file: str, corrections: Corrections) -> File:
+        """Reads the file again. Answers that rest on the old reading are marked, and serve as sources no longer."""
         found, conversation = self._conversations.file(file, self._owner)
         others = [other for other in self.of(conversation) if other.id != found.id] if conversation else []
         with self._store.explaining_full_disk():
-            self._conversations.update_file(
-                corrected := named_among(self._library.corrected(found, corrections), others)
-            )
+            corrected = named_among(self._library.corrected(found, corrections), others)
+            if conversation and corrections != found.corrections:
+                self._store.runs.end(conversation, "stopped")  # A live run still holds the old reading.
+                for run in self.answers_using(file):
+                    self._store.runs.amend(outdated(run, found))
+            self._conversations.update_file(corrected)
         return corrected
 
     def answers_using(self, file: str) -> list[Run]:

@@ -92,7 +92,7 @@ def _with_slots(answer: str, figures: Sequence[Figure], href: str) -> tuple[str,
 
 
 def _mark(text: str, figure: Figure, number: int, href: str) -> str:
-    state, sign = ("traced", number) if figure.traced else ("unsourced", f"{number} unsourced")
+    state, sign = ("traced", number) if figure.traced else ("unsourced", f"unsourced [{number}]")
     title = escape(_UNSAFE.sub("\ufffd", describe(figure)))
     return (
         f'<a class="figure {state}" href="{escape(href)}{number}" data-figure="{number}" title="{title}">'

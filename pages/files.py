@@ -74,7 +74,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if st.button("Delete", icon=":material/delete:"):
         confirm_deletion(session.engine, file)
 st.caption(f"{cards.summary(file)} · SHA-256 {file.sha256[:12]}…")
-if notes := wording.reading_notes(file):
+if notes := wording.reading_notes(file, with_doubts=False):
     st.container(height=200 if len(notes) > 6 else "content").info("\n".join(f"- {plain(note)}" for note in notes))
 cards.ask_about_doubts(session.engine, file)
 with explained():

@@ -61,7 +61,7 @@ def test_a_traced_figure_has_a_quiet_mark_and_an_unsourced_one_says_so():
     assert render_answer(answer, figures, href="#note-") == (
         '<p><strong><a class="figure traced" href="#note-1" data-figure="1" title="Step 2: North = 1.2">$1.2M'
         '<sup>1</sup></a></strong> and <a class="figure unsourced" href="#note-2" data-figure="2" title="No.">7%'
-        "<sup>2 unsourced</sup></a></p>\n"
+        "<sup>unsourced [2]</sup></a></p>\n"
     )
 
 

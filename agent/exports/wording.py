@@ -74,13 +74,14 @@ def contents(file: File) -> str:
     return count(file.page_count, "page") if file.kind == "pdf" else "An image"
 
 
-def reading_notes(file: File) -> list[str]:
+def reading_notes(file: File, *, with_doubts: bool = True) -> list[str]:
     """What the reader assumed, what it could not settle, and what the user corrected."""
     notes = list(file.notes)
     for table in file.tables:
         place = f"{table.name or table.part}: " if len(file.tables) > 1 else ""
-        notes += [place + note for note in table.notes]
-        notes += [f"{place}Not settled, in {doubt.column}: {doubt.question}" for doubt in table.doubts]
+        questions = [doubt.question for doubt in table.doubts]
+        notes += [place + note for note in table.notes if note not in questions]
+        notes += [f"{place}Not settled: {question}" for question in questions if with_doubts]
     fixes = file.corrections
     corrected = [f"{name} {value!r}" for name in ("separator", "encoding") if (value := getattr(fixes, name))]
     for part, fix in fixes.tables.items():

@@ -17,7 +17,7 @@ CUT = "[Cut to fit the context.]"
 
 
 def reply_to_call(call_id: str, step: Step) -> ToolMessage:
-    kept = f"Kept as step_{step.number}.\n" if step.table else ""
+    kept = f"Kept as step_{step.number}.\n" if step.table and not step.is_outdated else ""
     return ToolMessage(kept + step.output, tool_call_id=call_id, artifact=caveats(step))
 
 

@@ -37,7 +37,10 @@ def plan_reruns(saved: SavedConversation, pairs: Mapping[str, File]) -> Iterator
     for place, run in enumerate(saved.runs):
         if run.changes or any(step.ok for step in run.steps) or any(each.step or each.file for each in run.figures):
             sources = [step.but(charts=[]) for earlier in saved.runs[:place] for step in earlier.steps if step.ok]
-            yield run, Plan(original=run, sources=sources, renamed=renamed, same_files=same_files)
+            yield (
+                run,
+                Plan(original=run, sources=sources, renamed=renamed, same_files=same_files and not run.is_outdated),
+            )
 
 
 def _new_names(saved: SavedConversation, pairs: Mapping[str, File]) -> dict[str, str]:

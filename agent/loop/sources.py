@@ -13,7 +13,8 @@ def trace_answer(
 ) -> list[Figure]:
     # Code that the user typed is judged as code is: its literals are not statements of fact.
     said = [run.question for run in workspace.runs if not run.question.startswith("/pandas")]
-    return trace(answer, Evidence(workspace.steps, workspace.files, pages, [instructions, *said]))
+    current = [step for step in workspace.steps if not step.is_outdated]
+    return trace(answer, Evidence(current, workspace.files, pages, [instructions, *said]))
 
 
 def coverage(workspace: Workspace, whole: Sequence[Passage]) -> list[str]:

@@ -38,6 +38,7 @@ class Run(Record, frozen=True):
     model: str | None = None
     usage: Usage = Usage()
     seconds: float = 0
+    is_outdated: bool = False  # a file behind it has since been corrected
 
     @property
     def is_live(self) -> bool:

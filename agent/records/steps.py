@@ -60,6 +60,7 @@ class Step(Outcome, frozen=True):
     state: Literal["running", "waiting", "ended"] = "ended"  # "waiting" is for the user's approval
     seconds: float = 0
     by_user: bool = False
+    is_outdated: bool = False  # a table behind it has since been corrected
 
     @property
     def ok(self) -> bool:

@@ -112,14 +112,16 @@ class Runs:
         return rows[0].id if rows else None
 
     def save(self, claim: Claim, run: Run, step: Step | None = None, request: str | None = None) -> None:
-        more: list[Executable] = []
-        if step:
-            more.append(delete(steps).where(steps.c.run == run.id, steps.c.number == step.number))
-            more.append(insert(steps).values(run=run.id, number=step.number, record=step.model_dump_json()))
+        more = _writing(run, step) if step else []
         if request:
             more.append(insert(requests).values(run=run.id, body=request))
         if not self._change(claim.holds, *more, **_columns(run)):
             raise StoppedError
+
+    def amend(self, run: Run) -> None:
+        """Rewrites a run that has ended."""
+        more = [statement for step in run.steps for statement in _writing(run, step)]
+        self._change((runs.c.id == run.id) & ~LIVE, *more, **_columns(run))
 
     def holds(self, claim: Claim) -> bool:
         return bool(self._database.read(select(runs.c.id).where(claim.holds)))
@@ -137,7 +139,9 @@ class Runs:
     def requeue(self, run: Run, *, keep: Sequence[Step], runs_here: bool) -> bool:
         ended = (runs.c.id == run.id) & runs.c.status.in_(["failed", "stopped", "interrupted"])
         others = delete(steps).where(steps.c.run == run.id, steps.c.number.not_in([step.number for step in keep]))
-        fresh = run.but(status="queued", error=None, draft="")
+        fresh = run.but(
+            status="queued", error=None, draft="", is_outdated=False, label=None if run.is_outdated else run.label
+        )
         return self._change(ended, others, approved_step=None, **_columns(fresh), **self._in_care(runs_here))
 
     def delete(self, conversation: str, doomed: Sequence[str]) -> None:
@@ -197,6 +201,13 @@ class Runs:
         # A team's containers may share a host name and yet not see each other's processes.
         has_exited = self._database.is_local and host == socket.gethostname() and not psutil.pid_exists(int(pid))
         return has_exited or row.heartbeat < time.time() - STALE_SECONDS
+
+
+def _writing(run: Run, step: Step) -> list[Executable]:
+    return [
+        delete(steps).where(steps.c.run == run.id, steps.c.number == step.number),
+        insert(steps).values(run=run.id, number=step.number, record=step.model_dump_json()),
+    ]
 
 
 def _columns(run: Run) -> dict[str, str]:

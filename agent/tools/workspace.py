@@ -58,7 +58,8 @@ class Workspace:
     def run_code(self, code: str) -> Outcome:
         paths = {name: each.path for name, each in self.tables().items()}
         df = first_table(self.files) or next(iter(paths), None)
-        paths |= {f"step_{number}": path for number, path in self.results().items()}
+        outdated = {step.number for step in self.steps if step.is_outdated}
+        paths |= {f"step_{number}": path for number, path in self.results().items() if number not in outdated}
         keep = self.services.store.blobs.new_result(self.runs[-1].id)
         outcome = self.services.sandbox.run(code, paths, df=df, keep=keep, stopped=self.stopped)
         outcome = outcome.but(result=self.services.store.blobs.keep_result(keep) if outcome.table else None)

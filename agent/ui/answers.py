@@ -21,6 +21,12 @@ export default ({ data, parentElement, setTriggerValue }) => {
     if (!mark) return;
     event.preventDefault();
     setTriggerValue("figure", Number(mark.dataset.figure));
+    let wasOpen = false;  // The drawer cannot give focus back to something inside a shadow root.
+    new MutationObserver((_, watcher) => {
+      const isOpen = Boolean(document.querySelector("[role=dialog]"));
+      if (wasOpen && !isOpen) { watcher.disconnect(); mark.focus(); }
+      wasOpen = isOpen;
+    }).observe(document.body, { childList: true, subtree: true });
   };
 };
 """
@@ -41,7 +47,9 @@ def show(engine: Engine, run: Run) -> None:
 
 
 def tally_line(run: Run) -> None:
-    if not run.figures:
+    if run.is_outdated:
+        st.badge("Out of date", icon=":material/history:", color="orange")
+    elif not run.figures:
         st.caption(tally(run.figures), width="content")
     elif all(figure.traced for figure in run.figures):
         st.badge(tally(run.figures), icon=":material/check:", color="green")

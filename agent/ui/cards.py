@@ -63,7 +63,7 @@ def _card(session: Session, file: File) -> None:
             if file.kind == "image":
                 with explained():
                     st.image(_thumbnail(session.engine, file.id), width=THUMBNAIL_PIXELS, alt="Thumbnail")
-        if notes := wording.reading_notes(file):
+        if notes := wording.reading_notes(file, with_doubts=False):
             with st.expander(f"{wording.count(len(notes), 'note')} on reading", type="compact"):
                 st.caption("\n".join(f"- {plain(note)}" for note in notes[:MOST_NOTES]))
         ask_about_doubts(session.engine, file, MOST_DOUBTS)

@@ -21,7 +21,8 @@ def buttons(session: Session, files: Sequence[File]) -> None:
         st.caption("Try a question" if has_model else "Try a saved example. Its steps really run on these files.")
         _buttons(session, questions)
     if tables := _latest_tables(files):
-        st.caption("Suggested analyses, which need no model")
+        only = f" of the latest {MOST_TABLES} tables" if sum(len(file.tables) for file in files) > MOST_TABLES else ""
+        st.caption(f"Suggested analyses{only}, which need no model")
     if len(tables) == 1:
         _buttons(session, _analyses(tables[0]))
     else:

@@ -24,8 +24,8 @@ def work_through(session: Session) -> None:
         if session.refusals:
             st.session_state[CHAT_INPUT] = question
         session.question = ""
-    for refusal in session.refusals:
-        st.error(plain(refusal), icon=":material/error:")
+    if session.refusals:
+        st.error("\n\n".join(map(plain, session.refusals)), icon=":material/error:")
 
 
 def read(session: Session, conversation: str, name: str, content: BinaryIO) -> File:

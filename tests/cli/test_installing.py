@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions
 
 import pytest
 
-from tests.engine.chats import ROOT
+from tests.processes import ROOT
 
 # Libraries that come with an extra's own, or with Jupyter, where an exported notebook runs.
 OPTIONAL = {"authlib", "botocore", "huggingface_hub", "IPython", "kombu", "redis", "tqdm"}

@@ -11,8 +11,8 @@ from agent.cli import app
 from agent.settings import Settings
 from agent.tools.commands import USAGE
 from agent.wire import AnswerReport, FileReport
-from tests.engine.chats import ROOT
 from tests.make_samples import transactions
+from tests.processes import ROOT
 from tests.scripted import call, say
 from tests.serving import serving
 

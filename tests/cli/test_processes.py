@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.engine.chats import ROOT, SAMPLES, eventually
+from tests.engine.chats import SAMPLES
+from tests.processes import ROOT, eventually
 from tests.scripted import ScriptedModel, call, say, silence
 
 pytestmark = pytest.mark.slow

@@ -2,12 +2,10 @@
 
 import csv
 import io
-import time
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.processes import ROOT
+
 SAMPLES = ROOT / "agent" / "samples"
-PATIENCE_SECONDS = 120
 
 SALES = "region,revenue\nNorth,1200.5\nSouth,900.25\nNorth,310\nEast,77.75\n"
 TOTAL = 'df["revenue"].sum()'  # 2,488.50
@@ -38,14 +36,6 @@ class Chat:
             assert run.is_live, f"The run ended first: {run.error or run.answer}"
             run = self.engine.watch(run)
         return run
-
-
-def eventually(find):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := find()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.01)
-    return found
 
 
 def sample_rows(name):

@@ -13,8 +13,9 @@ import pytest
 
 from agent.engine import Engine
 from agent.settings import Settings
-from tests.engine.chats import Chat, eventually, results_in
+from tests.engine.chats import Chat, results_in
 from tests.make_samples import statement
+from tests.processes import eventually
 from tests.scripted import ScriptedModel, call, say
 
 KILLS = 50

@@ -163,3 +163,23 @@ def test_a_question_out_of_bounds_is_refused_and_not_kept(chat, question, cause)
     with pytest.raises(UserError, match=cause):
         chat.ask(question)
     assert chat.engine.runs(chat.id) == []
+
+
+def test_a_correction_outdates_the_answers_that_rest_on_the_old_reading(chat, model):
+    def read_dates(order):
+        chat.engine.files.correct(file.id, Corrections(tables={"": TableFix(types={"paid": order})}))
+
+    file = chat.add("paid.csv", "paid,amount\n03/04/2026,1250\n04/03/2026,7300\n")
+    chat.add()
+    read_dates("day-first")
+    in_march = call("run_query", code="paid[paid.paid.dt.month == 3][['amount']].sum()")
+    model.script(in_march, say("March cost 7,300."))
+    old, unrelated = chat.ask("What did March cost?"), chat.ask("/pandas sales.revenue.sum()")
+    read_dates("month-first")
+    assert [chat.engine.run(run.id).is_outdated for run in (old, unrelated)] == [True, False]
+    assert b"Out of date: paid.csv was corrected" in chat.engine.export(chat.id, ".html")
+    assert chat.ask("/pandas step_1").status == "failed"
+
+    model.script(say("March cost 7,300."), in_march, say("March cost 1,250."))
+    new = chat.ask("And again?")
+    assert ([each.text for each in new.caught], new.answer) == (["7,300"], "March cost 1,250.")

@@ -8,7 +8,8 @@ import pytest
 from sqlalchemy import Pool, event
 
 from agent.errors import SetupError
-from tests.engine.chats import TOTAL, Chat, eventually, results_in
+from tests.engine.chats import TOTAL, Chat, results_in
+from tests.processes import eventually
 from tests.scripted import ScriptedModel, call, say
 
 

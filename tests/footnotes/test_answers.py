@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.chats import ROOT
+from tests.processes import ROOT
 from tests.footnotes.marked import misses
 
 

@@ -82,6 +82,7 @@ def test_a_figure_opens_its_cell_by_mouse_or_keyboard(page, endpoint):
     expect(page.locator("td.cited")).to_have_text(f"{revenue('North'):,.2f}")
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(north).to_be_focused()
     west.press("Enter")
     expect(page.locator("td.cited")).to_have_text(f"{revenue('West'):,.2f}")
 

@@ -9,7 +9,7 @@ import pytest
 
 from agent.errors import UnreadableError
 from agent.reading.documents import workers
-from tests.engine.chats import ROOT, eventually
+from tests.processes import ROOT, eventually
 from tests.reading.documents.making import FEES, pdf, picture, saved
 
 
