@@ -169,7 +169,7 @@ def test_a_correction_outdates_the_answers_that_rest_on_the_old_reading(chat, mo
     def read_dates(order):
         chat.engine.files.correct(file.id, Corrections(tables={"": TableFix(types={"paid": order})}))
 
-    file = chat.add("paid.csv", "paid,amount\n03/04/2026,1250\n04/03/2026,7300\n")
+    file = chat.add("paid.csv", "paid,amount\n03/04/2026,1250\n04/03/2026,7000\n05/03/2026,300\n")
     chat.add()
     read_dates("day-first")
     in_march = call("run_query", code="paid[paid.paid.dt.month == 3][['amount']].sum()")
