@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import asdict
 from pathlib import Path
@@ -72,9 +72,13 @@ class Sandbox:
         *,
         df: str | None,
         keep: Path,
+        on_pages: Iterable[float] = (),
         stopped: Callable[[], bool] = lambda: False,
     ) -> Outcome:
-        """Runs the code on those Arrow files, and writes its result table, if it has one, to `keep`."""
+        """Runs the code on those Arrow files, and writes its result table, if it has one, to `keep`.
+
+        `on_pages` are numbers that the code may type in without a warning.
+        """
         if len(code) > CODE_CHARACTERS:
             return Outcome(code=code, error=f"The code is over {CODE_CHARACTERS:,} characters long. Shorten it.")
         spelled = unicodedata.normalize("NFKC", code)  # as Python reads names
@@ -82,7 +86,7 @@ class Sandbox:
         paths = {name: str(tables[name].resolve()) for name in named}
         proof = self._protection
         proved = proof is not None and proof.done() and not proof.exception() and proof.result().confined
-        job = Job(code, paths, list(tables), df, self._memory_mb, self._check_syntax, must_confine=proved)
+        job = Job(code, paths, list(tables), df, self._memory_mb, self._check_syntax, proved, list(on_pages))
         while not self._turns.acquire(timeout=POLL_SECONDS):
             if stopped():
                 raise StoppedError

@@ -61,7 +61,7 @@ def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
             refuse_unworkable(tree)
         for name in {"df" if job.df else "", *job.paths} & set(re.findall(r"@(\w+)", code)):
             namespace[name]  # `query` looks for @names in a plain copy of the variables
-        with redirect_stdout(report.printed), checks.watching(code, tree, namespace.tables, bool(job.names)) as found:
+        with redirect_stdout(report.printed), checks.watching(code, tree, namespace.tables, job) as found:
             value = _evaluate(tree, namespace)
         reply, table = report.finish(value)
         reply["warnings"] = found

@@ -1,7 +1,7 @@
 """What passes between the app and a step's process: one job in; sized packets of JSON and bare column buffers out."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 SIZE = struct.Struct("<Q")
@@ -21,6 +21,7 @@ class Job:
     memory_mb: int
     check_syntax: bool
     must_confine: bool = False
+    on_pages: list[float] = field(default_factory=list)  # the numbers, unsigned, on the pages that steps have read
 
 
 class BadReplyError(ValueError):

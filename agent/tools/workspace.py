@@ -1,11 +1,13 @@
 """What a tool may reach: one conversation's files and earlier steps."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
 from agent.errors import UserError
+from agent.footnotes.pages import pages_of
 from agent.library import first_table
 from agent.records import File, FileKind, Outcome, PageRef, Run, Step, TableFile
 from agent.services import Services
@@ -61,7 +63,8 @@ class Workspace:
         outdated = {step.number for step in self.steps if step.is_outdated}
         paths |= {f"step_{number}": path for number, path in self.results().items() if number not in outdated}
         keep = self.services.store.blobs.new_result(self.runs[-1].id)
-        outcome = self.services.sandbox.run(code, paths, df=df, keep=keep, stopped=self.stopped)
+        read = {number.size for page in pages_of(self.steps, ()) for number in page.between(0, math.inf)}
+        outcome = self.services.sandbox.run(code, paths, df=df, keep=keep, on_pages=read, stopped=self.stopped)
         outcome = outcome.but(result=self.services.store.blobs.keep_result(keep) if outcome.table else None)
         on_pages = [found for name, found in self._found_on_pages().items() if name in outcome.tables_used]
         return outcome.but(pages=[PageRef(file=file.name, page=page) for file, pages in on_pages for page in pages])

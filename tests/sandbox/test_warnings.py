@@ -63,7 +63,45 @@ MISLEADING = {
         "orders[orders.category.isin(['Widgets', 'Tools'])]",
         "orders[orders.category == 1]",
     ],
-    "The nearest is 2026": ["orders[orders.day.dt.year == 2025]"],
+    "(from 2026-04-01 and up to 2026-04-30) selects no rows. Its dates run from 2026-01-05 to 2026-03-30.": [
+        "orders[(orders.day >= '2026-04-01') & (orders.day <= '2026-04-30')].amount.sum()",
+        "len(orders[orders.day.between('2026-04-01', '2026-04-30')])",
+        "orders.query(\"day >= '2026-04-01' and day <= '2026-04-30'\")",
+        "orders.query(\"'2026-04-01' <= day <= '2026-04-30'\")",
+        "late = orders[orders.day >= '2026-04-01']\nlate[late.day <= '2026-04-30'].amount.sum()",
+        "start = pd.Timestamp(2026, 4, 1)\norders[orders.day.between(start, start + pd.offsets.MonthEnd())]",
+        "from datetime import date\norders[orders.day.dt.date.between(date(2026, 4, 1), date(2026, 4, 30))]",
+        "orders.set_index('day').loc['2026-04-01':'2026-04-30'].amount.sum()",
+        "orders.sort_values('amount').set_index('day').loc['2026-04'].amount.sum()",
+    ],
+    "selects no rows. Its dates run from 2026-01-05 to 2026-03-30.": [
+        "orders[(orders.day < '2026-01-01') & (orders.day >= '2025-12-01')]",
+        "orders[orders.day >= '2026-04-01'].amount.sum()",
+        "orders[orders.day == '2026-04-30']",
+        "orders[orders.day.dt.year == 2025]",
+        "orders[orders.day.dt.quarter == 2]",
+        "orders[(orders.day.dt.year == 2026) & (orders.day.dt.month == 4)].amount.sum()",
+        "orders[(orders.day.dt.year == 2025) & (orders.day.dt.month == 4)].amount.sum()",
+        "orders[orders.day.dt.month.isin([4, 5, 6])]",
+        "orders[orders.day.dt.month.between(4, 6)]",
+        "orders.query('day.dt.month == 4')",
+        "mine = orders[orders.customer == 'C2']\nmine[mine.day.dt.month == 4]",
+        "orders['month'] = orders.day.dt.month\norders[orders.month == 4]",
+        "orders[orders.day.dt.to_period('M') == '2026-04']",
+        "orders[orders.day.dt.to_period('Q') == pd.Period('2026Q2')]",
+        "orders[orders.day.dt.strftime('%Y-%m') == '2026-04']",
+        "orders[orders.day.dt.month_name() == 'April']",
+        "daily = orders.set_index('day')\ndaily[daily.index.month == 4]",
+        "daily = orders.set_index('day')\ndaily[(daily.index >= '2026-04-01') & (daily.index < '2026-05-01')]",
+        "orders[orders.day.dt.month == 4].amount.sum() - orders[orders.day.dt.month == 3].amount.sum()",
+    ],
+    "Its dates run from 2026-01 to 2026-03.": [
+        "orders['month'] = orders.day.dt.to_period('M')\norders[orders.month == '2026-04']",
+    ],
+    "No row has '2026-04' in 'month'": [
+        "orders['month'] = orders.day.dt.strftime('%Y-%m')\norders[orders.month == '2026-04']",
+    ],
+    "It is text, which runs from 2026-01-07": ["orders[orders.shipped.between('2025-03-01', '2025-03-31')]"],
     "No row has '2020' in 'since'. The nearest is 2020": ["active[active.since == '2020']"],
     "No row has 2 in 'weight'. The nearest is '2'": ["orders[orders.weight == 2]"],
     "matches 'widget'": ["orders[orders.category.str.contains('widget')]"],
@@ -136,6 +174,19 @@ HARMLESS = [
     "(orders.amount == 0).sum(), (orders.category == '').sum()",
     "orders[orders.amount > 9999]",
     "orders[orders.day == '2026-01-05']",
+    "orders[orders.day.between('2026-03-01', '2026-03-31')].amount.sum()",
+    "orders[orders.day.between('2026-01-06', '2026-01-12')].amount.sum()",
+    "orders.set_index('day').loc['2026-02':'2026-03'].amount.sum()",
+    "orders.set_index('day').index.month.tolist()",
+    "orders[orders.day.dt.month.isin([3, 4])]",
+    "orders[orders.day > '2026-12-31']",
+    "future = orders.day > '2026-12-31'\nfuture.sum(), (orders.day < '2000-01-01').sum()",
+    "orders[orders.day > pd.Timestamp.max].amount.sum()",
+    "orders[(orders.day < '2026-01-01') | (orders.day > '2026-03-31')].amount.sum()",
+    "orders[~orders.day.between('2026-01-01', '2026-03-31')].amount.sum()",
+    "orders[pd.to_datetime(orders.shipped[:2]).reindex(orders.index) < orders.day].amount.sum()",
+    "mine = orders[orders.customer == 'C1']\nmine[mine.day.dt.month == 2].amount.sum()",
+    "orders.groupby('customer').day.apply(lambda days: days.between('2026-02-01', '2026-02-28').sum())",
     "orders[orders.day.dt.to_period('Q') == '2026Q1']",
     "(orders.groupby('customer').size() == 5).sum()",
     "orders.columns[orders.dtypes == 'bool']",
@@ -183,6 +234,14 @@ def test_misleading_code_gets_one_warning(run, says, code):
 def test_harmless_code_stays_quiet(run, code):
     outcome = run(code)
     assert (outcome.error, outcome.warnings) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "code", ["sum([17.22, 12, -5.0])", "pd.DataFrame({'receipt': ['a', 'b', 'c'], 'total': [17.22, 12, 5]})"]
+)
+def test_figures_may_be_typed_from_pages_if_all_stand_there(run, code):
+    assert run(code, on_pages=[5.0, 12.0, 17.22]).warnings == []
+    assert "No page that a step read has 17.22." in run(code, on_pages=[5.0, 12.0, 17.27]).warnings[0]
 
 
 def test_a_warning_names_its_line_and_stays_out_of_the_output(run):

@@ -6,6 +6,7 @@ from agent import tools
 from agent.errors import UserError
 from agent.records import Call, File
 from tests.engine.chats import TOTAL
+from tests.reading.documents.making import pdf
 
 AMOUNTS = [1200.5, 900.25, 310, 77.75]
 
@@ -32,6 +33,16 @@ def test_no_step_changes_a_table_for_the_next(chat):
     chat.add()
     assert chat.ask("/pandas df.loc[:, 'revenue'] = 0\nleftover = 1").error is None
     assert chat.ask(f"/pandas {TOTAL}").answer == "2488.5" and "leftover" in chat.ask("/pandas leftover").error
+
+
+def test_figures_from_pages_that_were_read_may_be_typed_and_a_tables_may_not(chat):
+    chat.add()
+    chat.add("receipts.pdf", pdf("Total RM17.22", "Total: 1,012.00", "Summe 31,80 EUR"))
+    adding = "/pandas sum([17.22, 1012, 31.8])"
+    assert chat.ask(adding).steps[0].warnings
+    chat.ask("/read 1-3")
+    assert chat.ask(adding).steps[0].warnings == []
+    assert "use the loaded tables" in chat.ask(f"/pandas sum({AMOUNTS})").steps[0].warnings[0]
 
 
 def test_describe_gives_a_number_columns_statistics(chat):

@@ -6,20 +6,21 @@ from contextlib import contextmanager, suppress
 
 import pandas as pd
 
-from agent.sandbox.checks import blanks, filters, joins, retyped, watch
+from agent.sandbox.checks import blanks, dates, filters, joins, retyped, watch
+from agent.sandbox.wire import Job
 
 MOST_WARNINGS = 8
 
 
 def install() -> None:
     """Changes pandas for the whole process, so only a worker may call it."""
-    for check in (joins, blanks, filters):
+    for check in (joins, blanks, dates, filters):
         check.install()
 
 
 @contextmanager
-def watching(code: str, tree: ast.Module, tables: Mapping[str, pd.DataFrame], offered: bool) -> Iterator[list[str]]:
-    """Yields a list that holds the warnings once the block has run. `offered` says whether there are any tables."""
+def watching(code: str, tree: ast.Module, tables: Mapping[str, pd.DataFrame], job: Job) -> Iterator[list[str]]:
+    """Yields a list that holds the warnings once the block has run."""
     found: list[str] = []
     watch.current = step = watch.Watch(code, tree, tables)
     try:
@@ -27,7 +28,7 @@ def watching(code: str, tree: ast.Module, tables: Mapping[str, pd.DataFrame], of
     finally:
         watch.current = None
     with suppress(Exception):  # advice must never break a step that works
-        if offered:
-            retyped.check(step)
+        if job.names:
+            retyped.check(step, set(job.on_pages))
         filters.check_row_by_row(step)
     found += [text[:1_000] for subject, text in step.warnings.items() if subject not in step.cleared][:MOST_WARNINGS]

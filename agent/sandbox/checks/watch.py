@@ -29,6 +29,7 @@ class Watch:
     tallies: Counter[object] = field(default_factory=Counter)
     warnings: dict[object, str] = field(default_factory=dict)  # by subject, so that a loop warns once
     cleared: set[object] = field(default_factory=set)  # subjects known to be harmless
+    kept: dict[object, Any] = field(default_factory=dict)  # what a check remembers from one call to the next
 
     def warn(self, subject: object, message: str) -> None:
         self.warnings.setdefault(subject, f"Line {self.line}: {message}")
@@ -88,7 +89,8 @@ current: Watch | None = None
 
 def after(owner: object, name: str, check: Callable[..., None]) -> None:
     """Calls `check(watch, result, *arguments)` whenever the step's own code leads pandas to call `owner.name`."""
-    original = getattr(owner, name)
+    member = getattr(owner, name)
+    original = member.__get__ if isinstance(member, property) else member
 
     @functools.wraps(original)
     def watched(*arguments: Any, **options: Any) -> Any:
@@ -104,7 +106,7 @@ def after(owner: object, name: str, check: Callable[..., None]) -> None:
                 current = watch
         return result
 
-    setattr(owner, name, watched)
+    setattr(owner, name, property(watched) if isinstance(member, property) else watched)
 
 
 def _calling_line(frame: FrameType | None) -> int | None:
