@@ -42,6 +42,15 @@ def test_the_report_holds_answers_steps_notes_warnings_and_hashes(material):
     assert "unchecked" not in html
 
 
+@pytest.mark.parametrize("kind", ["question", "command", "rerun"])
+def test_an_answer_comes_with_its_last_table_once_and_its_cells_keep_one_anchor(with_steps, kind):
+    tables = [{"grids": [Grid(columns=["invoice"], rows=[[name]], row_count=1)]} for name in ("Draft", "INV-7")]
+    cited = Figure(text="Two", start=0, end=3, traced=True, step=2, cell=CellAddress(grid=0, row=0, column=0))
+    html = export(with_steps(*tables, kind=kind, answer="Two differ.", figures=[cited]), ".html").decode()
+    answer = html.partition('id="steps"')[0]
+    assert (answer.count("INV-7"), answer.count("Draft"), html.count('id="cell-2-0-0-0"')) == (1, 0, 1)
+
+
 def test_a_report_without_charts_has_no_script(single_answer):
     html = export(single_answer, ".html").decode()
     assert "<script" not in html
