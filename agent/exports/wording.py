@@ -101,4 +101,6 @@ def difference(change: Change) -> str:
         return ""
     if change.new == change.old:
         return "Same"
-    return f"{'+' if change.new > change.old else '-'}{spell(abs(change.new - change.old))}"
+    size = spell(abs(change.new - change.old) * (change.to_percent or 1))
+    unit = "" if not change.to_percent else " point" if size == "1" else " points"
+    return f"{'+' if change.new > change.old else '-'}{size}{unit}"

@@ -14,6 +14,7 @@ Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values t
 LEVELS = " · "  # joins the levels of a nested key
 NAMELESS = re.compile(r"|value|index|label|0|level_\d")
 _PROPER_NAME = re.compile(r"([A-Z][a-z]+) [A-Z&]")
+_OPENING = re.compile(r"[A-Za-z]+(?: [a-z]+){1,3}?(?= (?:to|on) )")
 _SAMPLE = 30
 
 
@@ -48,7 +49,15 @@ class Axis:
         for label in self.positions.keys() | set(self.categories.get(self.heading, ())):
             for key in spellings(label, self.heading):
                 vocabulary.setdefault(key, []).append(label)
-        return vocabulary
+        return self._openings() | vocabulary
+
+    def _openings(self) -> dict[str, list[str]]:
+        """A statement's row goes by its opening too, as "Dividends paid to shareholders" does by "dividends paid"."""
+        openings: dict[str, list[str]] = {}
+        for label in self.positions if self.by_row and not self.heading else ():
+            if opening := _OPENING.match(label):
+                openings.setdefault(joined(keys_of(opening[0])), []).append(label)
+        return openings
 
     @cached_property
     def short_names(self) -> dict[str, str]:

@@ -38,8 +38,13 @@ def misplaced(claim: Claim, finding: Finding) -> Figure:
     return _flagged(claim, problem, sheet, rightful or finding.place)
 
 
-def reversed_change(claim: Claim, finding: Finding) -> Figure:
-    problem = f"The change runs the other way: {_reading(finding.sheet, finding.place)}."
+def in_another_file(claim: Claim, match: PageMatch, named: str) -> Figure:
+    problem = f"{claim.amount.text} is in {match.page.passage.file}, and not in what was read of {named}."
+    return _figure(claim, traced=False, problem=problem, **_cited(match))
+
+
+def contradicted(claim: Claim, finding: Finding, reason: str) -> Figure:
+    problem = f"{reason}: {_reading(finding.sheet, finding.place)}."
     return _flagged(claim, problem, finding.sheet, finding.place)
 
 

@@ -8,7 +8,6 @@ from agent.footnotes.axes import LEVELS, Place
 from agent.footnotes.collecting import file_sheets, step_facts, step_sheets
 from agent.footnotes.pages import pages_of
 from agent.footnotes.sheets import Sheet
-from agent.numbers import spell
 from agent.records import Cell, Change, Figure, File, Step
 
 
@@ -18,6 +17,28 @@ class _LostError(Exception):
 
 def follow(figure: Figure, old: Step | None, new: Step | None) -> Change:
     """Goes by the source's row labels and column name, never by its position."""
+    change = _followed(figure, old, new)
+    files = dict.fromkeys(each.file for each in (figure, change.now) if each and each.page and each.file)
+    return change.but(label=f"{' → '.join(files)}{LEVELS}{change.label}") if files else change
+
+
+def new_rows(figure: Figure, old: Step, new: Step) -> list[str]:
+    """The labels of rows that the figure's table has gained. A table that was cut short cannot tell."""
+    source = _source(figure, old) if figure.cell else None
+    if source is None or source[0].grid is None or old.grids[source[0].grid].row_count > len(source[0].rows):
+        return []
+    sheet, keys = source[0], _identifying(source[0])
+    try:
+        other = _counterpart(sheet, old, new)
+        columns = [_column(sheet, at, other) for at in keys]
+    except _LostError:
+        return []
+    known = {_row_name(row[at] for at in keys) for row in sheet.rows}
+    names = dict.fromkeys(_row_name(row[at] for at in columns) for row in other.rows)
+    return [name for name in names if name and name not in known]
+
+
+def _followed(figure: Figure, old: Step | None, new: Step | None) -> Change:
     source = _source(figure, old) if old and figure.traced else None
     if old is None or source is None:
         where = "was read from a page" if figure.page else "is not a value that the step computed"
@@ -25,6 +46,7 @@ def follow(figure: Figure, old: Step | None, new: Step | None) -> Change:
         return Change(text=figure.text, label=_label(figure), step=figure.step, problem=problem)
     sheet, place = source
     change = Change(text=figure.text, label=sheet.label(place), step=old.number, old=sheet.value(place))
+    change = change.but(to_percent=_to_percent(figure, change.old))
     try:
         if new is None or not new.ok:
             error = ((new and new.error) or "").strip().splitlines()
@@ -46,6 +68,7 @@ def follow_fact(figure: Figure, files: Iterable[File], renamed: Mapping[str, str
     label, name = _label(figure), renamed.get(figure.file or "")
     old = next(find_amounts((figure.source or "").removeprefix(label)), None)
     change = Change(text=figure.text, label=label, old=old.value if old else None)
+    change = change.but(to_percent=_to_percent(figure, change.old))
     table, _, fact = label.partition(LEVELS)
     wanted = LEVELS.join([renamed.get(table, table), fact]) if fact in ("rows", "columns") else label
     found = _labelled(wanted, (sheet for file in files if file.name == name for sheet in file_sheets(file)))
@@ -54,9 +77,21 @@ def follow_fact(figure: Figure, files: Iterable[File], renamed: Mapping[str, str
 
 def _arrived(change: Change, sheet: Sheet, place: Place, *, file: str | None, page: int | None = None) -> Change:
     value = sheet.value(place) or 0
-    text, source = spell(value), sheet.source(place)
+    text, source = change.spelled(value), sheet.source(place)
     now = Figure(text=text, start=0, end=len(text), traced=True, source=source, step=change.step, file=file, page=page)
     return change.but(new=value, now=now.but(cell=sheet.address(place)))
+
+
+def _to_percent(figure: Figure, value: float | None) -> int | None:
+    """21.8% was written for 0.218 or for 21.8. A zero cannot tell which."""
+    written = next(find_amounts(figure.text), None)
+    if not (written and written.percent and value):
+        return None
+    return min((1, 100), key=lambda factor: abs(abs(value) * factor - abs(written.value)))
+
+
+def _row_name(labels: Iterable[Cell]) -> str:
+    return LEVELS.join(str(cell) for cell in labels if cell not in ("", None))
 
 
 def _label(figure: Figure) -> str:
@@ -120,7 +155,7 @@ def _row(sheet: Sheet, row: int, other: Sheet) -> int:
     wanted = [sheet.cell((row, at)) for at in keys]
     columns = [_column(sheet, at, other) for at in keys]
     found = _rows_with(other, columns, wanted)
-    name = LEVELS.join(str(cell) for cell in wanted if cell not in ("", None))
+    name = _row_name(wanted)
     if not found:
         raise _LostError(f"has no row “{name}” now" if name else "gives no such value now")
     twins = _rows_with(sheet, keys, wanted)

@@ -42,7 +42,11 @@ class Page:
     @property
     def standing(self) -> int:
         """A page that a step read outranks a search's snippet, which outranks a page in the prompt."""
-        return 0 if self.step is None else 1 if self.step.tool == "search_documents" else 2
+        return 0 if self.step is None else 1 if self.is_snippet else 2
+
+    @property
+    def is_snippet(self) -> bool:
+        return self.step is not None and self.step.tool == "search_documents"
 
     @cached_property
     def scales(self) -> set[float]:
@@ -100,7 +104,7 @@ class PageMatch:
     amount: Amount
     scale: float  # that the page gives it
 
-    @property
+    @cached_property
     def cell(self) -> tuple[PageTable, Place] | None:
         return next(((table, place) for table in self.page.tables if (place := table.place_of(self.amount))), None)
 
@@ -136,7 +140,7 @@ def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Page]:
 def find_on_pages(claim: Claim, pages: Sequence[Page]) -> list[PageMatch]:
     """The best first: exact before rounded, then by the page's standing, then by the words around the number."""
     found = list(islice(((page, *match) for page in pages for match in _matches(claim, page)), _MOST_MATCHES))
-    said = content_keys(" ".join(part.text for part in (claim.sentence, *claim.sentence.row[:1]))) if found else set()
+    said = content_keys(claim.sentence.with_labels) if found else set()
     ranks = {}
     for page, printed, scale in found:
         amount = printed.amount

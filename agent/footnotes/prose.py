@@ -44,6 +44,11 @@ class Sentence:
         return [*self.earlier, *self.above]
 
     @property
+    def with_labels(self) -> str:
+        """Its text and, for a table cell, its row's label and its header."""
+        return " ".join(part.text for part in (self, *self.row[:1], self.header) if part)
+
+    @property
     def is_label_cell(self) -> bool:
         """In a table's header, or first in its row."""
         return bool(self.row) and (self.header is None or (self is self.row[0] and len(self.row) > 1))
@@ -148,7 +153,7 @@ def _without_markup(answer: str, start: int, end: int) -> tuple[str, list[int]]:
 
 def _is_code(span: str) -> bool:
     """Models put backticks round names and figures too, and those must not escape the check."""
-    if re.fullmatch(r"[\w ]+|@\w+\[.*\]", span):
+    if re.fullmatch(r"[\w ]+|@\w+\[.*\]|[\w-]+\.(?i:pdf|jpe?g|png|webp|tiff?|heic)", span):
         return False
     return [amount.text for amount in find_amounts(span)] != [span.strip()]
 

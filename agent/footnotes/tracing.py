@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from agent.footnotes import figures
 from agent.footnotes.axes import Place
 from agent.footnotes.binding import Hold
+from agent.footnotes.citing import Citer
 from agent.footnotes.claims import Claim, claims_in
+from agent.footnotes.contradictions import contradiction, is_part_as_whole
 from agent.footnotes.evidence import Evidence, Sources
 from agent.footnotes.incidentals import is_dated, is_year
 from agent.footnotes.judging import Finding, Judge
-from agent.footnotes.matching import runs_the_other_way, values_as_written
-from agent.footnotes.pages import PageMatch, find_on_pages
+from agent.footnotes.matching import values_as_written
 from agent.footnotes.prose import Sentence, sentences_of
 from agent.footnotes.quotations import quotations_in
 from agent.footnotes.sheets import Sheet
@@ -51,6 +51,7 @@ class _Tracer:
         self.sources, self.claims, self.trust = sources, claims, Trust(sources)
         self.recent = sources.steps[: -_RECENT_STEPS - 1 : -1]
         self._judges: dict[Sheet, Judge] = {}
+        self.citer = Citer(sources, self._judge)
 
     def figure(self, claim: Claim) -> Figure | None:
         if is_dated(claim.amount, claim.sentence):
@@ -62,15 +63,15 @@ class _Tracer:
         best = max(sound, key=lambda finding: _merit(claim, finding), default=None)
         if claim.tentative and not (best and best.is_named):
             return self._tentative(claim, best)
-        if best and runs_the_other_way(claim, best.sheet, best.place):
-            return figures.reversed_change(claim, best)
+        if best and (reason := self._objection(claim, best, sound)):
+            return figures.contradicted(claim, best, reason)
         if misplaced and not best and not claim.is_bound:
-            matches = find_on_pages(claim, self.sources.pages)
-            others = [match for match in matches if abs(match.amount.value) != abs(misplaced.value)]
-            return self._on_page(claim, others) or figures.misplaced(claim, misplaced)
+            return self.citer.cite(claim, unlike=misplaced.value) or figures.misplaced(claim, misplaced)
         if traced := self._traced(claim, best):
             return traced
-        return figures.misplaced(claim, misplaced) if misplaced else self._unsourced(claim, findings)
+        if misplaced:
+            return figures.misplaced(claim, misplaced)
+        return self.citer.in_another_file(claim) or self._unsourced(claim, findings)
 
     def _judge(self, sheet: Sheet) -> Judge:
         if sheet not in self._judges:
@@ -88,6 +89,12 @@ class _Tracer:
 
     def _doubt(self, finding: Finding) -> str | None:
         return self.trust.doubt(finding.sheet, finding.place)
+
+    def _objection(self, claim: Claim, best: Finding, sound: list[Finding]) -> str | None:
+        user_words = self.sources.evidence.user_words
+        if all(is_part_as_whole(claim, finding, self._judge(finding.sheet), user_words) for finding in sound):
+            return "That is one row, not the total"
+        return contradiction(claim, best, self.sources)
 
     def _is_sound(self, claim: Claim, finding: Finding, misplaced: Finding | None) -> bool:
         """A match that nothing names gives way to wording that points elsewhere."""
@@ -120,7 +127,7 @@ class _Tracer:
             return limit
         if best and best.is_named:
             return figures.from_cell(claim, best)
-        page = self._on_page(claim, find_on_pages(claim, self.sources.pages))
+        page = self.citer.cite(claim)
         if best and not (page and page.traced and (page.step or 0) > best.sheet.step_number):
             return figures.from_cell(claim, best)
         if found := page or self._said(claim):
@@ -128,19 +135,6 @@ class _Tracer:
         if fact := self._fact(claim):
             return figures.from_cell(claim, fact)
         return self._setting(claim) or self._in_text_cell(claim)
-
-    def _on_page(self, claim: Claim, matches: list[PageMatch]) -> Figure | None:
-        """The best match that the wording does not put against another row or year of a printed table."""
-        wrong = None
-        for match in matches:
-            cell = match.cell
-            finding = cell and self._judge(cell[0].sheet).weigh(claim, cell[1])
-            if not (cell and finding and finding.rightful):
-                return figures.from_page(claim, match)
-            wrong = wrong or figures.misplaced_on_page(
-                claim, finding, replace(match, amount=cell[0].amounts[finding.rightful])
-            )
-        return wrong
 
     def _said(self, claim: Claim) -> Figure | None:
         for amount in self.sources.user_amounts:
@@ -155,7 +149,8 @@ class _Tracer:
 
     def _fact(self, claim: Claim) -> Finding | None:
         """A row count or a column's maximum. Where the wording names a cell, it must name the fact as well."""
-        findings = [finding for sheet in self.sources.profiles for finding in self._judge(sheet).findings(claim)]
+        sheets = [sheet for sheet in self.sources.profiles if not self.citer.rules_out(claim, sheet.file)]
+        findings = [finding for sheet in sheets for finding in self._judge(sheet).findings(claim)]
         findings = [finding for finding in findings if not finding.is_misplaced and not self._doubt(finding)]
         if findings and self._named_cell(claim, Hold.CLAUSE):
             may_count_rows = _COUNTS_ROWS.match(claim.sentence.text, claim.amount.end) or not self._named_cell(

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agent.errors import UserError
-from agent.footnotes import Evidence, follow, follow_fact, trace
+from agent.footnotes import Evidence, follow, follow_fact, new_rows, trace
 from agent.loop.recorder import Recorder
-from agent.numbers import spell
 from agent.records import Call, Change, Figure, Run, Step
 
 NOT_REPEATABLE = "Not repeatable: on the same files, this step gave a different result."
+OLD_TITLES = "Step and chart titles are those of the first answer, so they may name the old files or period."
+_MOST_NAMED = 8
 
 
 def run_again(recorder: Recorder, original: Run) -> dict[str, Any]:
@@ -29,7 +30,7 @@ def run_again(recorder: Recorder, original: Run) -> dict[str, Any]:
             recorder.save(new.but(warnings=[*new.warnings, NOT_REPEATABLE]))
     changes = [_change(recorder, figure, old) for figure in original.figures if figure.traced and _is_from_data(figure)]
     changes += [_change_again(recorder, change, old) for change in original.changes]
-    recorder.save(changes=changes)
+    recorder.save(changes=changes, notes=_notes(recorder, original, old))
     if failed := [step for step in recorder.run.steps if not step.ok]:
         raise UserError(" ".join(f"Step {step.number} ({step.title}) failed: {step.error}" for step in failed))
     return {"answer": "\n".join(map(_line, changes)) or "\n".join(step.output for step in recorder.run.steps[-1:])}
@@ -108,6 +109,20 @@ def _change_again(recorder: Recorder, change: Change, old: Mapping[int, Step]) -
     return change.but(new=None, problem="This figure had no value in the last run, so it cannot be followed.")
 
 
+def _notes(recorder: Recorder, original: Run, old: Mapping[int, Step]) -> list[str]:
+    """What the old figures beside the new would not show."""
+    new = {step.number: step for step in recorder.workspace.steps if step.ok}
+    figures = [*original.figures, *(change.now for change in original.changes if change.now)]
+    cited = {(each.step, each.cell.grid): each for each in figures if each.traced and each.step and each.cell}
+    notes = []
+    for (number, _), figure in cited.items():
+        if number in old and number in new and (rows := new_rows(figure, old[number], new[number])):
+            more = f" and {len(rows) - _MOST_NAMED:,} more" if rows[_MOST_NAMED:] else ""
+            named = ", ".join(rows[:_MOST_NAMED])
+            notes.append(f"Step {number} has {'new rows' if rows[1:] else 'a new row'}: {named}{more}.")
+    return [*notes, OLD_TITLES] if recorder.run.steps and not recorder.claim.plan.same_files else notes
+
+
 def _is_from_data(figure: Figure) -> bool:
     """And not from the user's own words."""
     return figure.step is not None or figure.file is not None
@@ -118,5 +133,6 @@ def _result(step: Step) -> object:
 
 
 def _line(change: Change) -> str:
-    old = change.text if change.old is None else spell(change.old)
-    return f"{change.label}: was {old}, " + (change.problem or "" if change.new is None else f"now {spell(change.new)}")
+    old = change.text if change.old is None else change.spelled(change.old)
+    now = change.problem or "" if change.new is None else f"now {change.spelled(change.new)}"
+    return f"{change.label}: was {old}, {now}"

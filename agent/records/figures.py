@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from agent.numbers import spell
 from agent.records.base import Record
 
 
@@ -40,3 +41,8 @@ class Change(Record, frozen=True):
     new: float | None = None
     problem: str | None = None  # why there is no new value
     now: Figure | None = None  # the new value with its source, which the next run follows
+    to_percent: int | None = None  # where the answer wrote a percentage: 100 if the values are fractions, else 1
+
+    def spelled(self, value: float) -> str:
+        """Its old or its new value, in the form that the answer used."""
+        return f"{spell(value * self.to_percent)}%" if self.to_percent else spell(value)

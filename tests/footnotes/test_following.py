@@ -1,6 +1,8 @@
 import pytest
 
+from agent.exports.wording import difference
 from agent.footnotes import Evidence, follow, trace
+from agent.records import Passage
 from tests.footnotes.marked import reading, result
 
 COLUMNS = ["region", "orders", "revenue"]
@@ -54,3 +56,18 @@ def test_a_figure_from_a_pages_prose_has_no_new_value():
 def test_a_printed_table_in_another_scale_gives_no_new_value():
     old, new = reading("(in millions)\nNet sales  4,210"), reading("(in thousands)\nNet sales  4,400,000")
     assert followed(new, "Net sales were $4.2 billion.", old).new is None
+
+
+@pytest.mark.parametrize("factor", [1, 100])
+def test_a_percentage_stays_one_and_changes_by_points(factor):
+    old, new = (result(["region", "margin %"], ["North", share * factor]) for share in (0.2177, 0.1502))
+    change = followed(new, "North's margin is 21.8%.", old)
+    assert (change.spelled(change.old), change.now.text, difference(change)) == ("21.77%", "15.02%", "-6.75 points")
+    assert follow(change.now, new, old).now.text == "21.77%"
+
+
+def test_a_figure_from_a_page_names_its_files():
+    old = reading("Total  17.22")
+    new = old.but(passages=[Passage(file="may.pdf", page=1, text="Total  19.10")])
+    assert followed(new, "The total is 17.22.", old).label == "report.pdf → may.pdf · Total"
+    assert followed(None, "The total is 17.22.", old).label == "report.pdf · Total"

@@ -3,6 +3,7 @@ import io
 import pymupdf
 import pytest
 
+from agent.loop.rerun import OLD_TITLES
 from tests.engine.chats import BY_REGION
 from tests.scripted import call, say
 
@@ -40,6 +41,14 @@ def test_a_run_on_new_files_can_itself_be_run_again(engine, chat, model, code):
     assert moves(june) == [(1700.25, 1800.75), (81, None), (5, 2)]
     assert june.changes[1].problem == "Step 1 has no row “East” now."
     assert [change.new for change in july.changes] == [1700.25, None, 5]
+
+
+def test_new_rows_and_old_titles_are_noted(engine, chat, model):
+    chat.add("april.csv", APRIL)
+    april = answered(chat, model, "North sold 1,510.50 and East 77.75.", call("run_query", code=BY_REGION))
+    (may,) = again(engine, april, "may.csv", MAY, "april.csv")
+    assert may.notes == ["Step 1 has a new row: Central.", OLD_TITLES]
+    assert again(engine, may, "june.csv", JUNE, "may.csv")[0].notes == [OLD_TITLES]
 
 
 def test_an_answer_that_cites_an_earlier_step_is_followed_twice(engine, chat, model):
