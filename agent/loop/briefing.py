@@ -20,8 +20,8 @@ class Briefing:
         self.recorder, self._connection = recorder, connection
         self._model = Model(connection, services.settings.model_seconds)
         self.instructions = services.store.conversations.instructions(recorder.claim.owner)
-        self.pages = short_documents(services.library, workspace.files, connection.context_tokens)
-        self._system = system_prompt(workspace.files, self.pages, self.instructions, connection.context_tokens)
+        workspace.given_pages = pages = short_documents(services.library, workspace.files, connection.context_tokens)
+        self._system = system_prompt(workspace.files, pages, self.instructions, connection.context_tokens)
         self._tools = tools.offered(workspace.files)
         self._earlier = [turn_of(run) for run in workspace.runs[:-1]]
         self._room = connection.context_tokens * CHARACTERS_PER_TOKEN - len(self._system + json.dumps(self._tools))

@@ -69,7 +69,7 @@ def tools(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
 
 def footnotes(state: State, runtime: Runtime[Briefing]) -> dict[str, Any]:
     briefing, answer = runtime.context, state["messages"][-1].text
-    figures = trace_answer(answer, briefing.recorder.workspace, briefing.pages, briefing.instructions)
+    figures = trace_answer(answer, briefing.recorder.workspace, briefing.instructions)
     problems = [figure for figure in figures if not figure.traced]
     if not problems or state["answer"] is not None:
         return {"answer": answer, "figures": figures}

@@ -82,7 +82,7 @@ def _ask_the_model(recorder: Recorder) -> dict[str, Any]:
     from agent.loop.graph import answer_question
 
     answer, figures = answer_question(briefing)
-    return {"answer": answer, "figures": figures, "notes": coverage(recorder.workspace, briefing.pages)}
+    return {"answer": answer, "figures": figures, "notes": coverage(recorder.workspace)}
 
 
 def _brief(recorder: Recorder) -> "Briefing | None":

@@ -4,26 +4,24 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from agent.footnotes import Evidence, trace
-from agent.records import Figure, Passage
+from agent.records import Figure
 from agent.tools import Workspace
 
 
-def trace_answer(
-    answer: str, workspace: Workspace, pages: Sequence[Passage] = (), instructions: str = ""
-) -> list[Figure]:
+def trace_answer(answer: str, workspace: Workspace, instructions: str = "") -> list[Figure]:
     # Code that the user typed is judged as code is: its literals are not statements of fact.
     said = [run.question for run in workspace.runs if not run.question.startswith("/pandas")]
     current = [step for step in workspace.steps if not step.is_outdated]
-    return trace(answer, Evidence(current, workspace.files, pages, [instructions, *said]))
+    return trace(answer, Evidence(current, workspace.files, workspace.given_pages, [instructions, *said]))
 
 
-def coverage(workspace: Workspace, whole: Sequence[Passage]) -> list[str]:
+def coverage(workspace: Workspace) -> list[str]:
     """A note for each document of which this answer read only some pages."""
     notes = []
     reads = [step for step in workspace.runs[-1].steps if step.tool != "search_documents"]
     for file in workspace.files:
         pages = sorted({each.page for step in reads for each in step.passages if each.file == file.name})
-        if 0 < len(pages) < file.page_count and all(page.file != file.name for page in whole):
+        if 0 < len(pages) < file.page_count and all(page.file != file.name for page in workspace.given_pages):
             notes.append(
                 f"Read {'pages' if pages[1:] else 'page'} {_spans(pages)} of {file.page_count} in {file.name}."
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 from agent.errors import UserError
 from agent.footnotes.pages import pages_of
 from agent.library import first_table
-from agent.records import File, FileKind, Outcome, PageRef, Run, Step, TableFile
+from agent.records import File, FileKind, Outcome, PageRef, Passage, Run, Step, TableFile
 from agent.services import Services
 
 NAME_CHARACTERS = 300
@@ -22,6 +22,7 @@ class Workspace:
     runs: list[Run]  # the conversation so far; while a step runs, it is the last step of the last run
     stopped: Callable[[], bool] = lambda: False
     look: Callable[[bytes, str], str] | None = None  # shows the vision model a picture
+    given_pages: Sequence[Passage] = ()  # short documents, which the prompt holds whole
     _tables: dict[str, TableFile] = field(default_factory=dict)
 
     @property
@@ -63,7 +64,7 @@ class Workspace:
         outdated = {step.number for step in self.steps if step.is_outdated}
         paths |= {f"step_{number}": path for number, path in self.results().items() if number not in outdated}
         keep = self.services.store.blobs.new_result(self.runs[-1].id)
-        read = {number.size for page in pages_of(self.steps, ()) for number in page.between(0, math.inf)}
+        read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
         outcome = self.services.sandbox.run(code, paths, df=df, keep=keep, on_pages=read, stopped=self.stopped)
         outcome = outcome.but(result=self.services.store.blobs.keep_result(keep) if outcome.table else None)
         on_pages = [found for name, found in self._found_on_pages().items() if name in outcome.tables_used]
