@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +19,7 @@ from agent.exports import FORMATS, load_saved
 from agent.library import plain_name
 from agent.loop.pairing import pair_every_file
 from agent.options import AsJson, Encoding, HeaderRow, KeepRows, Pairs, Paths, Separator, Sheet, Types
-from agent.records import Corrections
+from agent.records import Corrections, File
 from agent.settings import load_settings
 from agent.wire import AnswerReport, FileReport
 
@@ -73,8 +73,7 @@ def ask(
     lines = read_batch(batch) if batch else [BatchLine(question=question or "", files=files or [])]
     with _engine() as engine:
         engine.warm_up()
-        answers = (_answer(engine, line, conversation, corrections, as_json, titled=bool(batch)) for line in lines)
-        _report(answers, as_json)
+        _report(_answers(engine, lines, conversation, corrections, as_json, titled=bool(batch)), as_json)
 
 
 @app.command()
@@ -174,25 +173,31 @@ def _report(reports: Iterable[AnswerReport | FileReport], as_json: bool) -> None
     raise typer.Exit(failed)
 
 
-def _answer(
+def _answers(
     engine: Engine,
-    line: BatchLine | BadLine,
+    lines: Iterable[BatchLine | BadLine],
     conversation: str | None,
     corrections: Corrections,
     as_json: bool,
     *,
     titled: bool,
-) -> AnswerReport:
-    if isinstance(line, BadLine):
-        return AnswerReport(id=line.id, error=line.error)
-    try:
-        with engine.files.held(line.files, corrections) as files:
-            run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
-    except Exception as error:  # One bad file must not cost a batch its other answers.
-        return AnswerReport(id=line.id, error=in_words(error))
-    terminal.show_doubts(files)
-    run = terminal.follow(engine, run, quietly=as_json, titled=titled)
-    return AnswerReport.of(run).but(id=run.id if line.id is None else line.id)
+) -> Iterator[AnswerReport]:
+    stored: dict[tuple[Path, ...], list[File]] = {}  # so that a large file is not hashed again for each line
+    for line in lines:
+        if isinstance(line, BadLine):
+            yield AnswerReport(id=line.id, error=line.error)
+            continue
+        paths = tuple(line.files)
+        try:
+            with nullcontext(stored[paths]) if paths in stored else engine.files.held(paths, corrections) as files:
+                run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
+            stored[paths] = engine.files.of(run.conversation)
+        except Exception as error:  # One bad file must not cost a batch its other answers.
+            yield AnswerReport(id=line.id, error=in_words(error))
+            continue
+        terminal.show_doubts(files)
+        run = terminal.follow(engine, run, quietly=as_json, titled=titled)
+        yield AnswerReport.of(run).but(id=run.id if line.id is None else line.id)
 
 
 def _read(engine: Engine, path: Path, corrections: Corrections, whole: bool) -> FileReport:

@@ -55,7 +55,7 @@ def measure() -> Iterator[Measurement]:
                 frames = {table: open_frame(path).copy() for table, path in sizes[rows].items()}
                 for what, code in STEPS.items():
                     ours, bare = _in_turns(step(code, rows), lambda code=code, frames=frames: eval(code, frames))
-                    yield Measurement(f"Added to a step: {what}, {rows:,} rows", ours - bare, goal="under 0.04 s")
+                    yield Measurement(f"Added to a step: {what}, {rows:,} rows", ours - bare, goal="under 40 ms")
             for what, code in (STEPS | WARNED).items():
                 # Code inside `eval` is not watched, so this is the same step without its checks.
                 checked, unchecked = _in_turns(step(code, 3_000_000), step(f"eval({code!r})", 3_000_000))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import ROOT
 from tests.footnotes.marked import misses
+from tests.processes import ROOT
 
 
 def cases():
