@@ -32,8 +32,9 @@ def measure() -> Iterator[Measurement]:
                 _ask(api, file, workers * RUNS_AT_ONCE)  # so that the new worker has read the file
                 rates.append(QUESTIONS * 60 / _ask(api, file, QUESTIONS))
     one, two = rates
-    yield Measurement("Answers from two workers, one-second model", two, one, "one worker", unit="a minute")
-    yield Measurement("Throughput from one worker to two", two / one, goal="at least 1.8", unit="times")
+    yield Measurement(
+        "Answers from two workers, one-second model", two, one, "one worker", "at least 1.8×", unit="a minute"
+    )
 
 
 def _after_a_second(request: Json) -> Reply:
