@@ -37,9 +37,8 @@ def show(engine: Engine, run: Run) -> None:
         _prose(engine, run, text)
     if run.changes:
         st.html(part("changes")(run))
-    for figure in run.figures:
-        if not figure.traced:
-            st.error(f"**{plain(figure.text)}**: {plain(describe(figure))}", icon=":material/report:")
+    if problems := [plain(f"[{n}] {describe(each)}") for n, each in enumerate(run.figures, 1) if not each.traced]:
+        st.error("\n\n".join(problems), icon=":material/report:")
     for note in run.notes:
         st.caption(plain(note))
     if run.caught and not run.is_live:

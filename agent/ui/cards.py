@@ -21,7 +21,7 @@ THUMBNAIL_PIXELS = 44
 def show(session: Session, files: Sequence[File]) -> None:
     if files:
         with st.grid(2, min_column_width=260, gap="xsmall"):
-            for file in files[-MOST_CARDS:]:
+            for file in reversed(files[-MOST_CARDS:]):  # The newest may have a question to ask.
                 _card(session, file)
     if files[MOST_CARDS:]:
         st.page_link("pages/files.py", label=f"All {len(files)} files", query_params=session.link)
