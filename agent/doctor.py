@@ -3,7 +3,6 @@
 import io
 import json
 import shutil
-from collections.abc import Callable
 from urllib.request import urlopen
 
 from agent.access import sign_in_secrets
@@ -25,9 +24,9 @@ def check_team(engine: Engine) -> list[Check]:
     """Only what has been set up. Postgres and the files' bucket are tried by `check_storage`."""
     services, checks = engine.services, check_dataset(engine)
     if broker := services.broker:
-        checks.append(_tried("Workers", lambda: _workers(broker)))
+        checks.append(Check.of("Workers", lambda: _workers(broker)))
     if services.settings.has_login or services.settings.allowed_users:
-        checks.append(_tried("Login", lambda: _login(services.settings)))
+        checks.append(Check.of("Login", lambda: _login(services.settings)))
     return checks
 
 
@@ -36,7 +35,7 @@ def check_dataset(engine: Engine) -> list[Check]:
         file = engine.default_dataset()
         return f"{file and file.name} is read, and used by queries that name no file."
 
-    return [_tried("Default dataset", read)] if engine.services.settings.has_dataset else []
+    return [Check.of("Default dataset", read)] if engine.services.settings.has_dataset else []
 
 
 def check_model(engine: Engine) -> list[Check]:
@@ -68,13 +67,6 @@ def check_storage(engine: Engine) -> Check:
     bucket = f" Files are in {store.blobs.bucket.address()}." if store.blobs.bucket else ""
     detail = f"{home} works, with {free / 1e9:.1f} GB free.{advice}{database}{bucket}"
     return Check(name="Storage", ok=not advice, detail=detail)
-
-
-def _tried(name: str, attempt: Callable[[], str]) -> Check:
-    try:
-        return Check(name=name, ok=True, detail=attempt())
-    except FootnoteError as error:
-        return Check(name=name, ok=False, detail=str(error))
 
 
 def _workers(broker: Broker) -> str:

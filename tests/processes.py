@@ -34,6 +34,19 @@ def eventually(attempt, seconds=PATIENCE_SECONDS):
     return result
 
 
+def all_end(processes, seconds):
+    def is_alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not any(map(is_alive, processes))
+
+
 class Process:
     def __init__(self, command, folder: Path, env=None, **options):
         folder.mkdir(parents=True, exist_ok=True)

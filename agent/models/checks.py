@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from agent.errors import FootnoteError
 from agent.models.connection import Connection
@@ -27,6 +27,14 @@ class Check(Record, frozen=True):
     name: str
     ok: bool
     detail: str
+
+    @classmethod
+    def of(cls, name: str, attempt: Callable[[], str]) -> Self:
+        """Passes with what the attempt says, or fails with its error."""
+        try:
+            return cls(name=name, ok=True, detail=attempt())
+        except FootnoteError as error:
+            return cls(name=name, ok=False, detail=str(error))
 
 
 def list_models(connection: Connection) -> list[str]:
@@ -53,21 +61,14 @@ def list_models(connection: Connection) -> list[str]:
 
 def check_connection(connection: Connection, seconds: float) -> list[Check]:
     """Connection, Tools and Vision; only the first if it fails. Footnote works without Vision."""
-    reached = _check("Connection", lambda: _reach(connection))
+    reached = Check.of("Connection", lambda: _reach(connection))
     if not reached.ok:
         return [reached]
     return [
         reached,
-        _check("Tools", lambda: _call_a_tool(connection, seconds)),
-        _check("Vision", lambda: _read_a_picture(connection, seconds)),
+        Check.of("Tools", lambda: _call_a_tool(connection, seconds)),
+        Check.of("Vision", lambda: _read_a_picture(connection, seconds)),
     ]
-
-
-def _check(name: str, attempt: Callable[[], str]) -> Check:
-    try:
-        return Check(name=name, ok=True, detail=attempt())
-    except FootnoteError as error:
-        return Check(name=name, ok=False, detail=str(error))
 
 
 def _reach(connection: Connection) -> str:

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -17,6 +16,7 @@ from agent.models import CannotSeeError, Connection, builtin, check_connection, 
 from agent.models.builtin_server import FILES
 from agent.models.chat import Model
 from agent.settings import Settings
+from tests.processes import all_end
 from tests.scripted import ScriptedModel
 
 pytestmark = [pytest.mark.download, pytest.mark.skipif(not builtin.is_installed(), reason="needs the local extra")]
@@ -64,19 +64,6 @@ def download(name):
     return snapshot_download(name, cache_dir=os.environ["HF_HUB_CACHE"], **FILES)
 
 
-def all_end(processes):
-    def is_alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 20
-    while any(map(is_alive, processes)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return not any(map(is_alive, processes))
-
-
 def test_a_model_is_downloaded_with_progress_served_on_loopback_and_reads_a_picture():
     settings, shown = Settings(model=SEEING), []
     save_connection(settings, Connection(api_key="sk-saved"))
@@ -96,7 +83,7 @@ def test_a_model_is_downloaded_with_progress_served_on_loopback_and_reads_a_pict
     assert not tools.ok and SEEING in tools.detail  # this small model knows nothing of tools
 
     builtin.stop()
-    assert all_end(family)
+    assert all_end(family, seconds=20)
     assert current_connection(settings) is None
 
 
@@ -113,7 +100,7 @@ def test_a_text_model_answers_and_no_question_goes_elsewhere_if_it_dies():
     [server] = psutil.Process().children()
     family = [server, *server.children(recursive=True)]
     server.kill()
-    assert all_end(family)
+    assert all_end(family, seconds=20)
     assert current_connection(settings).provider == "builtin"
     with pytest.raises(ModelError, match="no longer running"):
         model.reply([HumanMessage("Hello")], [])
@@ -147,7 +134,7 @@ def test_a_downloaded_model_starts_without_the_hub_and_dies_with_footnote(monkey
             family = psutil.Process(footnote.pid).children(recursive=True)
             footnote.kill()
     assert said == "ready\n" and hub.visits == []
-    assert family and all_end(family)
+    assert family and all_end(family, seconds=20)
 
 
 def test_a_model_that_the_hub_lacks_is_named(monkeypatch):

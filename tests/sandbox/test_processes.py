@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from agent.errors import StoppedError
 from agent.frames import open_frame, write_table
 from agent.sandbox import Protection, Sandbox, macos, processes, runner
 from agent.sandbox.libraries import readable_paths
+from tests.processes import all_end
 
 LINUX = sys.platform == "linux"
 on_linux = pytest.mark.skipif(not LINUX, reason="needs Linux")
@@ -30,19 +30,6 @@ def make():
         sandbox.close()
 
 
-def all_end(family):
-    def running(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 10
-    while any(map(running, family)) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return not any(map(running, family))
-
-
 def python(program, **options):
     return subprocess.Popen(
         [sys.executable, "-c", program], cwd=processes.PROJECT, stdout=subprocess.PIPE, text=True, **options
@@ -57,7 +44,7 @@ def test_an_endless_step_ends_on_time_and_the_next_is_right(run, make, fork):
     assert run("orders.amount.sum()", sandbox).value == "555"
     family = set(psutil.Process().children(recursive=True)) - before
     sandbox.close()
-    assert family and all_end(family)
+    assert family and all_end(family, seconds=10)
 
 
 def test_stop_ends_a_step(run):
@@ -128,7 +115,7 @@ sandbox.run({BUSY!r}, {{}}, df=None, keep=Path("unused"), stopped=lambda: print(
         family = psutil.Process(app.pid).children(recursive=True)
         app.kill()
     assert len(family) >= 3
-    assert all_end(family)
+    assert all_end(family, seconds=10)
 
 
 @on_linux
@@ -140,7 +127,7 @@ def test_a_killed_worker_is_replaced(run, make):
     [worker] = set(psutil.Process().children()) - before
     family = [worker, *worker.children()]
     worker.kill()
-    assert all_end(family)
+    assert all_end(family, seconds=10)
     assert run("1 + 1", sandbox).value == "2"
 
 
