@@ -14,7 +14,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from agent.core.display.markup import describe, tally
+from agent.core.display.markup import ALARMS, describe, state, tally, worst_state
 from agent.core.display.wording import counted
 from agent.core.records import Doubt, File, Run, Step
 from agent.engine import Engine
@@ -22,6 +22,7 @@ from agent.engine.connections import Check
 from agent.engine.schemas import FileJson
 
 STEP_LINES = 25
+COLOURS = {"given": "dim", "traced": "green", "unchecked": "bold yellow", "unsourced": "bold red"}
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
 
@@ -124,6 +125,9 @@ def show_checks(checks: Iterable[Check]) -> None:
 def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
     say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=err)
     show_code(step.input.get("code", ""), err)
+    if step.template:
+        say("Its answer, whose fields in braces are code too:", "bold yellow", console=err)
+        say(step.template, indent=2, console=err)
     try:
         choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
     except EOFError:
@@ -148,12 +152,13 @@ def _show_prose(run: Run) -> None:
     answer, marked, done = run.answer or "", Text(), 0
     for number, figure in enumerate(run.figures, 1):
         marked.append(_without_false_marks(answer[done : figure.end]))
-        marked.append(*((f"[{number}]", "cyan") if figure.traced else (f"[{number} UNSOURCED]", "bold red")))
+        alarm = ALARMS.get(state(figure), "").upper()
+        marked.append(*((f"[{number} {alarm}]", COLOURS[state(figure)]) if alarm else (f"[{number}]", "cyan")))
         done = figure.end
     out.print(marked.append(_without_false_marks(answer[done:]) + "\n"), soft_wrap=True)
     for number, figure in enumerate(run.figures, 1):
-        say(f"[{number}] {figure.text}: {describe(figure)}", "dim" if figure.traced else "red")
-    say(tally(run.figures), "green" if all(figure.traced for figure in run.figures) else "bold red")
+        say(f"[{number}] {figure.text}: {describe(figure)}", "dim" if figure.traced else COLOURS[state(figure)])
+    say(tally(run.figures), COLOURS[worst_state(run.figures)])
 
 
 def _without_false_marks(text: str) -> str:

@@ -1,6 +1,7 @@
 """Writes and opens tables as Arrow files, and converts results into flat pandas frames."""
 
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import pandas as pd
@@ -51,20 +52,41 @@ def open_frame(source: Path | pa.Buffer) -> pd.DataFrame:
     return table.to_pandas(split_blocks=True)
 
 
-def as_table(value: object) -> pd.DataFrame | None:
-    """A step's result as the flat table that later steps see, or None if it holds no table.
+def split_result(value: Any, name: str = "") -> tuple[list[tuple[str, Any]], Any]:
+    """The tables and charts in a step's result, however nested, each with its name; and what is left, or None."""
+    # Exported notebooks embed this function and the next, so they use nothing but pandas.
+    kind = (type(value).__module__.partition(".")[0], type(value).__name__)  # by name, since imports are slow
+    if kind == ("pandas", "Styler"):
+        value = value.data
+    elif kind[0] == "statsmodels" and hasattr(value, "summary_frame"):  # a forecast, with its intervals
+        value = value.summary_frame()
+    elif kind == ("statsmodels", "Summary") and isinstance(value.tables[0], pd.DataFrame):
+        value = value.tables
+    elif kind == ("statsmodels", "Summary"):  # whose tables hold terms under a header, or "R-squared:" and a value
+        grids = [[[str(text).strip() for text in row] for row in part.data] for part in value.tables]
+        facts = {key[:-1]: text for grid in grids for row in grid for key, text in zip(row, row[1:]) if key[-1:] == ":"}  # noqa: B905, RUF007
+        terms = [pd.DataFrame(rows, columns=["term", *header[1:]]) for header, *rows in grids if not header[0]]
+        value = {"terms": [each.set_index("term").apply(pd.to_numeric, errors="coerce") for each in terms], **facts}
+    if isinstance(value, pd.DataFrame) and value.columns.empty:
+        return [], "An empty table"
+    if isinstance(value, pd.DataFrame | pd.Series) or kind == ("plotly", "Figure"):
+        return [(name, value)], None
+    if not isinstance(value, dict | list | tuple):
+        return [], value
+    is_dict = isinstance(value, dict)
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    split = {key: split_result(part, f"{name} {key}".strip() if is_dict else name) for key, part in items}
+    if not (found := [each for inside, _ in split.values() for each in inside]):
+        return [], value
+    rest = {key: left for key, (_, left) in split.items() if left is not None}
+    return found, (rest if is_dict else list(rest.values())) or None
+
+
+def as_table(value: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """A result as the flat table that later steps see.
 
     An index that means something becomes the first columns. Names are distinct text, and each column has one type.
     """
-    # Exported notebooks embed this function, so it uses nothing but pandas.
-    if isinstance(value, dict | list | tuple):
-        parts = value.values() if isinstance(value, dict) else value
-        return next((table for table in map(as_table, parts) if table is not None), None)
-    if type(value).__name__ == "Styler":
-        return as_table(vars(value)["data"])
-    if not isinstance(value, pd.DataFrame | pd.Series):
-        return None
-
     index = value.index
     nameless = isinstance(value, pd.Series) and value.name is None
     frame = value.to_frame("value" if nameless else value.name) if isinstance(value, pd.Series) else value

@@ -7,12 +7,14 @@ import ast
 import operator
 import re
 import statistics
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.core.answer_template import fields_as_code
 from agent.core.syntax_trees import called_name, name_of, parse_or_empty
 
 # Calls whose arguments can reach their result. An argument of any other call is a setting: head(5), quantile(0.9).
@@ -22,6 +24,8 @@ _PASS_THROUGH = frozenset(
     | {"abs", "sum", "mean", "min", "max", "fillna", "full", "replace", "Decimal", "StringIO", "bar", "line", "pie"}
     | {"float64", "int64", "to_numeric", "read_csv", "round", "where", "clip"}
 )
+# Calls that give a count, whatever was typed on the way to them.
+_COUNTING = frozenset({"size", "count", "value_counts", "nunique", "len"})
 # Keywords whose numbers are never values, and those whose lists are never data.
 _LAYOUT = {"axis", "decimals", "ndigits", "height", "width", "title", "labels"}
 _LIST_SETTINGS = {"bins", "labels", "index", "columns", "percentiles", "q", "range_x", "range_y", "tickvals", "size"}
@@ -63,8 +67,9 @@ class LiteralData:
     columns: frozenset[str] = frozenset()  # known only for a table
 
 
-def find_literals(code: str) -> Literals:
-    reader = _Reader(code)
+def find_literals(code: str, template: str = "") -> Literals:
+    """`template` is the step's `answer`, whose fields are code too."""
+    reader = _Reader(fields_as_code(template) + textwrap.dedent(code))
     with suppress(RecursionError):
         reader.read()
     return reader.literals
@@ -136,8 +141,10 @@ class _Reader:
             case ast.FormattedValue(value):
                 self.visit(value, shown)
             case ast.Call(function, arguments, keywords):
-                self.visit(function, shown)
                 name = name_of(function)
+                is_typed_list = name == "len" and any(map(self.is_plain, arguments))
+                shown = shown and (name not in _COUNTING or is_typed_list)
+                self.visit(function, shown)
                 if name == "round":
                     arguments = [] if _is_method(function) else arguments[:1]
                 for argument in [*arguments, *(keyword.value for keyword in keywords if keyword.arg not in _LAYOUT)]:

@@ -204,10 +204,11 @@ class Engine:
     def step(self, conversation: str, number: int) -> Step:
         return self._runs.step(self.conversation(conversation).id, number)[1]
 
-    def result(self, conversation: str, number: int) -> Path:
-        """The Arrow file that holds a step's whole result table."""
+    def result(self, conversation: str, number: int, position: int = 0) -> Path:
+        """The Arrow file that holds the whole of a step's first result table, or of the one at that position."""
         run, step = self._runs.step(self.conversation(conversation).id, number)
-        return self.services.store.blobs.result(run, number, step.result)
+        name = dict(enumerate(grid.result for grid in step.tables.values())).get(position)
+        return self.services.store.blobs.result(run, number, name)
 
     # Exports
 

@@ -104,7 +104,7 @@ EXAMPLES = [
         needs=["churn.csv"],
         calls=[_call("run_query", purpose="Churn rate by number of products", code=CHURN)],
         answer="Churn falls as customers hold more products. The churn rate is **26.6%** with one product, "
-        "11.4% with two, 10.0% with three and 5.4% with four.",
+        "11.4% with two products, 10.0% with three products and 5.4% with four products.",
     ),
     Example(
         question="Compare average monthly charges for churned and retained customers",

@@ -55,7 +55,8 @@ def _run_without(run: Run, labels: Collection[str]) -> Run:
         answer=steps[-1].output if run.kind == "command" and run.answer else run.answer,
         error=_withheld(run.error, labels),
         figures=list(map(figure_without, run.figures)),
-        caught=list(map(figure_without, run.caught)),
+        cited_answer=None,
+        caught=[],
         files_shown=None,
     )
 

@@ -7,7 +7,8 @@ from typing import Any
 from agent.core.errors import UserError
 from agent.core.literals import find_literals
 from agent.core.records import Call, Change, Figure, Run, Step
-from agent.footnotes import Evidence, follow, follow_fact, new_rows, trace
+from agent.footnotes import Evidence, follow, follow_fact, follow_formula, new_rows, origin_of
+from agent.footnotes.trust import CONSTANTS
 from agent.loop.recorder import Recorder
 
 NOT_REPEATABLE = "Not repeatable: on the same files, this step gave a different result."
@@ -29,7 +30,7 @@ def run_again(recorder: Recorder, original: Run) -> dict[str, Any]:
         new = recorder.take_step(call, number=step.number, refusal=refusal)
         if new.ok and plan.same_files and _result(new) != _result(step):
             recorder.save(new.but(warnings=[*new.warnings, NOT_REPEATABLE]))
-    changes = [_change(recorder, figure, old) for figure in original.figures if figure.traced and _is_from_data(figure)]
+    changes = [_change(recorder, figure, old) for figure in original.figures if figure.traced and not figure.is_given]
     changes += [_change_again(recorder, change, old) for change in original.changes]
     recorder.save(changes=changes, notes=_notes(recorder, original, old))
     if failed := [step for step in recorder.run.steps if not step.ok]:
@@ -48,7 +49,7 @@ def _adapted_call(recorder: Recorder, step: Step, before: Sequence[Step]) -> Cal
     if step.tool == "run_query":
         code = textwrap.dedent(str(arguments.get("code", "")))
         if not plan.same_files:
-            _refuse_old_numbers(code, _evidence(recorder, before), reads_data=bool(step.tables_used))
+            _refuse_old_numbers(code, step.template, _evidence(recorder, before), reads_data=bool(step.tables_used))
         arguments |= {"code": _aliases(step, plan.renamed) + code, "purpose": step.title}
     if step.tool == "divide":
         arguments = {key: _new_operand(recorder, value, before) for key, value in arguments.items()}
@@ -58,31 +59,31 @@ def _adapted_call(recorder: Recorder, step: Step, before: Sequence[Step]) -> Cal
 def _aliases(step: Step, renamed: Mapping[str, str]) -> str:
     """A line of code that gives the new tables the names that the step knows them by."""
     used = [*step.tables_used, "df"]
-    names = [name for name in used if renamed.get(name, name) != name and name in (step.code or "")]
+    names = [name for name in used if renamed.get(name, name) != name and name in f"{step.code} {step.template}"]
     return f"{', '.join(names)} = {', '.join(renamed[name] for name in names)}\n" if names else ""
 
 
 def _new_operand(recorder: Recorder, value: object, before: Sequence[Step]) -> object:
     plan = recorder.lease.plan
-    # With thousands marks and no ".0", so that 1950 is not taken for a year, nor a rounded 1950.0 for exact.
-    figures = trace(f"{value:,.15g}" if isinstance(value, int | float) else str(value), _evidence(recorder, before))
-    if plan.same_files or not figures or (figures[0].traced and figures[0].step is None):
+    origin = origin_of(f"{value:.15g}" if isinstance(value, int | float) else str(value), _evidence(recorder, before))
+    if plan.same_files or (origin.step is None if origin else value in CONSTANTS):
         return value
-    change = _change(recorder, figures[0], {step.number: step for step in before}) if figures[0].traced else None
+    change = origin and _change(recorder, origin, {step.number: step for step in before})
     if change is None or change.new is None:
         raise UserError(f"It divided {value}, which came from the old files and has no match in the new ones.")
     return change.new
 
 
-def _refuse_old_numbers(code: str, evidence: Evidence, *, reads_data: bool) -> None:
+def _refuse_old_numbers(code: str, template: str, evidence: Evidence, *, reads_data: bool) -> None:
     """Refuses code that holds a number from the old files, which would pass as new. Short ones are mostly settings."""
-    numbers = [f"{number:.15g}" for number in find_literals(code).numbers if number < 1e300]
+    numbers = [f"{number:.15g}" for number in find_literals(code, template).numbers if number < 1e300]
     fewest_digits = 4 if reads_data else 2
-    for figure in trace("; ".join(number for number in numbers if _digits(number) >= fewest_digits), evidence):
-        if figure.traced and figure.step:
-            raise UserError(f"Its code holds {figure.text}, copied from the old step {figure.step}. Edit the step.")
-        if not (figure.traced or reads_data) and _digits(figure.text) >= 4:
-            raise UserError(f"Its code holds {figure.text}, and reads nothing from the new files. Edit the step.")
+    for number in (number for number in numbers if _digits(number) >= fewest_digits):
+        origin = origin_of(number, evidence)
+        if origin and origin.step:
+            raise UserError(f"Its code holds {number}, copied from the old step {origin.step}. Edit the step.")
+        if not (origin or reads_data) and _digits(number) >= 4:
+            raise UserError(f"Its code holds {number}, and reads nothing from the new files. Edit the step.")
 
 
 def _digits(number: str) -> int:
@@ -94,6 +95,8 @@ def _evidence(recorder: Recorder, before: Sequence[Step]) -> Evidence:
 
 
 def _change(recorder: Recorder, figure: Figure, old: Mapping[int, Step]) -> Change:
+    if figure.formula:
+        return follow_formula(figure, [_change(recorder, operand, old) for operand in figure.operands])
     if figure.step is None and figure.page is None:
         return follow_fact(figure, recorder.workspace.files, recorder.lease.plan.renamed)
     new = next((step for step in recorder.workspace.steps if step.number == figure.step), None)
@@ -122,13 +125,9 @@ def _notes(recorder: Recorder, original: Run, old: Mapping[int, Step]) -> list[s
     return [*notes, OLD_TITLES] if recorder.run.steps and not recorder.lease.plan.same_files else notes
 
 
-def _is_from_data(figure: Figure) -> bool:
-    """Whether it came from a step or a file, and not from the user's own words."""
-    return figure.step is not None or figure.file is not None
-
-
 def _result(step: Step) -> object:
-    return step.grids, step.value, step.printed, step.charts, [passage.text for passage in step.passages]
+    values = [(grid.columns, grid.rows) for grid in step.grids if grid.role != "chart"]
+    return values, step.value, step.printed, step.charts, [passage.text for passage in step.passages]
 
 
 def _as_text(change: Change) -> str:

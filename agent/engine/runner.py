@@ -15,6 +15,7 @@ from agent.core.settings import Settings
 from agent.engine.connections import current_connection
 from agent.engine.rerun import run_again
 from agent.engine.services import Services
+from agent.footnotes.citations import without_citations
 from agent.loop.recorder import Recorder
 from agent.loop.sources import coverage, trace_answer
 from agent.store import Lease
@@ -111,8 +112,14 @@ class _Runner:
 
         self._recorder.save(files_shown=[file.id for file in self._workspace.files])
         trace = partial(trace_answer, workspace=self._workspace, instructions=self._instructions)
-        answer, figures = answer_question(Context(model, self._recorder, trace))
-        return {"answer": answer, "figures": figures, "notes": coverage(self._workspace)}
+        cited, figures = answer_question(Context(model, self._recorder, trace))
+        answer = without_citations(cited)
+        return {
+            "answer": answer,
+            "cited_answer": None if cited == answer else cited,
+            "figures": figures,
+            "notes": coverage(self._workspace),
+        }
 
     @cached_property
     def _instructions(self) -> str:

@@ -14,7 +14,7 @@ class ExportContent:
     saved: SavedConversation
     tables: Mapping[str, TableFile]  # the input tables that the steps read, by the name that code uses
     df: str | None  # which of them is `df`
-    results: Mapping[int, Path]  # each step's whole result table, by step number
+    results: Mapping[str, Path]  # the steps' whole result tables, by the name that code uses
     picture: Callable[[Figure], bytes]  # a JPEG of the cited page, with the words highlighted
     earlier_steps: Sequence[Step] = ()  # of answers left out, which those exported cite or build on
 
@@ -26,7 +26,7 @@ class ExportContent:
     @property
     def cited_cells(self) -> CitedCells:
         cells: CitedCells = {}
-        for figure in (figure for run in self.saved.runs for figure in run.figures):
+        for figure in (part for run in self.saved.runs for each in run.figures for part in each.with_operands):
             if figure.traced and (cell := figure.cell):
                 cells.setdefault((figure.step, cell.grid), set()).add((cell.row, cell.column))
         return cells

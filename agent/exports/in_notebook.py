@@ -13,7 +13,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from agent.core.evaluation import PREDEFINED, evaluate
-from agent.core.frames import as_table
+from agent.core.frames import as_table, split_result
 
 tables: dict[str, pd.DataFrame] = {}  # by name: the files' tables, "df", and the results "step_1", "step_2"…
 
@@ -22,22 +22,23 @@ def unpack(packed: str) -> pd.DataFrame:
     return pa.ipc.open_stream(base64.b64decode(packed)).read_pandas()
 
 
-def run_step(number: str, code: str) -> None:
+def run_step(line: str, code: str) -> None:
+    """`line` has the step's number, then the names of its tables after the first."""
+    number, *other_names = line.split()
     copies = {id(table): table.copy(deep=False) for table in tables.values()}  # `df` is one table's second name
     names = {name: copies[id(table)] for name, table in tables.items()}
-    result = evaluate(ast.parse(textwrap.dedent(code)), names | PREDEFINED)
-    if (table := as_table(result)) is not None:
-        tables[f"step_{number}"] = pa.table({name: pa.array(column) for name, column in table.items()}).to_pandas()
-    show(result)
+    found, rest = split_result(evaluate(ast.parse(textwrap.dedent(code)), names | PREDEFINED))
+    frames = [as_table(part) for _, part in found if not isinstance(part, go.Figure)]
+    for name, frame in zip([f"step_{number}", *other_names], frames, strict=False):
+        tables[name] = pa.table({title: pa.array(column) for title, column in frame.items()}).to_pandas()
+    for label, part in [*found, ("", rest)]:
+        show(label, part)
 
 
-def show(result: Any) -> None:
-    parts = list(result.values() if isinstance(result, dict) else result if isinstance(result, list | tuple) else [])
-    if any(isinstance(part, pd.DataFrame | pd.Series | go.Figure) for part in parts):
-        for label, part in result.items() if isinstance(result, dict) else enumerate(parts, 1):
-            print(f"{label}:")
-            show(part)
-    elif result is not None:
+def show(label: str, result: Any) -> None:
+    if label:
+        print(f"{label}:")
+    if result is not None:
         with pd.option_context("display.float_format", "{:.15g}".format):
             display(result.item() if isinstance(result, np.number | np.bool_) else result)
 

@@ -14,7 +14,7 @@ from nbformat import NotebookNode, v4
 
 from agent.core.display import markup
 from agent.core.errors import UserError
-from agent.core.frames import as_table, open_table
+from agent.core.frames import as_table, open_table, split_result
 from agent.core.records import Run, Step
 from agent.exports.content import ExportContent
 from agent.exports.templating import templates
@@ -42,17 +42,16 @@ def write(content: ExportContent) -> bytes:
 def _setup() -> str:
     """The source of `in_notebook.py`, with the code that it imports from Footnote in place of those imports."""
     own = re.sub(r"(?m)^from agent\..*\n", "", (files("agent.exports") / "in_notebook.py").read_text("utf-8"))
-    return "\n\n".join([own, inspect.getsource(as_table), (files("agent.core") / "evaluation.py").read_text("utf-8")])
+    evaluation = (files("agent.core") / "evaluation.py").read_text("utf-8")
+    return "\n\n".join([own, inspect.getsource(split_result), inspect.getsource(as_table), evaluation])
 
 
 def _tables(content: ExportContent) -> str:
     """The code that loads the tables. Names reach it only as string literals, and rows only as base64."""
     paths = {name: table.path for name, table in content.tables.items()}
-    worked_out = {step.number for step in content.steps if _is_runnable(step)}
+    worked_out = {name for step in content.steps if _is_runnable(step) for name in step.tables}
     used = {name for step in content.steps for name in step.tables_used}
-    for number in content.results:
-        if number not in worked_out and f"step_{number}" in used:
-            paths[f"step_{number}"] = content.results[number]
+    paths |= {name: content.results[name] for name in content.results if name in used - worked_out}
     lines = ["# The tables, as Footnote read them (Arrow, compressed, in base64)."]
     for name, path in paths.items():
         lines.append(f'tables[{name!a}] = unpack("{_pack(path)}")')
@@ -93,7 +92,8 @@ def _is_runnable(step: Step) -> bool:
 def _step_cells(step: Step) -> Iterator[NotebookNode]:
     yield _text_cell("step_heading", step, _is_runnable(step))
     if _is_runnable(step):
-        yield v4.new_code_cell(f"%%step {step.number}\n{step.code}", outputs=list(_saved_outputs(step)))
+        opening = " ".join(["%%step", str(step.number), *list(step.tables)[1:]])
+        yield v4.new_code_cell(f"{opening}\n{step.code}", outputs=list(_saved_outputs(step)))
 
 
 def _saved_outputs(step: Step) -> Iterator[NotebookNode]:

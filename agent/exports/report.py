@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from plotly.offline import get_plotlyjs
 
+from agent.core.display.columns import styles_of
 from agent.core.errors import FootnoteError
 from agent.core.records import Figure
 from agent.exports.content import ExportContent
@@ -43,6 +44,7 @@ def write(content: ExportContent) -> bytes:
         steps=steps,
         earlier=content.earlier_steps,
         cited=content.cited_cells,
+        styles=lambda step, grid: styles_of(traced, step.number, grid),
         pictures=list(pictures.values()),
         picture_of=lambda figure: pictures.get(_location(figure)),
         scripts=scripts,

@@ -19,6 +19,7 @@ from agent.exports.excel import HEADER, ExcelWriter
 from agent.exports.result_sheets import from_file, from_grid, write_result
 
 WRAPPED = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 1, "bottom_color": "#DDE2E6"}
+TRACED = {"traced": "Yes", "given": "Given", "unchecked": "Not checked", "unsourced": "No"}
 LINE_POINTS = 15
 MAX_ROW_POINTS = 409
 
@@ -104,12 +105,11 @@ def _result_sheets(
     results = [at for at, grid in enumerate(grids) if grid.role in ("table", "value")] or range(len(grids))
     wanted = [at for at in range(len(grids)) if at in results or (step.number, at) in cited]
     for position, at in enumerate(wanted, 1):
-        if grids[at] is step.table and step.number in content.results:
-            result = from_file(content.results[step.number], grids[at])
-        else:
-            result = from_grid(grids[at])
+        name = next((name for name, grid in step.tables.items() if grid is grids[at]), "")
+        result = from_file(content.results[name], grids[at]) if name in content.results else from_grid(grids[at])
         number = f"{step.number}.{position}" if len(wanted) > 1 else str(step.number)
-        yield (step.number, at), write_result(writer, number, step.title, result, cited.get((step.number, at), ()))
+        title = grids[at].name or step.title
+        yield (step.number, at), write_result(writer, number, title, result, cited.get((step.number, at), ()))
 
 
 def _write_answers(listing: ListSheet, content: ExportContent) -> None:
@@ -166,7 +166,7 @@ def _write_sources(listing: ListSheet, content: ExportContent, sheets: dict[tupl
         "Figures",
         ["Figure", "Traced", "Source", "Question", "Cell"],
         (
-            [figure.text, "Yes" if figure.traced else "No", markup.describe(figure), run.question, link(figure)]
+            [figure.text, TRACED[markup.state(figure)], markup.describe(figure), run.question, link(figure)]
             for run in content.saved.runs
             for figure in run.figures
         ),
@@ -178,7 +178,7 @@ def _write_sources(listing: ListSheet, content: ExportContent, sheets: dict[tupl
             [
                 f"{step.number}. {step.title}",
                 step.tool,
-                wording.instruction(step),
+                "\n\nAnswer: ".join(filter(None, [wording.instruction(step), step.template])),
                 "\n".join([*wording.step_tags(step), *filter(None, [step.error]), *step.warnings, *step.notes]),
                 Link(first_sheets[step.number]) if step.number in first_sheets else step.output,
             ]

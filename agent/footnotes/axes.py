@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice
 
 from agent.core.records import Cell
-from agent.footnotes.words import EVERYDAY, MEASURES, TOTALS, joined, keys_of, spellings
+from agent.footnotes.words import EVERYDAY, MEASURES, TOTALS, joined, keys_of, spellings, stems
 
 Place = tuple[int, int]  # row and column
 Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values that those of text hold
@@ -46,7 +47,8 @@ class Axis:
     def vocabulary(self) -> dict[str, list[str]]:
         """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
         vocabulary: dict[str, list[str]] = {}
-        for label in self.positions.keys() | set(self.categories.get(self.heading, ())):
+        labels = self.positions.keys() | set(self.categories.get(self.heading, ()))
+        for label in labels - self._known if self.of_measures else labels:
             for key in spellings(label, self.heading):
                 vocabulary.setdefault(key, []).append(label)
         return self._openings() | vocabulary
@@ -58,6 +60,18 @@ class Axis:
             if opening := _OPENING.match(label):
                 openings.setdefault(joined(keys_of(opening[0])), []).append(label)
         return openings
+
+    @cached_property
+    def telling_words(self) -> dict[str, list[str]]:
+        """Measures by a word that sets them apart, as "median" does `median_order` beside `mean_order`."""
+        words = {label: set(keys_of(label)) for label in islice(self.positions, 200) if label not in self._known}
+        uses = Counter(key for keys in words.values() for key in keys)
+        telling: dict[str, list[str]] = {}
+        for label, keys in words.items() if self.of_measures else ():
+            own = {key for key in keys if uses[key] == 1 and stems(key)}
+            for key in (keys & MEASURES) - {"%", "value", "number"} | (own if len(own) == 1 else set()):
+                telling.setdefault(key, []).append(label)
+        return telling
 
     @cached_property
     def short_names(self) -> dict[str, str]:
@@ -83,10 +97,15 @@ class Axis:
     @cached_property
     def of_measures(self) -> bool:
         """Whether the labels are measures (mean, net_revenue), which prose rewords, or things (North)."""
-        known = {value for values in self.categories.values() for value in values}
+        if self.is_implied:
+            return False
         labels = [label for label in list(self.positions)[:_SAMPLE] if label.casefold() not in TOTALS]
-        measures = sum(label not in known and self._is_measure(label) for label in labels)
+        measures = sum(label not in self._known and self._is_measure(label) for label in labels)
         return 3 * measures >= len(labels) if self.by_row else measures > 0 or len(labels) < 2
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return {value for values in self.categories.values() for value in values}
 
     def is_called(self, key: str) -> bool:
         """Whether a bare number after this word is one of the labels: "tier 2", under `tier` or `pricetier`."""
@@ -104,15 +123,20 @@ class Axis:
 
 
 def axes_of(heading: str, labels: list[str], categories: Categories, *, by_row: bool) -> Iterator[Axis]:
-    """One for each level of the labels, and one for the categories inside keys such as `north_rate`."""
-    for level in _levels(labels):
-        axis = Axis(heading, level, by_row, categories)
-        if any(level):
-            yield axis
-        if len(level) <= _SAMPLE and (any("_" in label for label in level) or axis.of_measures):
-            implied = [_category_in(label, categories) for label in level]
-            if len(set(implied) - {""}) > 1:
-                yield Axis(heading, implied, by_row, categories, is_implied=True)
+    """One for each level of the labels."""
+    return (Axis(heading, level, by_row, categories) for level in _levels(labels) if any(level))
+
+
+def implied_axes(axis: Axis, fewest: int) -> Iterator[Axis]:
+    """The categories inside keys such as `north_rate` or `by["North"]`, where there are at least so many."""
+    columns = [_spaced(name) for name in axis.categories if "_" in name]
+    texts = list(map(_spaced, axis.labels)) if len(axis.labels) <= 10 * _SAMPLE else []
+    for column in columns:  # in `monthly_charges`, Monthly is not the plan
+        texts = [text.replace(column, " ") for text in texts]
+    for heading, values in axis.categories.items():
+        implied = [_category_in(text, values) for text in texts]
+        if len(set(implied) - {""}) >= fewest:
+            yield Axis(heading, implied, axis.by_row, axis.categories, is_implied=True)
 
 
 def owner_axes(rows: Sequence[Sequence[Cell]], categories: Categories) -> Iterator[Axis]:
@@ -135,13 +159,16 @@ def is_total(label: str) -> bool:
     return joined(keys_of(label)) in TOTALS
 
 
-def _category_in(label: str, categories: Categories) -> str:
-    """The one category that a key names. `north_vs_south` has none."""
-    words = f" {' '.join(keys_of(label))} "
-    values = {value for values in categories.values() for value in values if value.casefold() not in EVERYDAY}
-    found = [value for value in values if f" {' '.join(keys_of(value))} " in words]
+def _category_in(words: str, values: Sequence[str]) -> str:
+    """The one category that a key's words name. `north_vs_south` has none."""
+    found = [value for value in values if value.casefold() not in EVERYDAY and _spaced(value) in words]
     longest = max(found, key=len, default="")
     return longest if all(value in longest for value in found) else ""
+
+
+@lru_cache(maxsize=4096)
+def _spaced(label: str) -> str:
+    return f" {' '.join(keys_of(label))} "
 
 
 def _levels(labels: list[str]) -> list[list[str]]:

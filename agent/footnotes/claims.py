@@ -1,16 +1,19 @@
 """An answer's figures, each with the range of values that it could honestly stand for."""
 
 import re
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
 from agent.core.notation.amounts import Amount, Reading, find_amounts
-from agent.footnotes import exclusions
-from agent.footnotes.non_figures import is_row_label, may_be_no_figure
+from agent.core.notation.numbers import DIGIT_RUN
+from agent.core.notation.scales import SCALES
+from agent.footnotes.non_figures import Vocabulary, is_no_figure, label_spans, lies_within, may_be_no_figure
 from agent.footnotes.prose import Sentence
+from agent.footnotes.words import NUMBER_WORDS, stems
 
 Hedge = Literal["", "about", "over", "under", "from", "to"]  # the last two are the ends of "between 5 and 7"
 Window = tuple[float, float]
@@ -34,6 +37,10 @@ _OPEN_ENDED = re.compile(
 _NONE = re.compile(r"(?i)\b(?:none|no|neither|never|nobody|nothing|not)\b|n['’]t\b")
 _RANGE = re.compile(r"\s?(?:[-–—]|to|and|or|bis|à|vs\.?|,)\s?")
 _PERCENT_HEADER = re.compile(r"%|percent|\bpct\b|\bpp\b", re.IGNORECASE)
+_IN_WORDS = re.compile(rf"(?ai)\b({'|'.join(NUMBER_WORDS)})(?: (hundred|{'|'.join(SCALES)})\b|(?= [a-z]+s\b))")
+_NEW_CLAUSE = re.compile(r"[,;|]\s|\s\((?=[^\W\d])|\s(?:and|but|while|against|versus|vs\.?|than|und|et)\s")
+UNREADABLE = Reading(1e299, 1, 1)
+_FARTHEST_CITATION = 60  # characters after its figure
 
 
 @dataclass(eq=False)
@@ -48,6 +55,7 @@ class Claim:
     may_be_percent: bool = False  # likewise
     ends_a_range: bool = False  # "18–25"
     tentative: bool = False  # it may be no figure at all, so having no source is no problem
+    citation: str = ""  # what the model wrote in brackets after it
     neighbours: list["Claim"] = field(default_factory=list, repr=False)  # the sentence's claims, itself included
 
     @property
@@ -55,10 +63,45 @@ class Claim:
         return self.hedge in ("over", "under")
 
     @property
+    def is_unscaled(self) -> bool:
+        """Whether nothing around it says "million" or the like."""
+        return self.amount.scale == 1 and not self.scales - {1}
+
+    @cached_property
+    def figures(self) -> list["Claim"]:
+        """The sentence's figures, itself included."""
+        return [other for other in self.neighbours if other is self or not other.tentative]
+
+    @cached_property
+    def phrase(self) -> tuple[int, int]:
+        """The span of the sentence that is about this figure and not about its neighbours."""
+        text, at = self.sentence.text, self.figures.index(self)
+        start = self.figures[at - 1].amount.end if at else 0
+        if at and re.fullmatch(r"\s?(?:to|[-–±])\s?", text[start : self.lead]):
+            start = self.figures[at - 1].phrase[0]
+        elif at:
+            start = max((found.end() for found in _NEW_CLAUSE.finditer(text, start, self.lead)), default=start)
+        if self is self.figures[-1]:
+            return start, len(text)
+        found = _NEW_CLAUSE.search(text, self.amount.end, self.figures[at + 1].lead)
+        return start, found.start() if found else self.figures[at + 1].lead
+
+    @cached_property
+    def words_after(self) -> list[str]:
+        return self.sentence.keys(self.amount.end, self.phrase[1])
+
+    @cached_property
+    def stems_near(self) -> frozenset[str]:
+        """The words of its phrase and, in a table, of its row's label and its header."""
+        labels = (part.text for part in self.sentence.with_labels[1:])
+        return stems(" ".join([self.sentence.text[slice(*self.phrase)], *labels]))
+
+    @property
     def span(self) -> tuple[int, int]:
         """In the answer. Where markup falls inside it, as in `**$5** million`, the part that holds the digits."""
         offsets, amount = self.sentence.offsets, self.amount
-        first = last = amount.start + amount.text.index(amount.digits)
+        first = amount.start + max(amount.text.find(amount.digits), 0)
+        last = min(first + len(amount.digits), amount.end) - 1
         while first > amount.start and offsets[first - 1] == offsets[first] - 1:
             first -= 1
         while last + 1 < amount.end and offsets[last + 1] == offsets[last] + 1:
@@ -87,6 +130,13 @@ class Claim:
         )
         return self.agrees_in_sign(value) and any(abs(size - abs(value)) <= size * 1e-9 for size in sizes)
 
+    def digits_are(self, other: Amount) -> bool:
+        return re.sub(r"\D", "", self.amount.digits) == re.sub(r"\D", "", other.digits)
+
+    def precision(self, *, is_exact: bool) -> float:
+        reading = self.amount.readings[0]
+        return reading.size / (reading.last_digit if is_exact and not self.hedge else reading.last_significant)
+
     def _window(self, reading: Reading) -> Window:
         size, half, step = reading.size, reading.last_digit / 2, reading.last_significant
         if self.is_bound and reading.significant_digits == 2 and round(size / step) % 5 == 0:
@@ -102,31 +152,60 @@ class Claim:
             slack = reach if self.is_denied else slack
             upward = (self.hedge == "over") == (self.amount.sign >= 0)
             return (size - slack, size + reach) if upward else (size - reach, size + slack)
-        elif step >= 1000 * reading.last_digit and reading.significant_digits > 1:
-            half = step / 2  # nobody takes 3,580,000 to be exact
+        elif step >= 1000 * reading.last_digit:  # nobody takes 3,580,000 to be exact
+            half = step / (2 if reading.significant_digits > 1 else 20)
         return max(size - half, 0), size + half
 
 
-def claims_in(sentence: Sentence, english: bool, is_name: Callable[[str], bool]) -> list[Claim]:
-    """`is_name` says whether some words, such as "Boeing 737", are a label in the data."""
-    text, claims = sentence.text, []
+def claims_in(sentence: Sentence, english: bool, known: Vocabulary) -> list[Claim]:
+    """Every number in the sentence, but for the known kinds that are no figures."""
+    text = sentence.text
     amounts = [part for amount in find_amounts(text, english=english) for part in _unlisted(amount, text, english)]
-    labels = exclusions.label_spans(text) if amounts else []
-    for amount in amounts:
-        if not (
-            exclusions.lies_within(amount, labels)
-            or exclusions.is_rank(amount, text)
-            or exclusions.is_convention(amount, text)
-            or is_row_label(amount, sentence)
-            or any(is_name(words) for words in _possible_names(amount, text))
-        ):
-            claims.append(_claim(amount, sentence))
-            claims[-1].tentative |= amount.percent and is_name(f"{amount.value / 100:g}")  # a row labelled 0.1
+    amounts += list(_unreadable(text, amounts))
+    labels = label_spans(text, known) if amounts else []
+    claims = [
+        _claim(amount, sentence)
+        for amount in amounts
+        if not (lies_within(amount, labels) or is_no_figure(amount, sentence, known))
+    ]
+    for claim in claims:
+        claim.tentative |= claim.amount.percent and known.is_name(f"{claim.amount.value / 100:g}")  # a row named 0.1
+    claims = sorted([*claims, *_in_words(sentence)], key=lambda claim: claim.amount.start)
     for claim, following in reversed(list(pairwise(claims))):
         _share_units(claim, following)
     for claim in claims:
         claim.neighbours = claims
     return claims
+
+
+def attach_citations(claims: Sequence[Claim], citations: Sequence[tuple[int, str]], answer: str) -> None:
+    """Gives each citation to the figure before it, unless another number or a line's end comes between."""
+    spans = [claim.span for claim in claims]
+    for position, citation in citations:
+        if at := bisect_left(spans, (position, 0)):
+            between = answer[spans[at - 1][1] : position]
+            if len(between) <= _FARTHEST_CITATION and not re.search(r"[\d\n]", between):
+                claims[at - 1].citation += f" {citation}" if claims[at - 1].citation else citation
+
+
+def _unreadable(text: str, amounts: Sequence[Amount]) -> Iterator[Amount]:
+    """Digits that make no number, such as 1.234.5. Those inside a word are part of a name."""
+    read = {at for amount in amounts for at in range(amount.start, amount.end)}
+    for found in re.finditer(rf"(?<![\w.,]){DIGIT_RUN}", text):
+        if read.isdisjoint(range(*found.span())):
+            yield Amount(found[0], *found.span(), found[0], (UNREADABLE,))
+
+
+def _in_words(sentence: Sentence) -> Iterator[Claim]:
+    """ "Five million" is a figure, and "five records" may be one."""
+    for found in _IN_WORDS.finditer(sentence.text):
+        size, word = NUMBER_WORDS.index(found[1].casefold()) + 1, (found[2] or "").casefold()
+        amount = Amount(
+            found[0], *found.span(), found[0], (Reading(size, 1, 1),), scale=SCALES.get(word, 100 if word else 1)
+        )
+        claim = _claim(amount, sentence)
+        claim.tentative = not word
+        yield claim
 
 
 def _claim(amount: Amount, sentence: Sentence) -> Claim:
@@ -164,16 +243,6 @@ def _share_units(claim: Claim, following: Claim) -> None:
             claim.may_be_percent |= following.amount.percent or following.may_be_percent
         if claim.hedge in ("about", "from") and not following.hedge:
             following.hedge = "about" if claim.hedge == "about" else "to"
-
-
-def _possible_names(amount: Amount, text: str) -> list[str]:
-    """A number with the word on either side of it: "Boeing 737", "18-25", "65+", "3M"."""
-    if amount.currency or amount.percent or not amount.digits.isdecimal():
-        return []
-    before = re.search(r"(?:[^\W\d]+\s|\d+\s?[-–]\s?|[<>]\s?)$", text[max(0, amount.start - 25) : amount.start])
-    after = re.match(r"\s?[-–]\s?\d+|\+|[\s-]?[^\W\d]+", text[amount.end : amount.end + 25])
-    names = [before[0] + amount.text if before else "", amount.text + after[0] if after else ""]
-    return [name for name in [*names, "" if amount.is_bare or amount.sign else amount.text] if name]
 
 
 def _unlisted(amount: Amount, text: str, english: bool) -> list[Amount]:

@@ -2,40 +2,52 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from agent.core.notation.amounts import Amount, find_amounts
 from agent.core.notation.scales import SCALES, stated_scales
 from agent.core.records import Cell, File, Step, Table
-from agent.footnotes import exclusions
 from agent.footnotes.axes import LEVELS, Categories
-from agent.footnotes.matrices import Matrix
+from agent.footnotes.matrices import Matrix, amount_in
+from agent.footnotes.non_figures import label_spans, lies_within
 
 _DIVISOR = re.compile(
     r"(?:/|\.div\(|\.divide\()\s*\(?(?:1e\+?0?(\d+)|10\s*\*\*\s*(\d+)|1((?:_?000)+)(?![\d_]))|\*\s*1e-0?(\d+)"
 )
+_A_FEW_ROWS = re.compile(r"\.(?:head|tail|sample)\(\d*\)\s*$")  # whose count says nothing
 _ROW_NUMBER = re.compile(r"^\d{1,2}(?= {2,}\S)")
 _EDGES = " \t:=,;|-–—()[]{}'\""
 
 
 def step_matrices(step: Step, categories: Categories, scales: frozenset[float] = frozenset()) -> list[Matrix]:
     """Its result, then what it printed. `scales` are those of the tables that it read."""
-    scales |= _scales_in(step.code or "")
+    shared: dict[str, Any] = {"step": step, "categories": categories}
+    shared["scales"] = scales | _scales_in(f"{step.code}\n{step.template}")
     grids = [
-        Matrix("grid", grid.columns, grid.rows, grid.label_columns, step, at, scales=scales, categories=categories)
+        Matrix("grid", grid.columns, grid.rows, grid.label_columns, grid=at, is_filled=grid.role == "filled", **shared)
         for at, grid in enumerate(step.grids)
     ]
-    is_text_result = all(
-        isinstance(row[-1], str) for grid in step.grids if grid.role == "value" for row in grid.rows if row
-    )
-    text = "\n".join([step.printed, (step.value or "") if is_text_result else ""])
     printed = [matrix for matrix, grid in zip(grids, step.grids, strict=True) if grid.role == "printed"]
-    rows = [row for line in text.splitlines() for row in _numbers_on(line, printed)]
-    return [*grids, Matrix("text", ["", "", "value"], rows, 2, step, scales=scales, categories=categories)]
+
+    def text(lines: str, *, is_filled: bool) -> Matrix:
+        rows = [row for line in lines.splitlines() for row in _numbers_on(line, () if is_filled else printed)]
+        return Matrix("text", ["", "", "value"], rows, 2, is_filled=is_filled, **shared)
+
+    values, filled = (_texts(step, role) for role in ("value", "filled"))
+    return [*grids, text(f"{step.printed}\n{values}", is_filled=False), text(filled, is_filled=True)]
+
+
+def _texts(step: Step, role: str) -> str:
+    """The values in that role that are text, and so may hold several numbers."""
+    cells = (row[-1] for grid in step.grids if grid.role == role for row in grid.rows if row)
+    return "\n".join(cell for cell in cells if isinstance(cell, str) and not amount_in(cell))
 
 
 def step_facts(step: Step) -> Matrix:
     """What the step said about itself: row counts, and the numbers in its warnings and notes."""
-    rows: list[list[Cell]] = [["result", "rows", grid.row_count] for grid in step.grids if grid.role == "table"]
+    tables = [] if _A_FEW_ROWS.search(step.code or "") else list(step.tables.values())
+    rows: list[list[Cell]] = [["result", "rows", grid.row_count] for grid in tables]
     rows += [[name, "rows", count] for name, count in step.tables_used.items()]
     rows += _numbers_in_notes([*step.warnings, *step.notes])
     return Matrix("facts", ["", "", "value"], rows, 2, step)
@@ -50,7 +62,10 @@ def file_matrices(file: File) -> list[Matrix]:
 
 
 def table_matrices(table: Table, file: str | None, step: Step | None = None) -> list[Matrix]:
-    return [_set_aside_rows(table, file, step), _table_facts(table, file, step)]
+    facts = _table_facts(table, file, step)
+    if table.pages:  # Its values are on the page, which is the better source.
+        return [replace(facts, rows=facts.rows[:2])]
+    return [_set_aside_rows(table, file, step), facts]
 
 
 def _table_facts(table: Table, file: str | None, step: Step | None) -> Matrix:
@@ -90,10 +105,10 @@ def _numbers_on(line: str, printed: Sequence[Matrix]) -> Iterator[list[Cell]]:
     """In "North: revenue 5, orders 3", each number is labelled by the line's opening and by the words before it."""
     line = _ROW_NUMBER.sub("", line)
     amounts = list(find_amounts(line))
-    labels = exclusions.label_spans(line) if amounts else []
+    labels = label_spans(line) if amounts else []
     opening, done = None, 0
     for amount in amounts:
-        is_label = exclusions.lies_within(amount, labels) and line[amount.end : amount.end + 1] != ""
+        is_label = lies_within(amount, labels) and line[amount.end : amount.end + 1] != ""
         if is_label or (amount.start == 0 and line[amount.end : amount.end + 1] == ":"):
             continue
         words = " ".join(line[done : amount.start].split()).strip(_EDGES).replace(LEVELS, " ")

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from agent.core.notation.amounts import Amount, find_amounts
 from agent.footnotes.pages import PageMatch
-from agent.footnotes.words import content_keys
+from agent.footnotes.words import stems
 
 
 def other_reading(match: PageMatch) -> str | None:
@@ -38,4 +38,4 @@ def _likeness(one: str, other: str) -> float:
 
 
 def _shares_words(one: str, other: str) -> bool:
-    return bool(content_keys(one) & content_keys(other))
+    return bool(stems(one) & stems(other))

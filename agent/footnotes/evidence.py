@@ -4,16 +4,20 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from itertools import islice
 
 from agent.core.notation.amounts import Amount, find_amounts
+from agent.core.notation.dates import YEAR
 from agent.core.notation.scales import stated_scales
 from agent.core.records import File, Passage, Step
 from agent.footnotes import collecting
+from agent.footnotes.citations import Address
 from agent.footnotes.matrices import Matrix
+from agent.footnotes.non_figures import Vocabulary
 from agent.footnotes.pages import SourcePage, pages_of
-from agent.footnotes.words import is_english
+from agent.footnotes.words import MEASURES, is_english, keys_of
 
 _RECENT = 12  # matrices
 
@@ -25,6 +29,7 @@ class Evidence:
     passages: Sequence[Passage] = ()  # pages that went into the prompt whole
     user_words: Sequence[str] = ()  # questions and custom instructions
     whole: Callable[[Step], Step] = lambda step: step  # gives the cells of a step that is only an outline
+    first_step: int = 0  # of this answer; earlier ones were taken for other questions
 
 
 class Sources:
@@ -44,12 +49,28 @@ class Sources:
 
     def results(self, before: float = math.inf) -> Iterator[Matrix]:
         """The latest first."""
-        for step in reversed(self.steps):
-            if step.number < before:
-                if step.number not in self._matrices:
-                    whole = self.evidence.whole(step)
-                    self._matrices[step.number] = collecting.step_matrices(whole, self.categories, self._scales(step))
-                yield from (matrix for matrix in self._matrices[step.number] if matrix.rows)
+        return (matrix for step in reversed(self.steps) if step.number < before for matrix in self.matrices(step))
+
+    def matrices(self, step: Step) -> list[Matrix]:
+        if step.number not in self._matrices:
+            matrices = collecting.step_matrices(self.evidence.whole(step), self.categories, self._scales(step))
+            self._matrices[step.number] = [matrix for matrix in matrices if matrix.rows]
+        return self._matrices[step.number]
+
+    def step(self, number: int) -> Step | None:
+        return next((step for step in self.steps if step.number == number), None)
+
+    def page_at(self, address: Address) -> SourcePage | None:
+        pages = [page for page in self.pages if (page.step.number if page.step else 0) == address.step]
+        return dict(enumerate(pages, 1)).get(address.line)
+
+    def files_behind(self, matrix: Matrix) -> set[str]:
+        """The files that it was made from. Empty if they are not all known, as where it builds on another step."""
+        used = matrix.step.tables_used.keys() if matrix.step else set()
+        if matrix.file or not (matrix.step and used <= self.tables.keys()):
+            return set(filter(None, [matrix.file]))
+        files = {file.name for file in self.evidence.files if any(table.name in used for table in file.tables)}
+        return files | {page.file for page in matrix.step.pages}
 
     @cached_property
     def profiles(self) -> list[Matrix]:
@@ -74,7 +95,11 @@ class Sources:
     @cached_property
     def labels(self) -> str:
         """The names that the answer is likely to use, a line each."""
-        recent = [matrix.text for matrix in islice(self.results(), _RECENT) if matrix.kind == "grid"]
+        recent = [
+            matrix.text for matrix in islice(self.results(), _RECENT) if matrix.kind == "grid" and not matrix.is_filled
+        ]
+        axes = [axis for matrix in islice(self.results(), _RECENT) for axis in matrix.axes if axis.counted]
+        recent += [f"{n} {noun}" for axis in axes for n in axis.positions for noun in (axis.counted, axis.heading)]
         values = [value for name, values in self.categories.items() for value in (name, *values)]
         files = [word for file in self.evidence.files for word in re.split(r"[\W_]", file.name)]
         return "\n" + "\n".join([*recent, *values, *files]).replace("–", "-").casefold() + "\n"
@@ -84,9 +109,26 @@ class Sources:
         words = words.replace("–", "-").casefold()
         return any(f"{before}{words}{after}" in self.labels for before in "\n " for after in "\n ")
 
-    def is_numbered(self, digits: str) -> bool:
-        """Whether some label is a word and this number, as "Store 122" is. Small numbers label too much to tell."""
-        return len(digits) > 2 and f" {digits}\n" in self.labels
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.is_name, lambda key: key in self._numbered, lambda year: year in self._years)
+
+    @cached_property
+    def _numbered(self) -> set[str]:
+        """The headings under which rows go by a number."""
+        axes = (axis for matrix in islice(self.results(), _RECENT) for axis in matrix.axes if axis.by_row)
+        return {key for axis in axes if axis.labels[0].isdecimal() for key in keys_of(axis.heading)[:1]} - MEASURES
+
+    @cached_property
+    def _years(self) -> set[int]:
+        """Those that the data, the pages or the user speak of, and a few on either side."""
+        columns = [column for table in self.tables.values() for column in table.columns]
+        texts = [self.labels, *self.evidence.user_words, *(page.passage.text for page in self.pages)]
+        texts += [
+            f"{each.minimum} {each.maximum}" for each in columns if "date" in each.type or "year" in each.name.lower()
+        ]
+        years = {int(year) for text in texts for year in re.findall(rf"(?<![\d.,]){YEAR}(?![.,]?\d)", text)}
+        return {year + step for year in {*years, date.today().year} for step in range(-3, 4)}
 
     def _scales(self, step: Step) -> frozenset[float]:
         """Those of the tables that it read. Arithmetic on typed or earlier numbers may be in any that was stated."""

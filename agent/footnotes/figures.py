@@ -1,39 +1,50 @@
 """Makes the Figure for each verdict on a number, with its source or its problem in words."""
 
+import re
 from typing import Any
 
-from agent.core.records import Figure
+from agent.core.notation.currencies import CURRENCY
+from agent.core.records import Basis, Figure, NumberStyle
+from agent.core.records.figures import OWN_WORDS, SETTING
+from agent.footnotes import formulas
 from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
-from agent.footnotes.disputes import other_reading
 from agent.footnotes.judging import Finding
+from agent.footnotes.matching import percent_factor
 from agent.footnotes.matrices import Matrix
 from agent.footnotes.pages import PageMatch
 
 
-def traced(claim: Claim, source: str, step: int | None = None) -> Figure:
-    return _figure(claim, traced=True, source=source, label=None, step=step)
+def from_question(claim: Claim, words: str) -> Figure:
+    return _traced(claim, "question", source=f"{OWN_WORDS}: {words}", label=None)
 
 
 def from_setting(claim: Claim, value: float, step: int) -> Figure:
-    label = "a setting in the code"
-    return _figure(claim, traced=True, source=f"{label} = {value:.12g}", label=label, value=value, step=step)
+    return _traced(claim, "setting", source=f"{SETTING} = {value:.12g}", label=SETTING, value=value, step=step)
 
 
 def from_cell(claim: Claim, finding: Finding) -> Figure:
     matrix, place = finding.matrix, finding.place
-    return _figure(claim, traced=True, **source_fields(matrix, place), **_located(matrix, place))
+    basis: Basis = "file" if matrix.file else "result"
+    return _traced(
+        claim, basis, style=_style(claim, finding), **source_fields(matrix, place), **_located(matrix, place)
+    )
 
 
-def from_page(claim: Claim, match: PageMatch) -> Figure:
-    disputed = other_reading(match)
-    problem = disputed and f"The vision model read {match.amount.text}, but local OCR read {disputed}. Check the page."
-    source = {"source": match.source, "label": match.label, "value": match.amount.text}
-    return _figure(claim, traced=not problem, problem=problem, **source, **_cited(match))
+def from_page(claim: Claim, match: PageMatch, disputed: str | None) -> Figure:
+    """`disputed` is what local OCR read in its place."""
+    figure = on_page(_traced(claim, "page", source=match.source, label=match.label, value=match.amount.text), match)
+    problem = f"The vision model read {match.amount.text}, but local OCR read {disputed}. Check the page."
+    return figure.but(traced=False, basis=None, problem=problem) if disputed else figure
 
 
-def misplaced_on_page(claim: Claim, finding: Finding, rightful: PageMatch) -> Figure:
-    return misplaced(claim, finding).but(**_cited(rightful))
+def from_formula(claim: Claim, formula: str, value: float, operands: list[Figure]) -> Figure:
+    operands = [each.but(text=str(each.value), start=0, end=0, style=None) for each in operands]
+    return _traced(claim, "formula", **formula_fields(formula, value, operands))
+
+
+def on_page(figure: Figure, match: PageMatch) -> Figure:
+    return figure.but(**match.page.citation(match.words, match.amount.start, match.amount.end))
 
 
 def misplaced(claim: Claim, finding: Finding) -> Figure:
@@ -41,42 +52,67 @@ def misplaced(claim: Claim, finding: Finding) -> Figure:
     matrix, rightful = finding.matrix, finding.rightful
     instead = _reading(matrix, rightful) if rightful else f"the result has no such value for {finding.wanted}"
     problem = f"{claim.amount.text} is {_name(matrix, finding.place)}; {instead}."
-    return _flagged(claim, problem, matrix, rightful or finding.place)
-
-
-def in_another_file(claim: Claim, match: PageMatch, named: str) -> Figure:
-    problem = f"{claim.amount.text} is in {match.page.passage.file}, and not in what was read of {named}."
-    return _figure(claim, traced=False, problem=problem, **_cited(match))
+    return flagged(claim, problem, **_located(matrix, rightful or finding.place))
 
 
 def contradicted(claim: Claim, finding: Finding, reason: str) -> Figure:
     problem = f"{reason}: {_reading(finding.matrix, finding.place)}."
-    return _flagged(claim, problem, finding.matrix, finding.place)
+    return flagged(claim, problem, **_located(finding.matrix, finding.place))
 
 
 def laundered(claim: Claim, finding: Finding, reason: str) -> Figure:
-    return _flagged(claim, f"{claim.amount.text} {reason}.", finding.matrix, finding.place)
+    return flagged(claim, f"{claim.amount.text} {reason}.", **_located(finding.matrix, finding.place))
 
 
-def lucky(claim: Claim, finding: Finding) -> Figure:
-    problem = f"{claim.amount.text} matches a cell only as chance would: the sentence does not name its row."
-    return _flagged(claim, problem, finding.matrix, None)
-
-
-def unsourced(claim: Claim, named: tuple[Matrix, Place] | None) -> Figure:
-    """Flags a number with no source. `named` is the cell that the wording points at, which holds something else."""
+def unsourced(claim: Claim, named: Finding | None, repeats: Figure | None = None) -> Figure:
+    """Flags a number with no source. `named` is the cell that was meant, and `repeats` what it only repeats."""
+    problem = f"No step{'' if named else ' or page'} gave {claim.amount.text}"
+    if repeats:
+        origin = "the question" if repeats.basis == "question" else "a setting in the code"
+        problem = f"{claim.amount.text} only repeats {origin}, and no step gave it"
     if named is None:
-        return _figure(claim, traced=False, problem=f"No step or page gave {claim.amount.text}.")
-    return _flagged(claim, f"No step gave {claim.amount.text}; {_reading(*named)}.", *named)
+        return flagged(claim, f"{problem}.")
+    return flagged(claim, f"{problem}; {_reading(named.matrix, named.place)}.", **_located(named.matrix, named.place))
 
 
-def unchecked(claim: Claim, limit: int) -> Figure:
-    return _figure(claim, traced=False, problem=f"Not checked: only an answer's first {limit:,} numbers are.")
+def unchecked(claim: Claim) -> Figure:
+    problem = f"Not checked: the wording does not say which value {claim.amount.text} is, so a match may be chance."
+    return flagged(claim, problem, is_unchecked=True)
+
+
+def past_limit(claim: Claim, limit: int) -> Figure:
+    return flagged(claim, f"Not checked: only an answer's first {limit:,} numbers are.", is_unchecked=True)
+
+
+def flagged(claim: Claim, problem: str, **fields: Any) -> Figure:
+    return _figure(claim, traced=False, problem=problem, **fields)
 
 
 def source_fields(matrix: Matrix, place: Place) -> dict[str, Any]:
     """The fields of a Figure that give its source, in words and as data."""
     return {"source": matrix.source(place), "label": matrix.label(place), "value": matrix.cell(place)}
+
+
+def formula_fields(formula: str, value: float, operands: list[Figure]) -> dict[str, Any]:
+    label = formulas.in_words(formula, [each.label or each.text for each in operands])
+    fields = {"source": f"{label} = {value:.12g}", "label": label, "value": value}
+    return {**fields, "formula": formula, "operands": operands, "step": operands[0].step}
+
+
+def _style(claim: Claim, finding: Finding) -> NumberStyle | None:
+    """How the answer wrote a cell that holds a plain number, if it gave it a currency or a percent sign."""
+    amount, matrix = claim.amount, finding.matrix
+    currency = re.search(CURRENCY, amount.text) if amount.currency else None
+    if isinstance(matrix.cell(finding.place), str) or not (currency or amount.text.endswith("%")):
+        return None
+    is_as_held = amount.scale == 1 and not claim.hedge and not claim.scales
+    decimals = len(f"{amount.readings[0].last_digit:.10f}".rstrip("0").partition(".")[2])
+    return NumberStyle(
+        currency=currency[0] if currency else "",
+        to_percent=percent_factor(amount, finding.value),
+        decimals=decimals if is_as_held else None,
+        for_column=not any(axis.by_row and axis.of_measures for axis in matrix.axes) and len(matrix.keys) > 0,
+    )
 
 
 def _name(matrix: Matrix, place: Place) -> str:
@@ -92,17 +128,12 @@ def _reading(matrix: Matrix, place: Place) -> str:
     return f"{_name(matrix, place)} is {matrix.shown(place)}"
 
 
-def _flagged(claim: Claim, problem: str, matrix: Matrix, place: Place | None) -> Figure:
-    return _figure(claim, traced=False, problem=problem, **_located(matrix, place))
+def _located(matrix: Matrix, place: Place) -> dict[str, Any]:
+    return {"step": matrix.step.number if matrix.step else None, "cell": matrix.address(place), "file": matrix.file}
 
 
-def _located(matrix: Matrix, place: Place | None) -> dict[str, Any]:
-    cell = place and matrix.address(place)
-    return {"step": matrix.step.number if matrix.step else None, "cell": cell, "file": matrix.file}
-
-
-def _cited(match: PageMatch) -> dict[str, Any]:
-    return match.page.citation(match.words, match.amount.start, match.amount.end)
+def _traced(claim: Claim, basis: Basis, **fields: Any) -> Figure:
+    return _figure(claim, traced=True, basis=basis, **fields)
 
 
 def _figure(claim: Claim, **fields: Any) -> Figure:

@@ -1,13 +1,15 @@
 """Follows a traced figure to its value after its step has run on other files."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from agent.core.notation.amounts import find_amounts
 from agent.core.records import Cell, Change, Figure, File, Step
+from agent.footnotes import formulas
 from agent.footnotes.axes import LEVELS, Place
 from agent.footnotes.collecting import file_matrices, step_facts, step_matrices
-from agent.footnotes.figures import source_fields
+from agent.footnotes.figures import formula_fields, source_fields
+from agent.footnotes.matching import percent_factor
 from agent.footnotes.matrices import Matrix, number_in
 from agent.footnotes.pages import pages_of
 
@@ -74,6 +76,22 @@ def follow_fact(figure: Figure, files: Iterable[File], renamed: Mapping[str, str
     return _updated(change, *found, file=name) if found else change.but(problem="The new file has no such value.")
 
 
+def follow_formula(figure: Figure, operands: Sequence[Change]) -> Change:
+    """Computes a cited formula again, from what became of its operands."""
+    old = number_in(figure.value)
+    change = Change(text=figure.text, label=_label(figure), step=figure.step, old=old)
+    change = change.but(to_percent=_to_percent(figure, old))
+    if lost := next((each for each in operands if each.now is None), None):
+        return change.but(problem=lost.problem)
+    try:
+        value = formulas.compute(figure.formula or "", [each.new or 0 for each in operands])
+    except formulas.FormulaError:
+        return change.but(problem="Its formula now has no value.")
+    fields = formula_fields(figure.formula or "", value, [each.now for each in operands if each.now])
+    text = change.formatted(value)
+    return change.but(new=value, now=Figure(text=text, start=0, end=len(text), traced=True, basis="formula", **fields))
+
+
 def _updated(change: Change, matrix: Matrix, place: Place, *, file: str | None, page: int | None = None) -> Change:
     value = matrix.value(place) or 0
     text, cell = change.formatted(value), matrix.address(place)
@@ -82,11 +100,7 @@ def _updated(change: Change, matrix: Matrix, place: Place, *, file: str | None, 
 
 
 def _to_percent(figure: Figure, value: float | None) -> int | None:
-    """The factor from the value to the percentage written: 21.8% may be 0.218 or 21.8. A zero cannot tell."""
-    written = next(find_amounts(figure.text), None)
-    if not (written and written.percent and value):
-        return None
-    return min((1, 100), key=lambda factor: abs(abs(value) * factor - abs(written.value)))
+    return next((percent_factor(written, value) for written in find_amounts(figure.text)), None)
 
 
 def _row_name(labels: Iterable[Cell]) -> str:
@@ -136,7 +150,7 @@ def _counterpart(matrix: Matrix, old: Step, new: Step) -> Matrix:
     """The new matrix in the same role: the second printed table for the second printed table."""
 
     def role(one: Matrix, step: Step) -> str:
-        return one.kind if one.grid is None else step.grids[one.grid].role
+        return f"{one.kind} {one.is_filled}" if one.grid is None else step.grids[one.grid].role
 
     wanted = role(matrix, old)
     position = sum(grid.role == wanted for grid in old.grids[: matrix.grid or 0])

@@ -11,8 +11,8 @@ from agent.core.notation.amounts import Amount, find_amounts
 from agent.core.notation.numbers import format_number
 from agent.core.notation.scales import stated_scales
 from agent.core.records import Cell, CellAddress, Step
-from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of, owner_axes
-from agent.footnotes.exclusions import LABEL_NOUNS
+from agent.footnotes.axes import LEVELS, NAMELESS, Axis, Categories, Place, axes_of, implied_axes, owner_axes
+from agent.footnotes.non_figures import LABEL_NOUNS
 
 _KEY_HEADING = re.compile(rf"(?i)(?:{LABEL_NOUNS})|.*[_ ](?:id|no|code|year|month)")
 _SAMPLE = 30
@@ -48,6 +48,8 @@ class Matrix:
     file: str | None = None
     scales: frozenset[float] = frozenset()  # its values may be in thousands or millions
     categories: Categories = field(default_factory=dict)
+    is_filled: bool = False  # it holds the values in a step's `answer`, labelled by their expressions
+    is_formula: bool = False
 
     @property
     def step_number(self) -> int:
@@ -74,16 +76,25 @@ class Matrix:
     def axes(self) -> list[Axis]:
         axes: list[Axis] = []
         for at in self.keys:
-            axes += axes_of(self.headings[at], self._text_cells(at), self.categories, by_row=True)
-        if list(self.headings) == ["label", "value"] and len(self.rows) <= _SAMPLE:
+            axes += axes_of(self._heading(at), self._text_cells(at), self.categories, by_row=True)
+        if list(self.headings) == ["label", "value"] and len(self.rows) <= _SAMPLE and not self.is_filled:
             axes += owner_axes(self.rows, self.categories)
         names = ["" if at in self.keys or NAMELESS.fullmatch(name) else name for at, name in enumerate(self.headings)]
-        return [*axes, *axes_of("", names, self.categories, by_row=False)]
+        axes += axes_of("", names, self.categories, by_row=False)
+        for axis in axes if self.is_filled else ():
+            axis.of_measures = True
+        measures = [axis for axis in axes if axis.of_measures and self.kind != "facts"]
+        return [*axes, *(each for axis in measures for each in implied_axes(axis, 1 if self.is_filled else 2))]
 
     @property
-    def names_its_rows(self) -> bool:
-        """Whether it has several rows of things, so that prose about one would name it."""
-        return len(self.rows) > 1 and any(axis.by_row and not axis.of_measures for axis in self.axes)
+    def is_a_list(self) -> bool:
+        """Whether each row holds a measure of its own, as a dict's do."""
+        return self.is_filled or self.is_formula or list(self.headings) == ["label", "value"]
+
+    @property
+    def code(self) -> str:
+        """All that its step ran."""
+        return f"{self.step.code or ''}\n{self.step.template}" if self.step else ""
 
     @cached_property
     def text(self) -> str:
@@ -127,6 +138,8 @@ class Matrix:
         return LEVELS.join(self.names_at(place)) or ("printed" if self.kind == "text" else "result")
 
     def names_at(self, place: Place) -> list[str]:
+        if self.is_filled and self.kind == "grid":
+            return [str(self.rows[place[0]][0])]
         names = [axis.name_at(place) for axis in self.axes if axis.label_at(place) and not axis.is_implied]
         return names[:3] + names[3:][-1:]
 
@@ -139,9 +152,14 @@ class Matrix:
         cell = self.cell(place)
         return f"{self.label(place)} = {f'{cell:.12g}' if isinstance(cell, float) else cell}"
 
+    def _heading(self, at: int) -> str:
+        """Grouping by `date.dt.month` gives months under the heading `date`."""
+        is_months = ".month" in self.code and set(self.columns[at]) <= set(range(1, 13))
+        return "month" if is_months and self.headings[at] in self.categories else self.headings[at]
+
     def _is_key(self, heading: str) -> bool:
         grouping = rf"groupby\([^)]*['\"]{re.escape(heading)}['\"]"
-        return bool(_KEY_HEADING.fullmatch(heading) or (self.step and re.search(grouping, self.step.code or "")))
+        return bool(_KEY_HEADING.fullmatch(heading) or re.search(grouping, self.code))
 
     def _text_cells(self, at: int) -> list[str]:
         column = self.columns[at]

@@ -8,7 +8,7 @@ from agent.footnotes.axes import Axis
 from agent.footnotes.claims import Claim
 from agent.footnotes.matrices import Matrix
 from agent.footnotes.prose import Sentence
-from agent.footnotes.words import EVERYDAY, content_keys, joined, key_of, keys_of, word_set
+from agent.footnotes.words import EVERYDAY, joined, key_of, keys_of, word_set
 
 AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")
 _LONE_CAPITALISED = re.compile(r"\b[A-Z][a-z]{3,}\b(?! [A-Z&])")
@@ -24,6 +24,7 @@ class Name:
     axis: Axis
     labels: frozenset[str]  # several where it is ambiguous: "March" in a result that spans years
     is_everyday: bool = False
+    is_partial: bool = False  # only one word of the label
 
 
 class Names:
@@ -42,18 +43,11 @@ class Names:
             )
         return [name for name in self._found[sentence] if axis in (None, name.axis)]
 
-    def mentions(self, sentences: Sequence[Sentence], axis: Axis, label: str) -> bool:
-        return any(label in name.labels for sentence in sentences for name in self.of(sentence, axis))
-
-    def hints_at(self, sentences: Sequence[Sentence], axis: Axis, label: str, unlike: frozenset[str]) -> bool:
-        """Part of a label may stand for it, as "Acme" does for "Acme Holdings Ltd"."""
-        telling = content_keys(label).difference(*(content_keys(other) for other in unlike))
-        for sentence in sentences:
-            taken = self.of(sentence, axis)
-            for key, start, _ in sentence.words:
-                if key in telling and not any(name.start <= start < name.end for name in taken):
-                    return True
-        return False
+    def other_words(self, sentence: Sentence, start: int, end: int | None) -> list[str]:
+        """The words in a span that are no part of any name."""
+        names, end = self.of(sentence), len(sentence.text) if end is None else end
+        words = ((key, at) for key, at, _ in sentence.words if start <= at < end)
+        return [key for key, at in words if not any(name.start <= at < name.end for name in names)]
 
     def _search(self, sentence: Sentence) -> list[Name]:
         found = [
@@ -69,6 +63,14 @@ class Names:
             for axis in self.matrix.axes
             if word[0] in axis.short_names
         ]
+        exact = {(name.axis, name.start) for name in found}
+        found += [
+            Name(start, end, axis, frozenset(axis.telling_words[key]), key in EVERYDAY, is_partial=True)
+            for axis in self.matrix.axes
+            for key, start, end in sentence.words
+            if key in axis.telling_words and (axis, start) not in exact
+        ]
+        found = [name for name in found if not sentence.text.endswith("per ", 0, name.start)]  # "5 per order"
         # In "monthly charges", the name of a column, Monthly is not the plan.
         columns = [span for key in self._column_keys & sentence.phrases.keys() for span in sentence.phrases[key]]
         found = [name for name in found if name.axis.of_measures or not _is_part_of(name, columns)]

@@ -1,7 +1,8 @@
-"""Reads a page's columns of numbers as matrices, so that a figure can be held to its row and its year."""
+"""Reads a page's numbers as matrices, so that a figure can be held to its row and its year."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -13,11 +14,16 @@ from agent.core.notation.page_text import heading_year, split_rows
 from agent.core.records import Cell
 from agent.footnotes.axes import Place
 from agent.footnotes.matrices import Matrix
+from agent.footnotes.words import GRAMMAR, stems
 
 _MONTH_AND_DAY = re.compile(r"\b([^\W\d]{3,10})\.? \d")
+_SENTENCE_START = re.compile(r"(?<=[.!?:])\s+(?=[A-Z])|\n(?=[A-Z\n])")
+_SUBJECT = re.compile(r"The ([A-Z][a-z]+(?: [A-Z][a-z]+)*) [a-z]")
+_NOUN = re.compile(r" ([a-z]+)")
+_LONGEST_LABEL = 6  # words
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PageTable:
     matrix: Matrix
     amounts: dict[Place, Amount]  # as printed, with their offsets on the page
@@ -48,6 +54,28 @@ def tables_on(text: str, scales: frozenset[float]) -> Iterator[PageTable]:
             if amount
         }
         yield PageTable(Matrix("grid", ["", *headings], cells, 1, scales=scales), amounts)
+
+
+def prose_on(text: str, amounts: Sequence[Amount], scales: frozenset[float]) -> PageTable:
+    """A row for each number in running text, labelled by its sentence's subject and by the words that lead up to it."""
+    starts = [0, *(found.end() for found in _SENTENCE_START.finditer(text))]
+    rows: list[list[Cell]] = []
+    done, label = 0, ""
+    for amount in (amounts := sorted(amounts, key=lambda amount: amount.start)):
+        start = starts[bisect_right(starts, amount.start) - 1]
+        subject = _SUBJECT.match(text, start)
+        noun = None if amount.currency or amount.percent else _NOUN.match(text, amount.end)
+        end = noun.end() if noun and noun[1] not in GRAMMAR else amount.end
+        before = text[max(start, done, amount.start - 200) : amount.start]
+        words = re.findall(r"[^\W\d]+", f"{before} {text[amount.end : end]}")
+        own = " ".join([word for word in words if word.lower() not in GRAMMAR][-_LONGEST_LABEL:])
+        label = own if stems(own) or done <= start else label or own  # "Sales grew 5% to $7"
+        rows.append([subject[1] if subject else "", label, f"{amount.value:g}%" if amount.percent else amount.value])
+        done = end
+    matrix = Matrix("text", ["subject", "label", "value"], rows, 2, scales=scales)
+    for axis in matrix.axes:
+        axis.of_measures = axis.heading == "label"
+    return PageTable(matrix, {(row, 2): amount for row, amount in enumerate(amounts)})
 
 
 def _rows(text: str) -> Iterator[_Row]:

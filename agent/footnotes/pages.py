@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from agent.core.notation.amounts import Amount, find_amounts
 from agent.core.notation.scales import SCALES, scale_name, stated_scales
 from agent.core.records import Passage, Step
-from agent.footnotes import exclusions
 from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
 from agent.footnotes.matrices import SizeIndex
-from agent.footnotes.non_figures import is_year
-from agent.footnotes.page_tables import PageTable, tables_on
-from agent.footnotes.words import content_keys, is_english
+from agent.footnotes.non_figures import date_spans, looks_like_a_year
+from agent.footnotes.page_tables import PageTable, prose_on, tables_on
+from agent.footnotes.words import is_english, stems
 
 _LONGEST_LINE = 160
 _MOST_MATCHES = 200
@@ -37,7 +36,6 @@ class SourcePage:
     passage: Passage
     step: Step | None
     table_scales: frozenset[float] = frozenset()
-    _keys: dict[int, set[str]] = field(default_factory=dict)
 
     @property
     def standing(self) -> int:
@@ -56,6 +54,19 @@ class SourcePage:
     def tables(self) -> list[PageTable]:
         return list(tables_on(self.passage.text, frozenset(self.scales)))
 
+    @cached_property
+    def prose(self) -> PageTable:
+        """The numbers that are in no table."""
+        amounts = dict.fromkeys(number.amount for number in _numbers(self.passage.text)[0])
+        others = [amount for amount in amounts if not any(table.place_of(amount) for table in self.tables)]
+        return prose_on(self.passage.text, others, frozenset(self.scales))
+
+    def find(self, printed: str) -> "PageMatch | None":
+        """The first number that is printed with those digits."""
+        digits = re.sub(r"\D", "", printed)
+        amounts = (number.amount for number in _numbers(self.passage.text)[0])
+        return next((PageMatch(self, each, 1) for each in amounts if re.sub(r"\D", "", each.digits) == digits), None)
+
     def between(self, low: float, high: float) -> list[Printed]:
         numbers, index = _numbers(self.passage.text)
         return [numbers[at] for at in index.between(low, high)]
@@ -70,11 +81,6 @@ class SourcePage:
         if last - end > _LONGEST_LINE:
             last = max(text.rfind(" ", end, end + _LONGEST_LINE), end)
         return text[first:last].strip()
-
-    def keys_near(self, amount: Amount) -> set[str]:
-        if amount.start not in self._keys:
-            self._keys[amount.start] = content_keys(f"{self.caption(amount)} {self.line(amount.start, amount.end)}")
-        return self._keys[amount.start]
 
     def citation(self, words: str, start: int, end: int) -> dict[str, Any]:
         """The fields of a Figure that open this page with those words highlighted."""
@@ -105,8 +111,20 @@ class PageMatch:
     scale: float  # that the page gives it
 
     @cached_property
-    def cell(self) -> tuple[PageTable, Place] | None:
-        return next(((table, place) for table in self.page.tables if (place := table.place_of(self.amount))), None)
+    def cell(self) -> tuple[PageTable, Place]:
+        tables = chain(self.page.tables, (page.prose for page in [self.page]))  # the prose is parsed only if need be
+        return next((table, place) for table in tables if (place := table.place_of(self.amount)))
+
+    @property
+    def is_in_table(self) -> bool:
+        return self.cell[0] in self.page.tables
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        """The words that label it: its row, or those on either side of it."""
+        table, place = self.cell
+        after = re.match(r"(?: [^\W\d]+){0,3}", self.page.passage.text[self.amount.end : self.amount.end + 60])
+        return stems(f"{table.matrix.label(place)} {self.page.caption(self.amount)} {after and after[0]}")
 
     @property
     def words(self) -> str:
@@ -116,8 +134,8 @@ class PageMatch:
     @cached_property
     def label(self) -> str | None:
         """Its row and column, or else the words before it. None in running prose."""
-        if cell := self.cell:
-            return cell[0].matrix.label(cell[1])
+        if self.is_in_table:
+            return self.cell[0].matrix.label(self.cell[1])
         number = re.escape(self.amount.text)
         in_prose = re.search(rf"{number},? [a-z]+ [a-z]|\b(?:of|to|by|was|were|is) {number}|{number}\.", self._line)
         return None if in_prose else self.page.caption(self.amount) or None
@@ -147,14 +165,13 @@ def pages_of(steps: Sequence[Step], in_prompt: Sequence[Passage]) -> list[Source
 def find_on_pages(claim: Claim, pages: Sequence[SourcePage]) -> list[PageMatch]:
     """The best first: exact before rounded, then by the page's standing, then by the words around the number."""
     found = list(islice(((page, *match) for page in pages for match in _matches(claim, page)), _MOST_MATCHES))
-    said = content_keys(claim.sentence.with_labels) if found else set()
     ranks = {}
     for page, printed, scale in found:
         amount = printed.amount
         is_exact = claim.states_exactly(printed.size * scale * (claim.amount.sign or 1))
-        shared = len(said & page.keys_near(amount))
         same_unit = amount.percent == claim.amount.percent
         match = PageMatch(page, amount, scale if scale in page.scales else 1)
+        shared = 2 * len(claim.stems_near & match.stems) + len(claim.sentence.stems & match.stems)
         ranks[match] = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)
 
@@ -167,7 +184,7 @@ def _matches(claim: Claim, page: SourcePage) -> Iterator[tuple[Printed, float]]:
         for low, high in claim.windows:
             for printed in page.between(low / scale, high / scale):
                 amount = printed.amount
-                if scale != 1 and (amount.scale != 1 or amount.percent or written.percent or is_year(amount)):
+                if scale != 1 and (amount.scale != 1 or amount.percent or written.percent or looks_like_a_year(amount)):
                     continue
                 if scale != 1 and scale not in page.scales and amount.digits != written.digits:
                     continue
@@ -177,7 +194,7 @@ def _matches(claim: Claim, page: SourcePage) -> Iterator[tuple[Printed, float]]:
 
 def _same_kind(claim: Claim, amount: Amount, page: SourcePage) -> bool:
     """A table of percentages may print the sign only in its heading or its first row."""
-    if is_year(amount):
+    if looks_like_a_year(amount):
         return claim.amount.digits == amount.digits
     if claim.amount.percent and not amount.percent:
         scope = page.caption(amount) if page.scales and amount.is_bare else page.passage.text
@@ -202,7 +219,7 @@ def _numbers(text: str) -> tuple[list[Printed], SizeIndex]:
     amounts = list(find_amounts(text))
     if not is_english(text):
         amounts += find_amounts(text, english=False)
-    in_dates = {at for start, end in exclusions.date_spans(text) for at in range(start, end)}
+    in_dates = {at for start, end in date_spans(text) for at in range(start, end)}
     numbers = [
         Printed(amount, reading.size * scale)
         for amount in dict.fromkeys(amounts)

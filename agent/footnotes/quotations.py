@@ -17,7 +17,7 @@ def quotations_in(answer: str, sentences: Sequence[Sentence], pages: Sequence[So
     """Quotation marks also set off names and paraphrases, so words that are on no page raise no alarm."""
     if not pages:
         return
-    prose = {offset for sentence in sentences for offset in sentence.offsets}
+    prose = {offset for sentence in sentences if not sentence.is_fenced for offset in sentence.offsets}
     ranked = sorted(pages, key=lambda page: -page.standing)
     for quoted in _QUOTED.finditer(answer):
         start = quoted.start(quoted.lastindex or 0)
@@ -40,6 +40,7 @@ def _found(text: str, start: int, pages: Sequence[SourcePage]) -> Iterator[Figur
                 start=start,
                 end=start + len(text),
                 traced=True,
+                basis="page",
                 kind="quotation",
                 source=f"“{words}”",
                 **cited,

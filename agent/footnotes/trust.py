@@ -14,7 +14,7 @@ from agent.footnotes.evidence import Sources
 from agent.footnotes.matrices import Matrix
 
 # Units and counts of the calendar, which arithmetic may use with no source.
-_CONSTANTS = {0, 1, 2, 3, 4, 7, 12, 24, 52, 60, 100, 360, 365, 3600, *SCALES.values()}
+CONSTANTS = {0, 1, 2, 3, 4, 7, 12, 24, 52, 60, 100, 360, 365, 3600, *SCALES.values()}
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Trust:
             return Taint()
         if step.tool == "divide":
             return Taint(whole=self._unsourced(_numbers_in(str(step.input.get(name)) for name in "ab"), step))
-        literals = find_literals(step.code or "")
+        literals = find_literals(step.code or "", step.template)
         in_texts, settings = _numbers_in(literals.shown_texts), literals.settings + _numbers_in(literals.conditions)
         inherited = [self._taints.get(_step_number(name), Taint()) for name in step.tables_used]
         values = {size: why for used in inherited for size, why in used.values.items()}
@@ -80,7 +80,7 @@ class Trust:
 
     def _unsourced(self, operands: list[float], step: Step) -> str | None:
         """Arithmetic on typed numbers counts only if they have sources themselves."""
-        needed = [value for value in dict.fromkeys(operands) if value not in _CONSTANTS]
+        needed = [value for value in dict.fromkeys(operands) if value not in CONSTANTS]
         missing = next((value for value in needed if not self._has_source(value, step)), None)
         if operands and not needed and not any(self._has_source(value, step) for value in operands):
             missing = operands[0]
@@ -138,4 +138,4 @@ def _size(value: float) -> float:
 
 
 def _step_number(table: str) -> int:
-    return int(found[1]) if (found := re.fullmatch(r"step_(\d{1,9})", table)) else -1
+    return int(found[1]) if (found := re.fullmatch(r"step_(\d{1,9})(?:_.*)?", table)) else -1

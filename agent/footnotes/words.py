@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from agent.core.notation.months import MONTH_NAMES, month_words
 from agent.core.notation.totals import TOTAL_WORDS
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"[{_CJK}]|[^\W\d_{_CJK}]+(?:['’]t\b)?|\d+(?:[.,]\d+)*|[,;:%]")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e|ly)$")
 LONGEST_NAME = 6  # in words; a longer label is known by its opening
 
 
@@ -18,8 +20,13 @@ def word_set(words: str) -> frozenset[str]:
 _SYNONYMS = {
     **dict.fromkeys(["avg", "average", "averages", "averaged", "averaging"], "mean"),
     **dict.fromkeys(["pct", "percent", "percentage", "percentages", "perc"], "%"),
-    "minimum": "min",
-    "maximum": "max",
+    **dict.fromkeys(["minimum", "smallest", "lowest"], "min"),
+    **dict.fromkeys(["maximum", "largest", "highest", "biggest"], "max"),
+    **dict.fromkeys(["missing", "empty", "null", "nulls", "lack"], "blank"),
+    **dict.fromkeys(["record", "records", "entry", "entries"], "row"),
+    **{f"{side}ern": side for side in ("north", "south", "east", "west")},
+    "unique": "distinct",
+    "spent": "spend",
     "qty": "quantity",
     "stdev": "std",
     "diff": "difference",
@@ -29,9 +36,9 @@ _SYNONYMS = {
     "men": "male",
 }
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SYNONYMS |= {name[:3]: name for name in _WEEKDAYS}
-_SYNONYMS |= {name: f"<{number}>" for number, name in enumerate(_SMALL_NUMBERS, 1)}
+_SYNONYMS |= {name: f"<{number}>" for number, name in enumerate(NUMBER_WORDS, 1)}
 
 STATISTICS = word_set("mean median mode min max std variance sum count")
 MEASURES = STATISTICS | word_set(
@@ -44,8 +51,11 @@ GRAMMAR = word_set(
     " have had it they s der die das den dem des und ist sind hat mit bei im auf von le la les de du et est el los"
     " las y es en con il di e o com het een"
 )
+SUPERLATIVE = r"most|least|best|worst|(?:larg|bigg|small|high|low|few|strong|weak|old|new|fast|slow|long|cheap)est"
 # Labels that are everyday words too: they may confirm a figure, but never accuse one.
 EVERYDAY = GRAMMAR | TOTALS | word_set("i no yes not none other true false new top high low first last value")
+
+_SAY_NOTHING = GRAMMAR | word_set("total value n num number per result df sum loc iloc")
 
 _ENGLISH = word_set("the is are was were of and with has have for at by to from what which how it that")
 _FOREIGN = word_set(
@@ -84,8 +94,11 @@ def keys_of(text: str) -> list[str]:
     return [key_of(word) for word in WORD.findall(text)]
 
 
-def content_keys(text: str) -> set[str]:
-    return {key for key in keys_of(text) if key.isalpha() and key not in GRAMMAR}
+@lru_cache(maxsize=4096)
+def stems(text: str) -> frozenset[str]:
+    """The words that tell one label from another, without their endings: "returned" meets `return_rate`."""
+    keys = (key for key in keys_of(text) if key.isalpha() and key not in _SAY_NOTHING)
+    return frozenset(_ENDING.sub("", key) for key in keys)
 
 
 def joined(keys: Iterable[str]) -> str:
@@ -104,10 +117,14 @@ def spellings(label: str, heading: str) -> Iterator[str]:
     """The keys by which prose may name a label: 2024-03 is "March 2024", and "Store 4" is 4 in "Stores 3, 4"."""
     keys = keys_of(label)
     yield joined(keys[:LONGEST_NAME])
+    if joined(keys) in TOTALS:
+        yield from ("total", "overall")
     if "_" in label and 1 < len(keys) <= LONGEST_NAME:  # `total_cost` is "cost", and `fare_mean` is "mean fare"
         yield joined(key for key in keys if key not in _AFFIXES)
         yield joined([keys[-1], *keys[:-1]] if keys[-1] in STATISTICS | TOTALS else keys)
-    if label[:1].isdecimal():
+    if band := re.fullmatch(r"[(\[](\d+)(?:\.0)?, (\d+)(?:\.0)?[)\]]", label):  # as `pd.cut` names them
+        yield from (f"<{int(band[1]) + up}><{int(band[2]) - down}>" for up, down in ((0, 0), (1, 0), (0, 1)))
+    elif label[:1].isdecimal():
         yield from _numeric_spellings(label, keys, heading)
     elif len(keys) == 2 and keys[0].isalpha() and label[-1].isdecimal():
         yield keys[1]

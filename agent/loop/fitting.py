@@ -5,7 +5,8 @@ import json
 from langchain_core.messages import SystemMessage
 
 from agent import tools
-from agent.loop.history import MESSAGE_TOKENS, Turn, fit, size, turn_of
+from agent.loop.addresses import addressed_pages
+from agent.loop.history import MESSAGE_TOKENS, Turn, fit, size, turns_of
 from agent.loop.prompt import describe_files, rules, short_documents
 from agent.loop.tokens import count_tokens
 from agent.models.window import Budget
@@ -16,10 +17,10 @@ LEAST_FOR_FILES = 200  # tokens
 
 
 class RequestFitter:
-    def __init__(self, workspace: tools.Workspace, instructions: str, budget: Budget) -> None:
+    def __init__(self, workspace: tools.Workspace, instructions: str, budget: Budget, *, cites: bool) -> None:
         self.budget, self.tools = budget, tools.offered(workspace.files)
-        self._workspace, self._rules = workspace, rules(workspace.files, instructions)
-        self._earlier = [turn_of(run) for run in workspace.runs[:-1]]
+        self._workspace, self._rules = workspace, rules(workspace.files, instructions, cites=cites)
+        self._cites, self._earlier = cites, turns_of(workspace, cites=cites)[:-1]
         self._tool_tokens = count_tokens(json.dumps(self.tools))
         self._fixed_tokens = self._tool_tokens + MESSAGE_TOKENS + count_tokens(self._rules)
         self._room = budget.tokens - self._fixed_tokens  # for the files and the conversation
@@ -48,3 +49,5 @@ class RequestFitter:
         self._files_room = tokens = max(tokens, LEAST_FOR_FILES)
         workspace.given_pages = short_documents(workspace, int(tokens * PAGES_SHARE))
         self._files = describe_files(workspace.files, workspace.given_pages, workspace.runs[-1].question, tokens)
+        if self._cites:
+            self._files = addressed_pages(self._files, 0, workspace.given_pages)

@@ -1,4 +1,4 @@
-"""The graph: the assistant calls tools until it answers, and an answer with untraced figures goes back once."""
+"""The graph: the assistant calls tools until it or a step answers. An answer with untraced figures goes back once."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -12,7 +12,9 @@ from langsmith import tracing_context
 
 from agent.core.errors import ModelError
 from agent.core.records import Call, Figure, Step
-from agent.loop.history import reply_to_call, turn_of
+from agent.footnotes import sentence_at
+from agent.footnotes.citations import filled_answer, without_citations
+from agent.loop.history import reply_to_call, turns_of
 from agent.loop.recorder import Recorder
 from agent.loop.session import ModelSession
 
@@ -26,8 +28,13 @@ LAST_ROUND = "There are no more steps. Answer with what you have, and say what i
 REPAIR = """\
 These figures in your answer do not match a result, a page or the profile:
 {problems}
-Correct each from the results, compute it with a tool, or drop it. Then give the whole answer again, \
-without mentioning this check."""
+{remedies} Then give the whole answer again, without mentioning this check."""
+REMEDIES = {
+    True: "Correct each and cite its address or a formula, compute it with a tool, or drop it.",
+    False: "Correct each from the results and put it beside its own label, compute it with a tool, or drop it.",
+}
+NOT_USED = "Your `answer` was not used{because}. Mend the code if need be, or write the answer now."
+MOST_PROBLEMS = 40
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,8 @@ class State(TypedDict):
     messages: Annotated[list[BaseMessage], operator.add]
     rounds: int
     repeats: int  # rounds in a row that made an earlier call again
-    answer: str | None
+    answer: str | None  # with its citations
+    is_final: bool  # a step has given the answer
     figures: list[Figure]
 
 
@@ -68,13 +76,22 @@ def assistant(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
 
 def tools(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     """Answers every call, however wrong, so that the next request is valid and the model can correct itself."""
-    recorder, results, is_repeating = runtime.context.recorder, [], False
-    calls = _calls(state["messages"][-1])
-    for call_id, call, refusal in calls[:MOST_CALLS_AT_ONCE]:
+    context, recorder, is_repeating = runtime.context, runtime.context.recorder, False
+    calls, steps = _calls(state["messages"][-1]), list[Step]()
+    for _, call, refusal in calls[:MOST_CALLS_AT_ONCE]:
         if same := _already_made(call, recorder.steps_in_force):
             is_repeating = True
             refusal = refusal or f"Step {same.number} made this very call. Use its result, or try something else."
-        results.append(reply_to_call(call_id, recorder.take_step(call, refusal=refusal)))
+        steps.append(recorder.take_step(call, refusal=refusal))
+    results = [
+        reply_to_call(call[0], step, cites=context.model.cites) for call, step in zip(calls, steps, strict=False)
+    ]
+    if len(steps) == len(calls) and steps[-1].wording:
+        figures = context.trace(answer := filled_answer(steps[-1]))
+        if (objection := _objection(answer, figures, steps)) is None:
+            return {"answer": without_citations(answer), "figures": figures, "is_final": True}
+        ending = f"\n{NOT_USED.format(because=objection)}"
+        results[-1].content, results[-1].artifact = results[-1].text + ending, results[-1].artifact + ending
     results += [ToolMessage(TOO_MANY, tool_call_id=call_id) for call_id, *_ in calls[MOST_CALLS_AT_ONCE:]]
     return {"messages": results, "repeats": state["repeats"] + 1 if is_repeating else 0}
 
@@ -85,8 +102,12 @@ def footnotes(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
     if not problems or state["answer"] is not None:
         return {"answer": answer, "figures": figures}
     runtime.context.recorder.save(caught=problems, draft="")
-    listed = "\n".join(f"- {figure.text}: {figure.problem}" for figure in problems[:40])
-    return {"answer": answer, "figures": figures, "messages": [HumanMessage(REPAIR.format(problems=listed))]}
+    repair = REPAIR.format(problems=_listed(answer, problems), remedies=REMEDIES[runtime.context.model.cites])
+    return {"answer": answer, "figures": figures, "messages": [HumanMessage(repair)]}
+
+
+def after_tools(state: State) -> Literal["assistant", "__end__"]:
+    return "__end__" if state["is_final"] else "assistant"
 
 
 def after_assistant(state: State) -> Literal["tools", "footnotes"]:
@@ -95,6 +116,21 @@ def after_assistant(state: State) -> Literal["tools", "footnotes"]:
 
 def after_footnotes(state: State) -> Literal["assistant", "__end__"]:
     return "assistant" if isinstance(state["messages"][-1], HumanMessage) else "__end__"
+
+
+def _objection(answer: str, figures: Sequence[Figure], steps: Sequence[Step]) -> str | None:
+    """Why an answer that was filled in cannot stand, if it cannot."""
+    if not all(step.ok and not step.warnings for step in steps):
+        return ", since a step failed or warned"
+    if problems := [figure for figure in figures if not figure.traced]:
+        return f":\n{_listed(answer, problems)}\nSo it is not final"
+    return None if answer else ", since it is empty"
+
+
+def _listed(answer: str, problems: Sequence[Figure]) -> str:
+    text = without_citations(answer)
+    lines = (f"- {each.text}, in “{sentence_at(text, each):.300}”: {each.problem}" for each in problems[:MOST_PROBLEMS])
+    return "\n".join(lines)
 
 
 def _is_a_guess(reply: AIMessage, context: Context) -> bool:
@@ -131,14 +167,16 @@ graph = (
     .add_node(footnotes)
     .add_edge(START, "assistant")
     .add_conditional_edges("assistant", after_assistant)
-    .add_edge("tools", "assistant")
+    .add_conditional_edges("tools", after_tools)
     .add_conditional_edges("footnotes", after_footnotes)
     .compile()
 )
 
 
 def answer_question(context: Context) -> tuple[str, list[Figure]]:
-    start = State(messages=turn_of(context.recorder.run), rounds=0, repeats=0, answer=None, figures=[])
+    """The answer, with any citations still in it, and its figures."""
+    turn = turns_of(context.recorder.workspace, cites=context.model.cites)[-1]
+    start = State(messages=turn, rounds=0, repeats=0, answer=None, is_final=False, figures=[])
     with tracing_context(enabled=False):  # LANGSMITH_TRACING, set for some other program, would upload the run.
         end = graph.invoke(start, context=context)
     return end["answer"], end["figures"]

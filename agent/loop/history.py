@@ -8,33 +8,48 @@ from itertools import chain
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from agent.core.records import Run, Step
+from agent.loop.addresses import addressed
 from agent.loop.recorder import caveats
 from agent.loop.tokens import count_tokens, within
+from agent.tools import Workspace
 
 Turn = list[BaseMessage]
 
 MESSAGE_TOKENS = 8  # what a chat template writes around a message
 CALL_TOKENS = 20
 SHORTENED_LENGTH = 300
+MOST_NAMED = 30  # files
 CUT = "[Cut to fit the context.]"
 
 
-def reply_to_call(call_id: str, step: Step) -> ToolMessage:
-    kept = f"Kept as step_{step.number}.\n" if step.table and not step.is_outdated else ""
-    return ToolMessage(kept + step.output, tool_call_id=call_id, artifact=caveats(step))
+def reply_to_call(call_id: str, step: Step, *, cites: bool) -> ToolMessage:
+    kept = f"Kept as {', '.join(step.tables)}.\n" if step.tables and not step.is_outdated else ""
+    return ToolMessage(kept + (addressed(step) if cites else step.output), tool_call_id=call_id, artifact=caveats(step))
 
 
-def turn_of(run: Run) -> Turn:
+def turns_of(workspace: Workspace, *, cites: bool) -> list[Turn]:
+    """A turn for each run. A question that brought new files into the conversation names them."""
+    turns, known = [], None
+    for run in workspace.runs:
+        shown = run.files_shown
+        new = [file.name for file in workspace.files if shown and known is not None and file.id in set(shown) - known]
+        note = f"\n\n(Added with this question: {', '.join(map(repr, new[:MOST_NAMED]))})" if new else ""
+        turns.append(_turn_of(run, run.question + note, cites))
+        known = known if shown is None else set(shown)
+    return turns
+
+
+def _turn_of(run: Run, question: str, cites: bool) -> Turn:
     """The question, each step that worked with its result, and the answer if the run is over."""
-    turn: Turn = [HumanMessage(run.question)]
+    turn: Turn = [HumanMessage(question)]
     for step in run.steps:
         if step.ok:
             call_id = f"step{step.number:05}"  # Mistral's servers insist on nine letters or digits.
             turn.append(AIMessage("", tool_calls=[{"id": call_id, "name": step.tool, "args": step.input}]))
-            turn.append(reply_to_call(call_id, step))
+            turn.append(reply_to_call(call_id, step, cites=cites))
     if not run.is_live:
         unanswered = "(Run by the user.)" if run.status == "done" else "(Not finished.)"
-        turn.append(AIMessage(run.answer if run.is_prose and run.answer else unanswered))
+        turn.append(AIMessage((run.cited_answer or run.answer) if run.is_prose and run.answer else unanswered))
     return turn
 
 

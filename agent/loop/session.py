@@ -7,6 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 
+from agent.footnotes.citations import draft_to_show
 from agent.loop.fitting import RequestFitter
 from agent.loop.history import Turn, size
 from agent.loop.recorder import Recorder
@@ -25,11 +26,16 @@ class ModelSession:
     def _fitter(self) -> RequestFitter:
         """Fits requests to the window. It is made on first use, since asking for the window may load a model."""
         budget = budget_for(self._connection, self._model.seconds, self._recorder.stopped)
-        return RequestFitter(self._recorder.workspace, self._instructions, budget)
+        return RequestFitter(self._recorder.workspace, self._instructions, budget, cites=self.cites)
 
     @property
     def is_held_to_schema(self) -> bool:
         return self._model.needs_schema
+
+    @cached_property
+    def cites(self) -> bool:
+        """Whether the model is asked to cite. It holds for the whole run, so that the prompt and results agree."""
+        return not self.is_held_to_schema
 
     def reply(self, turn: Turn, *, must_answer: bool = False, must_call: bool = False) -> AIMessage:
         """The model's next reply. A request that the server finds too long is halved until it fits."""
@@ -55,7 +61,7 @@ class ModelSession:
             must_answer=must_answer,
             must_call=must_call,
             on_request=record,
-            on_text=self._recorder.stream,
+            on_text=lambda text: self._recorder.stream(draft_to_show(text)),
             stopped=self._recorder.stopped,
         )
         if reply.usage_metadata and self._recorder.run.usage.model_calls == calls_before + 1:  # else it is a sum

@@ -12,7 +12,9 @@ def trace_answer(answer: str, workspace: Workspace, instructions: str = "") -> l
     # Code that the user typed is judged as code is: its literals are not statements of fact.
     said = [run.question for run in workspace.runs if not run.question.startswith("/pandas")]
     current = [step for step in workspace.steps if not step.is_outdated]
-    evidence = Evidence(current, workspace.files, workspace.given_pages, [instructions, *said], workspace.whole)
+    latest = max((step.number for run in workspace.runs[:-1] for step in run.steps), default=0)
+    first = min((step.number for step in workspace.runs[-1].steps), default=latest)
+    evidence = Evidence(current, workspace.files, workspace.given_pages, [instructions, *said], workspace.whole, first)
     return trace(answer, evidence)
 
 

@@ -102,7 +102,14 @@ def read_reply(reply: AIMessage) -> AIMessage | None:
 
 
 def _functions(tools: Sequence[Json]) -> list[Json]:
-    return [{"description": "", "parameters": _object()} | tool["function"] for tool in tools]
+    """The tools without `answer`, since such a model must see a result before it can word it."""
+    functions = [{"description": "", "parameters": _object()} | tool["function"] for tool in tools]
+    for function in functions:
+        fields = {
+            name: field for name, field in function["parameters"].get("properties", {}).items() if name != "answer"
+        }
+        function["parameters"] = function["parameters"] | {"properties": fields}
+    return functions
 
 
 def _purpose_first(parameters: Json) -> Json:

@@ -10,6 +10,8 @@ REPLY_BYTES = 16 << 20
 BATCH_BYTES = 128 << 20
 TABLE_BYTES = 2 << 30
 TABLE_COLUMNS = 5_000
+TABLES = CHARTS = 8
+OUTPUT_LIMIT = 16_000  # characters
 # Left out: maps, which fetch tiles and outlines, and images.
 TRACE_TYPES = {
     *("bar", "barpolar", "box", "candlestick", "contour", "funnel", "funnelarea", "heatmap", "histogram"),
@@ -33,6 +35,7 @@ class Job:
     memory_mb: int
     check_syntax: bool
     must_confine: bool = False
+    template: str = ""  # the answer to fill in
     on_pages: list[float] = field(default_factory=list)  # the numbers, unsigned, on the pages that steps have read
     handles: dict[str, int] = field(default_factory=dict)  # on Windows, of the files at `paths`
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, cast
-from uuid import uuid4
 
 import psutil
 
@@ -53,16 +52,15 @@ class Blobs:
         """A folder for whatever can be rebuilt from the original."""
         return self._folder / "derived" / sha256
 
-    def new_result(self, run: str) -> Path:
-        """A path for a step's result table. Names are never reused, so no machine's copy goes stale."""
-        return self._folder / "results" / run / f"{uuid4().hex}.arrow"
+    def results_folder(self, run: str) -> Path:
+        """Where a run's steps write their tables."""
+        return self._folder / "results" / run
 
-    def keep_result(self, path: Path) -> str:
-        """Stores what was written at a `new_result`, and returns its name."""
+    def keep_result(self, run: str, name: str) -> None:
+        """Stores a table that was written in the run's folder."""
         if self.bucket:
-            with path.open("rb") as content:
+            with (path := self.results_folder(run) / name).open("rb") as content:
                 self.bucket.upload(self._key(path), content)
-        return path.name
 
     def result(self, run: str, step: int, name: str | None) -> Path:
         if name is None:

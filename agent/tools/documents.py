@@ -106,7 +106,11 @@ def _disagreement(passage: Passage) -> list[str]:
 
 def quoted(passage: Passage) -> str:
     """A page as the model sees it, fenced as data."""
-    return f"<page file={passage.file!r} number={passage.page}>\n{passage.text.replace('</', '< /')}\n</page>"
+    return f"{opening_tag(passage)}\n{passage.text.replace('</', '< /')}\n</page>"
+
+
+def opening_tag(passage: Passage) -> str:
+    return f"<page file={passage.file!r} number={passage.page}>"
 
 
 def _bounded(passage: Passage) -> Passage:

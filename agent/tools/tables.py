@@ -26,10 +26,10 @@ STATISTICS = {
 }
 
 
-def run_query(workspace: Workspace, code: str, purpose: str = "") -> Outcome:
-    """Run pandas code. The last expression is the result: a value, table or Plotly figure. Prints are kept.
-    `purpose` is a short title for the user."""
-    return workspace.run_code(code)
+def run_query(workspace: Workspace, code: str, purpose: str = "", answer: str = "") -> Outcome:
+    """Run pandas code. The last expression is the result: a value, table or Plotly figure, or a dict of them.
+    Prints are kept. `purpose` is a short title for the user."""
+    return workspace.run_code(code, answer)
 
 
 def describe_column(workspace: Workspace, column: str, table: str = "") -> Outcome:
@@ -53,7 +53,7 @@ def describe_column(workspace: Workspace, column: str, table: str = "") -> Outco
     outcome = workspace.run_code(code)
     if others := [other for other, _ in matches if other != name]:
         note = f"This is the column of {name}. There is one of that name in {', '.join(others[:10])} too."
-        return outcome.but(output=f"{note}\n{outcome.output}", notes=[*outcome.notes, note])
+        return outcome.but(output=f"{outcome.output}\n{note}", notes=[*outcome.notes, note])
     return outcome
 
 
@@ -73,7 +73,7 @@ def divide(workspace: Workspace, a: float, b: float) -> Outcome:
     if not math.isfinite(quotient):
         raise UserError("The quotient is too large to hold.")
     grid = Grid(role="value", columns=["label", "value"], rows=[["", quotient]], row_count=1, label_columns=1)
-    return Outcome(output=repr(quotient), value=repr(quotient), grids=[grid])
+    return Outcome(output=repr(quotient), value=repr(quotient), grids=[grid], rows_shown={1: (0, 0)})
 
 
 def detail_rows(table: Table) -> str:

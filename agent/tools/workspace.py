@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from agent.core.errors import UserError
 from agent.core.records import File, FileKind, Outcome, PageRef, Passage, Run, Step, Table, TableFile
@@ -18,8 +17,6 @@ from agent.sandbox import Sandbox
 from agent.store import Store
 
 NAME_CHARACTERS = 300
-
-Key = TypeVar("Key")
 
 
 @dataclass
@@ -83,27 +80,36 @@ class Workspace:
             return same.but(table=same.table.but(name=name))
         raise UserError(f"{file.name} no longer holds the table {name}. Read it again.")
 
-    def results(self) -> Mapping[int, Path]:
-        """Each step's whole result table."""
-        kept = {step.number: (run.id, step.result) for run in self.runs for step in run.steps if step.result}
-        result = self.store.blobs.result
-        return _OnDemand({number: partial(result, run, number, name) for number, (run, name) in kept.items()})
-
-    def run_code(self, code: str) -> Outcome:
-        origins, results = self._origins(), self.results()
-        outdated = {step.number for step in self.steps if step.is_outdated}
-        paths = {name: partial(self._path_of, name) for name in origins}
-        paths |= {
-            f"step_{number}": partial(results.__getitem__, number) for number in results if number not in outdated
-        }
-        keep = self.store.blobs.new_result(self.runs[-1].id)
-        read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
-        outcome = self.sandbox.run(code, _OnDemand(paths), df=self.df, keep=keep, on_pages=read, stopped=self.stopped)
-        used = (origin for name, origin in origins.items() if name in outcome.tables_used)
-        return outcome.but(
-            result=self.store.blobs.keep_result(keep) if outcome.table else None,
-            pages=[PageRef(file=file.name, page=page) for file, table in used for page in table.pages],
+    def results(self, *, only_current: bool = False) -> Mapping[str, Path]:
+        """The steps' whole result tables, by their names in code."""
+        return _OnDemand(
+            {
+                name: partial(self.store.blobs.result, run.id, step.number, grid.result)
+                for run in self.runs
+                for step in run.steps
+                for name, grid in step.tables.items()
+                if grid.result and not (only_current and step.is_outdated)
+            }
         )
+
+    def run_code(self, code: str, template: str = "") -> Outcome:
+        origins, results, run = self._origins(), self.results(only_current=True), self.runs[-1].id
+        paths = {name: partial(self._path_of, name) for name in origins}
+        paths |= {name: partial(results.__getitem__, name) for name in results}
+        read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
+        outcome = self.sandbox.run(
+            code,
+            _OnDemand(paths),
+            df=self.df,
+            keep=self.store.blobs.results_folder(run),
+            template=template,
+            on_pages=read,
+            stopped=self.stopped,
+        )
+        for name in filter(None, (grid.result for grid in outcome.grids)):
+            self.store.blobs.keep_result(run, name)
+        used = (origin for name, origin in origins.items() if name in outcome.tables_used)
+        return outcome.but(pages=[PageRef(file=file.name, page=page) for file, table in used for page in table.pages])
 
     def _path_of(self, name: str) -> Path:
         return self.table(name).path
@@ -119,19 +125,19 @@ class Workspace:
         return origins
 
 
-class _OnDemand(Mapping[Key, Path]):
-    """Maps keys to files, finding each only when it is asked for, which may mean a download or a read."""
+class _OnDemand(Mapping[str, Path]):
+    """Maps names to files, finding each only when it is asked for, which may mean a download or a read."""
 
-    def __init__(self, finders: Mapping[Key, Callable[[], Path]]) -> None:
+    def __init__(self, finders: Mapping[str, Callable[[], Path]]) -> None:
         self._finders = finders
 
-    def __getitem__(self, key: Key) -> Path:
+    def __getitem__(self, key: str) -> Path:
         return self._finders[key]()
 
     def __contains__(self, key: object) -> bool:
         return key in self._finders
 
-    def __iter__(self) -> Iterator[Key]:
+    def __iter__(self) -> Iterator[str]:
         return iter(self._finders)
 
     def __len__(self) -> int:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from agent.core.display.markup import ANSWER_CSS, describe, render_answer, tally
+from agent.core.display.markup import ANSWER_CSS, describe, render_answer, tally, worst_state
 from agent.core.errors import NotFoundError
-from agent.core.records import CellAddress, Figure, Run, Step
+from agent.core.records import Figure, Run
 from agent.engine import Engine
 from agent.ui import steps
 from agent.ui.tables import part
@@ -40,22 +40,21 @@ def show(engine: Engine, run: Run) -> None:
     if run.changes:
         st.html(part("changes")(run))
     if problems := [plain(f"[{n}] {describe(each)}") for n, each in enumerate(run.figures, 1) if not each.traced]:
-        st.error("\n\n".join(problems), icon=":material/report:")
+        say = st.warning if worst_state(run.figures) == "unchecked" else st.error
+        say("\n\n".join(problems), icon=":material/report:")
     for note in run.notes:
         st.caption(plain(note))
-    if run.caught and not run.is_live:
-        st.html(part("caught")(run))
 
 
 def tally_line(run: Run) -> None:
     if run.is_outdated:
         st.badge("Out of date", icon=":material/history:", color="orange")
-    elif not run.figures:
+    elif (state := worst_state(run.figures)) == "given":
         st.caption(tally(run.figures), width="content")
-    elif all(figure.traced for figure in run.figures):
+    elif state == "traced":
         st.badge(tally(run.figures), icon=":material/check:", color="green")
     else:
-        st.badge(tally(run.figures), icon=":material/report:", color="red")
+        st.badge(tally(run.figures), icon=":material/report:", color="orange" if state == "unchecked" else "red")
 
 
 def _prose(engine: Engine, run: Run, text: str) -> None:
@@ -75,10 +74,10 @@ def _open_figure(engine: Engine, run: Run, figure: Figure) -> None:
     (st.markdown if figure.traced else st.error)(plain(describe(figure)))
     with st.container(key="source"), explained():
         step = engine.step(run.conversation, figure.step) if figure.step else None
-        if step and figure.cell:
-            _cited_cell(step, figure.cell)
-        if figure.file and figure.page:
-            show_page(engine, run.conversation, figure.file, figure.page, cited=figure)
+        _cited_cells(engine, run, figure)
+        for cited in figure.with_operands:
+            if cited.file and cited.page:
+                show_page(engine, run.conversation, cited.file, cited.page, cited=cited)
         if step:
             st.markdown(f"**Step {step.number}: {plain(step.title)}**")
             steps.workings(step)
@@ -87,7 +86,15 @@ def _open_figure(engine: Engine, run: Run, figure: Figure) -> None:
                 show_page(engine, run.conversation, ref.file, ref.page)
 
 
-def _cited_cell(step: Step, cell: CellAddress) -> None:
-    if cell.grid >= len(step.grids):
-        raise NotFoundError("That result is no longer here.")
-    st.html(part("table")(step.grids[cell.grid], [(cell.row, cell.column)], "cited"))
+def _cited_cells(engine: Engine, run: Run, figure: Figure) -> None:
+    """Draws each table that holds the figure, or an operand of its formula, with those cells marked."""
+    from agent.core.display.columns import styles_of
+
+    cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    for part_of in figure.with_operands:
+        if part_of.step and part_of.cell:
+            cells.setdefault((part_of.step, part_of.cell.grid), []).append((part_of.cell.row, part_of.cell.column))
+    for (number, grid), places in cells.items():
+        if grid >= len(grids := engine.step(run.conversation, number).grids):
+            raise NotFoundError("That result is no longer here.")
+        st.html(part("table")(grids[grid], places, "cited", styles_of(run.figures, number, grid)))

@@ -8,7 +8,6 @@ from typing import Any
 
 import streamlit as st
 
-from agent.core.records import Step
 from agent.engine import Engine
 from agent.engine.exporting import FORMATS, table_csv
 from agent.ui.text import explain, plain
@@ -17,8 +16,8 @@ ICON = ":material/download:"
 FAILURES = "failed-downloads"
 
 
-def table_button(path: Path, step: Step, key: str) -> None:
-    name, make = f"{_stem(step.title, path.stem)}.csv", partial(table_csv, path)
+def table_button(path: Path, title: str, key: str) -> None:
+    name, make = f"{_stem(title, path.stem)}.csv", partial(table_csv, path)
     _button("CSV", make, name, "text/csv", key, icon=ICON, type="tertiary", size="small")
 
 

@@ -9,7 +9,7 @@ from agent.core.display import wording
 from agent.core.records import Run, Step
 from agent.engine import Engine
 from agent.ui import downloads
-from agent.ui.tables import show_table
+from agent.ui.tables import part, show_table
 from agent.ui.text import plain
 from agent.ui.viewer import page_button
 
@@ -18,7 +18,7 @@ TALL_TEXT_LINES = 18
 
 
 def highlights(engine: Engine, run: Run) -> None:
-    """Draws what is shown outside the steps' panels: every chart, the last table, and the warnings that matter."""
+    """Draws what shows outside the panels: every chart, the last step's tables, and the warnings that matter."""
     done = [step for step in run.steps if step.ok]
     last_table = next((step for step in reversed(done) if step.table), None)
     cited = {figure.step for figure in run.figures}
@@ -29,7 +29,7 @@ def highlights(engine: Engine, run: Run) -> None:
         else:
             _charts(step, key)
             if step is last_table:
-                _table(engine, run, step, key)
+                _tables(engine, run, step, key)
         if step is done[-1] or step is last_table or step.charts or step.number in cited:
             warn(step)
 
@@ -46,7 +46,7 @@ def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
         st.code(text, language=None, wrap_lines=not step.code, height=360 if is_tall else "content")
     _charts(step, key)
     if step.table and step.code:
-        _table(engine, run, step, key)
+        _tables(engine, run, step, key)
 
 
 def warn(step: Step) -> None:
@@ -68,10 +68,18 @@ def _parsed(chart: str) -> Any:
     return from_json(chart, skip_invalid=True)
 
 
-def _table(engine: Engine, run: Run, step: Step, key: str) -> None:
-    path = engine.result(run.conversation, step.number)
-    with st.container(gap="xxsmall"):
-        rows = show_table(path, f"{key}-table", step.table.label_columns if step.table else 0)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(f"Step {step.number} · {wording.counted(rows, 'row')}", width="content")
-            downloads.table_button(path, step, f"{key}-csv")
+def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
+    from agent.core.display.columns import styles_of
+
+    for position, grid in enumerate(step.tables.values()):
+        if position and not grid.result:  # An earlier version kept only the first table whole.
+            st.html(part("table")(grid))
+            continue
+        path, place = engine.result(run.conversation, step.number, position), f"-{position}" if position else ""
+        styles = styles_of(run.figures, step.number, position)
+        with st.container(gap="xxsmall"):
+            rows = show_table(path, f"{key}-table{place}", grid.label_columns, styles)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                about = [f"Step {step.number}", plain(grid.name), wording.counted(rows, "row")]
+                st.caption(" · ".join(filter(None, about)), width="content")
+                downloads.table_button(path, grid.name or step.title, f"{key}-csv{place}")

@@ -25,6 +25,9 @@ def timeline(engine: Engine, run: Run) -> None:
 
 def workings(step: Step) -> None:
     st.code(wording.instruction(step), line_numbers=True, wrap_lines=True)
+    if step.template:
+        st.caption("Its answer, whose fields in braces are code too:")
+        st.code(step.template, language=None, wrap_lines=True)
     results.warn(step)
 
 

@@ -2,25 +2,39 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from agent.core.display.columns import ColumnFormat, Styles
 
 ROWS_SENT_AT_ONCE = 2000
 
 
-def show_table(path: Path, key: str, label_columns: int = 0) -> int:
+def show_table(path: Path, key: str, label_columns: int = 0, styles: "Styles | None" = None) -> int:
     """Draws the table, and gives its number of rows. The browser fetches those of a long one as they come into view."""
     from agent.core.frames import open_table
 
-    table = open_table(path)
+    table, config = open_table(path), dict[str, Any]()
+    for position, form in enumerate(_formats(path, path.stat().st_mtime_ns, label_columns)):
+        name, form = table.column_names[position], form.styled((styles or {}).get((None, position)))
+        if form.kind == "date":  # Left alone, Streamlit draws codes and times as they should be.
+            config[name] = st.column_config.DateColumn()
+        elif form.kind == "quantity" and table.schema.field(position).type != "large_string":
+            table = table.set_column(position, name, _as_shown(table.column(position), form))
+            gap = " " * form.currency.isalpha()
+            spelling = f"{form.currency}{gap}%,.{form.decimals}f{'%%' * bool(form.to_percent)}"
+            config[name] = st.column_config.NumberColumn(format=spelling)
     st.dataframe(
         table,
         key=key,
         hide_index=True,
         lazy=table.num_rows > ROWS_SENT_AT_ONCE,
         placeholder="",
-        column_config=_column_config(path, path.stat().st_mtime_ns, label_columns),
+        column_config=config,
     )
     return table.num_rows
 
@@ -33,16 +47,20 @@ def part(macro: str) -> Callable[..., str]:
 
 
 @st.cache_data(show_spinner=False, max_entries=256)
-def _column_config(path: Path, modified: int, label_columns: int) -> dict[str, Any]:
-    """Each column's format, in Streamlit's terms. Left alone, it draws codes and times as they should be."""
+def _formats(path: Path, modified: int, label_columns: int) -> list["ColumnFormat"]:
     from agent.core.display.columns import column_format
     from agent.core.frames import open_table
 
-    table, config = open_table(path), dict[str, Any]()
-    for position, name in enumerate(table.column_names):
-        form = column_format(name, table.column(position), is_label=position < label_columns)
-        if form.kind == "date":
-            config[name] = st.column_config.DateColumn()
-        elif form.kind == "quantity":
-            config[name] = st.column_config.NumberColumn(format=f"%,.{form.decimals}f")
-    return config
+    table = open_table(path)
+    return [column_format(name, table[at], is_label=at < label_columns) for at, name in enumerate(table.column_names)]
+
+
+def _as_shown(values: "pa.ChunkedArray", form: "ColumnFormat") -> "pa.ChunkedArray":
+    """Fractions as percentages, and in a short table a float's noise as 0, which would otherwise show as -0.00."""
+    import pyarrow.compute as pc
+
+    from agent.core.display.columns import FLOAT_NOISE
+
+    if values.type == "double" and len(values) <= ROWS_SENT_AT_ONCE:
+        values = pc.if_else(pc.less(pc.abs(values), FLOAT_NOISE), 0.0, values)
+    return pc.multiply(values, 100) if form.to_percent == 100 else values

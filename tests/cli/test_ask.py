@@ -24,7 +24,7 @@ def test_an_answer_in_json_has_its_steps_and_footnotes(footnote, model):
     failed, worked = answer["intermediate_steps"]
     assert worked.keys() >= STEP_KEYS and (failed["ok"], worked["ok"]) == (False, True)
     assert (worked["number"], worked["tool"], worked["input"]) == (2, "run_query", {"code": BY_REGION})
-    assert worked["output"] in model.requests[-1]["messages"][-1]["content"]
+    assert worked["output"].split("\n")[2] in model.requests[-1]["messages"][-1]["content"]
     expected = {"text": "$1.5K", "start": 13, "end": 18, "traced": True, "problem": None, "step": 2}
     expected |= {"file": None, "page": None, "source": "North · revenue = 1510.5"}
     assert answer["figures"][0].items() >= expected.items()

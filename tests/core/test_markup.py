@@ -93,8 +93,22 @@ def test_markdown_leaves_these_as_typed(answer):
     assert shown(answer).text.strip() == Shown(render_answer(answer, [])).text.strip() == answer
 
 
+@pytest.mark.parametrize(
+    ("answer", "html"),
+    [
+        ("> $899,935 in all", "<blockquote>\n<p>$899,935 in all</p>"),
+        ("**West**\n- $951,779 in revenue", "<li>$951,779 in revenue</li>"),
+        ("| a |\n|--|\n| one<br>two |", "one<br>\ntwo"),
+        (r"\(\frac{\$822{,}555}{112} \approx 7{,}344\)", "<p>$822,555 ÷ 112 ≈ 7,344</p>"),
+        (r"$$\text{rate} = \frac{a + b}{c} \times 100\%$$", "<p>rate = (a + b) ÷ c × 100%</p>"),
+    ],
+)
+def test_quotes_breaks_and_latex_show_as_they_were_meant(answer, html):
+    assert html in render_answer(answer, [])
+
+
 def test_a_list_keeps_its_own_numbers():
-    assert shown("3. c\n7. d\n7. e").text.split() == ["3", "c", "7", "d", "7", "e"]
+    assert Shown(render_answer("3. c\n7. d\n7. e", [])).text.split() == ["3", "c", "7", "d", "7", "e"]
 
 
 def test_a_table_loses_no_number_that_its_header_has_no_room_for():

@@ -49,7 +49,7 @@ def test_an_edit_is_a_new_step_that_follow_ups_build_on(chat, model, answered):
 
     model.script(say("North's largest sale was 1,200.50."))
     assert chat.ask("So, the largest?").figures[0].step == 2
-    assert step.output in results_in(model.requests[-1])[-1]
+    assert "North | 1200.5" in results_in(model.requests[-1])[-1]
 
 
 def test_the_sample_analysis_gives_the_right_figures_on_the_next_quarter(chat):
@@ -70,7 +70,10 @@ def test_on_the_same_files_results_match_or_the_step_is_marked(chat, answered):
     chat.ask("/pandas df.sample(3).assign(noise=np.random.rand(3))")
     chat.ask("/pandas import time\ntime.time_ns()")
     first, seeded, clock = again(chat, {"sales.csv": SALES})
-    assert first.steps[0].grids == answered.steps[0].grids and [c.new for c in first.changes] == [1510.5, 77.75]
+    assert first.steps[0].table.rows == answered.steps[0].table.rows and [c.new for c in first.changes] == [
+        1510.5,
+        77.75,
+    ]
     assert first.steps[0].warnings == seeded.steps[0].warnings == []
     assert clock.steps[0].warnings[0].startswith("Not repeatable")
 

@@ -140,7 +140,7 @@ def content(arrow_file):
         runs=[first, edit, again, run("And by month?", status="stopped", error="Stopped.", draft="An unchecked 99")],
     )
     tables = {"orders": TableFile(table=orders, path=arrow_file(ORDERS))}
-    return ExportContent(saved, tables, "orders", {2: arrow_file(BY_REGION)}, picture)
+    return ExportContent(saved, tables, "orders", {"step_2": arrow_file(BY_REGION)}, picture)
 
 
 @pytest.fixture
@@ -189,6 +189,6 @@ def everywhere(content, arrow_file):
             run(text, kind="rerun", changes=[Change(text=text, label=text, problem=text)]),
         ]
         saved = SavedConversation(title=text, exported=NOW, files=[file(text, "table", tables=[table])], runs=runs)
-        return ExportContent(saved, {text: TableFile(table=table, path=path)}, text, {1: path}, picture)
+        return ExportContent(saved, {text: TableFile(table=table, path=path)}, text, {"step_1": path}, picture)
 
     return make

@@ -64,7 +64,7 @@ def shown(with_steps, arrow_file, monkeypatch):
         show_table(path, "key", grid.label_columns)
         chat = [as_streamlit_draws(value, drawn.get(name, {}).get("type_config", {})) for value in table[name]]
 
-        content = with_steps({"grids": [grid]}, results={1: path})
+        content = with_steps({"grids": [grid]}, results={"step_1": path})
         html = export(content, ".html").decode().partition('id="steps"')[2]
         sheet = openpyxl.load_workbook(io.BytesIO(export(content, ".xlsx")))["1 Result"]
         workbook = [as_excel_draws(sheet.cell(row + 2, 1)) for row in range(len(table))]

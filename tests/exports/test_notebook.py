@@ -67,7 +67,7 @@ def test_tables_too_large_for_jupyter_are_refused(content, monkeypatch):
 @pytest.mark.slow
 def test_it_runs_without_footnote_and_gives_the_same_results(content):
     steps, table, zips = execute(content, "print(tables['step_2'].to_json())", "print(tables['orders']['zip'][0])")
-    assert json.loads(table) == pd.read_feather(content.results[2]).rename(index=str).to_dict()
+    assert json.loads(table) == pd.read_feather(content.results["step_2"]).rename(index=str).to_dict()
     assert "1203455.1" in shown(steps[2])
     assert steps[3][0].data["application/vnd.plotly.v1+json"]["data"][0]["x"] == ["North", "South", "West"]
     assert shown(steps[5]) == "2047415.6"
@@ -82,7 +82,7 @@ def test_a_single_answer_runs_the_steps_that_it_builds_on(single_answer):
 @pytest.mark.slow
 def test_a_result_whose_step_cannot_run_is_carried(with_steps, arrow_file):
     building_on_it = {"code": "step_1['n'].sum()", "tables_used": {"step_1": 2}}
-    content = with_steps({"code": None}, building_on_it, results={1: arrow_file({"n": [3, 4]})})
+    content = with_steps({"code": None}, building_on_it, results={"step_1": arrow_file({"n": [3, 4]})})
     assert shown(execute(content)[0][2]) == "7"
 
 
@@ -126,9 +126,8 @@ def test_the_notebook_and_the_sandbox_agree(content, with_steps, tmp_path):
     paths, sandbox = {"orders": content.tables["orders"].path}, Sandbox(60, 4096)
     try:
         for number, code in enumerate(AWKWARD_STEPS, 1):
-            keep = tmp_path / f"step_{number}.arrow"
-            assert sandbox.run(code, paths, df="orders", keep=keep).error is None
-            paths[keep.stem] = keep
+            outcome = sandbox.run(code, paths, df="orders", keep=tmp_path)
+            paths[f"step_{number}"] = tmp_path / outcome.table.result
     finally:
         sandbox.close()
     dump = "for name, table in tables.items(): table.to_feather(f'{name}.again')\nprint('done')"

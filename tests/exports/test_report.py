@@ -36,7 +36,8 @@ def show(browser, tmp_path):
 def test_the_report_holds_answers_steps_notes_warnings_and_hashes(content):
     html = export(content, ".html").decode()
     expected = ["3 of 4 figures traced", "KeyError", "negative revenue", "Set aside the Total row", "Your edit"]
-    expected += ["Run by the user", "1,310,000.25", "There is no row South", "$1.3M", "Stopped."]
+    expected += ["Run by the user", "1,310,000.25", "There is no row South", "Stopped."]
+    assert "$1.3M" not in html  # of a first draft
     for words in [*expected, *(file.sha256 for file in content.saved.files)]:
         assert words in html
     assert "unchecked" not in html

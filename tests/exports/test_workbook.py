@@ -25,7 +25,7 @@ def text_of(sheet):
 @pytest.fixture
 def workbook_of(with_steps, arrow_file):
     unsampled = Grid(columns=[], rows=[], row_count=0)
-    return lambda data: read(with_steps({"grids": [unsampled]}, results={1: arrow_file(data)}))
+    return lambda data: read(with_steps({"grids": [unsampled]}, results={"step_1": arrow_file(data)}))
 
 
 def test_each_result_has_a_sheet_between_the_answers_and_the_sources(content):
@@ -87,7 +87,9 @@ def test_values_keep_their_types(workbook_of):
 
 def test_numbers_among_words_are_still_numbers(with_steps, arrow_file):
     grid = Grid(columns=["value"], rows=[["02134"], [7.5]], row_count=3)
-    book = read(with_steps({"grids": [grid]}, results={1: arrow_file(pd.DataFrame({"value": ["02134", "7.5", "x"]}))}))
+    book = read(
+        with_steps({"grids": [grid]}, results={"step_1": arrow_file(pd.DataFrame({"value": ["02134", "7.5", "x"]}))})
+    )
     assert [cell.value for cell in book["1 Result"]["A"]] == ["value", "02134", 7.5, "x"]
 
 

@@ -61,8 +61,9 @@ def test_a_fraction_is_traced_as_a_percentage_but_not_at_ten_times_that(value, p
 
 
 @given(st.floats(2.5, 1e9))
-def test_a_written_sign_must_agree_and_none_need_be_written(value):
-    assert is_traced(f"-{value:,.2f}", -value) and is_traced(f"{value:,.2f}", -value)
+def test_a_written_sign_must_agree_and_a_loss_needs_one_or_a_word(value):
+    assert is_traced(f"-{value:,.2f}", -value) and is_traced(f"a loss of {value:,.2f}", -value)
+    assert not is_traced(f"{value:,.2f}", -value)
     assert not is_traced(f"-{value:,.2f}", value) and not is_traced(f"+{value:,.2f}", -value)
 
 

@@ -1,4 +1,4 @@
-"""Answers in the styles that models write, model-labelled: {+x} must be traced, {-x} flagged, and nothing else."""
+"""Answers in the styles that models write, model-labelled: {+x} must be traced, {-x} or {?x} flagged, and no other."""
 
 import tomllib
 from pathlib import Path

@@ -2,105 +2,107 @@ import pytest
 
 from agent.core.records import Passage
 from agent.footnotes import Evidence, trace
-from tests.support.marked_answers import misses, reading
+from agent.footnotes.citations import draft_to_show, without_citations
+from tests.support.marked_answers import reading, result
 
-STATEMENT = """\
-Statement of cash flows
-(in millions, except per share data)
-Year ended December 31
-2025  2024
-Net sales  $  32,765  $  31,657
-Operating income  7,207  7,692
-Net income  5,349  4,858
-Purchases of equipment  (1,577)  (1,373)
-Earnings per share  $  8.89  $  7.93
-Demand for spare parts was strong, and manage-
-ment expects it to stay so. We opened 46 new stores."""
+# Its lines are #1.2 to #1.4, and its columns a to d.
+REGIONS = result(
+    ["region", "revenue", "orders", "growth"],
+    ["North", 903_455.1, 40, -0.073],
+    ["South", 1_203_455.1, 57, 0.12],
+    ["West", 640_200.0, 40, 0.12],
+)
+STATEMENT = reading("(in millions)\n2025  2024\nRevenue  1,577  1,432\nNet income  149  121", page=7, number=2)
 
 
-def only(answer, *steps, **evidence):
-    (figure,) = trace(answer, Evidence(steps, **evidence))
+def only(answer, **evidence):
+    (figure,) = trace(answer, Evidence([REGIONS, STATEMENT], **evidence))
+    assert figure.text == without_citations(answer)[figure.start : figure.end]
     return figure
 
 
-def test_a_rounded_figure_traces_to_the_very_words_in_a_table_stated_in_millions():
-    figure = only("Capital spending was $1.6 billion.", reading(STATEMENT, page=60))
-    assert (figure.traced, figure.file, figure.page, figure.words) == (True, "report.pdf", 60, "1,577")
-    assert figure.line == "Purchases of equipment  (1,577)  (1,373)"
-    assert figure.source == "Purchases of equipment · 2025 = 1,577 (in millions)"
+@pytest.mark.parametrize(
+    ("answer", "source"),
+    [
+        ("The weakest took 40[#1.4c] of them.", "West · orders = 40"),
+        ("The weakest took **40** of them [#1.4].", "West · orders = 40"),
+        ("The best sold $1.2M[#1.3b].", "South · revenue = 1203455.1"),
+        ("North fell 7%[#1.2d].", "North · growth = -0.073"),
+        ("It made $149 million[#2.1].", "Net income · 2025 = 149 (in millions)"),
+        ("North had 40[#1.3c] orders.", "North · orders = 40"),  # a slip in the address, which the wording mends
+    ],
+)
+def test_a_citation_says_which_cell_was_meant(answer, source):
+    assert only(answer).source == source
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        ("The best sold $1.3M[#1.3b].", "No step gave $1.3M; South's revenue is 1,203,455.10."),
+        ("The best sold $1.2B[#1.3b].", "No step gave $1.2B"),
+        ("North sold $1.2M[#1.3b].", "$1.2M is South's revenue; North's revenue is 903,455.10."),
+        ("South's orders were 1,203,455[#1.3b].", "1,203,455 is South's revenue; South's orders is 57."),
+        ("North grew 7%[#1.2d].", "The value is negative"),
+        ("South fell 12%[#1.3d].", "The wording gives a fall"),
+        ("In 2025 net income was $121 million[#2.1].", "$121 million is Net income in 2024"),
+        ("Revenue was $1,577[#2.1].", "The page is in millions"),
+        ("It sold 812[#9.9].", "No step or page gave 812."),
+    ],
+)
+def test_code_checks_the_value_the_scale_the_labels_and_the_sign(answer, problem):
+    assert only(answer).problem.startswith(problem)
+
+
+def test_a_formula_is_computed_and_names_its_cells():
+    figure = only("South sold 33%[=#1.3b/#1.2b-1] more than North.")
+    assert (figure.basis, figure.label) == ("formula", "[South · revenue] ÷ [North · revenue] − 1")
+    assert [(each.cell.row, each.value) for each in figure.operands] == [(1, 1_203_455.1), (0, 903_455.1)]
 
 
 @pytest.mark.parametrize(
     "answer",
     [
-        "Net sales were {+$32,765 million}, not {-$32,765 billion} or {-$32,675 million}.",
-        "Net sales rose from {+$31.7B} in 2024 to {+$32.8B} in 2025, or by {-3.5%}.",
-        "In 2025 net income was {+$5.3B}, against {+$4.9B} a year earlier, and earnings per share were {+$8.89}.",
-        "Equipment cost {+-$1,577M}, but sales were not {--$32,765M}.",
-        "Net income was {-$7,207 million}.",
-        "| $M | 2024 | 2025 |\n|-|-|-|\n| Net sales | {+31,657} | {+32,765} |\n| Net income | {-5,349} | {-4,858} |",
+        "South and North made $2.11M[=#1.3b+#1.2b].",
+        "South grew 19.3 points[=#1.3d-#1.2d] faster than North.",
+        "South sold 33.2%[=(#1.3b-#1.2b)/#1.2b*100] more.",
+        "Revenue grew 10.1%[=#2.1(1,577)/#2.1(1,432)-1].",
+        "Revenue grew by $145 million[=#2.1(1,577)-#2.1(1,432)].",
+        "South is $296,545[=1500000-#1.3b] short.",
     ],
 )
-def test_a_figure_from_a_page_is_held_to_its_scale_sign_row_and_year(answer):
-    assert misses(answer, Evidence([reading(STATEMENT)])) == []
-
-
-def test_last_years_figure_given_for_this_year_points_at_this_years():
-    figure = only("Net income in 2025 was $4,858 million.", reading(STATEMENT))
-    assert figure.problem == "$4,858 million is Net income in 2024; Net income in 2025 is 5,349."
-    assert (figure.page, figure.words) == (1, "5,349")
+def test_formulas_that_hold(answer):
+    assert only(answer, user_words=["Who made our 1.5M target?"]).traced
 
 
 @pytest.mark.parametrize(
-    "page",
+    ("answer", "problem"),
     [
-        "January 31,  February 1,\n2025  2024\nNet sales  32,765  31,657",
-        "2025  2024\nStores  46  41\nDomestic  Export\nNet sales  32,765  31,657",
-        "2025  2024  2025  2024\nNet sales  32,765  31,657  64,100  61,900",
+        ("South sold 35%[=#1.3b/#1.2b-1] more.", "The formula does not give 35%"),
+        ("South sold 0.33%[=#1.3b/#1.2b-1] more.", "The formula does not give 0.33%"),
+        ("North grew 25%[=#1.2b/#1.3b-1].", "The value is negative"),
+        ("West sold 33%[=#1.3b/#1.2b-1] more.", "The formula has nothing of West"),
+        ("It is 812,345[=#1.2b*0+812345].", "holds 812,345, which is not an address"),
+        ("It is 1.33[=#1.3/#1.2].", "several values, but no column"),
+        ("It is 55[=#1.3b/(#1.2c-#1.4c)].", "has no value"),
+        ("It is 55[=#1.3b**#1.3b].", "has no value"),
+        ("It is 55[=open(#1.3b)].", "holds only addresses"),
     ],
 )
-def test_years_that_may_not_be_a_columns_own_accuse_nothing(page):
-    assert only("Net sales in 2024 were 32,765.", reading(page)).traced
+def test_formulas_that_do_not(answer, problem):
+    figure = only(answer)
+    assert not figure.traced and problem in figure.problem
 
 
-def test_a_number_that_opens_its_line_is_not_labelled_by_the_line_above():
-    figure = only("It is for 12 guests.", reading("Lemon tart\n12 guests, budget $540"))
-    assert figure.source == "“12 guests, budget $540”"
+def test_a_page_in_the_prompt_is_step_zero():
+    pages = [Passage(file="a.pdf", page=n, text="Terms: 30 days") for n in (1, 2)]
+    assert only("It gives 30[#0.2].", passages=pages).page == 2
 
 
-def test_a_number_alone_on_its_line_is():
-    assert only("The total is 48.20.", reading("Total\n48.20")).source == "Total = 48.20"
+@pytest.mark.parametrize("ending", ["[", "[#", "[#1.", "[=#1.3b/", "[#1.3b]"])
+def test_a_draft_shows_no_part_of_a_citation(ending):
+    assert draft_to_show(f"North sold 5[#1.2b] and South 7{ending}") == "North sold 5 and South 7"
 
 
-def test_a_page_that_was_read_outranks_a_search_hit_and_the_prompt():
-    steps = reading("Fees 4,210", page=7), reading("Fees 4,210", page=3, number=2, tool="search_documents")
-    prompt = [Passage(file="report.pdf", page=1, text="Fees 4,210")]
-    assert only("Fees were 4,210.", *steps, passages=prompt).page == 7
-    assert only("Fees were 4,210.", passages=prompt).page == 1
-
-
-def test_a_quotation_is_found_across_a_line_end_and_a_hyphen():
-    figure = only("They say “management expects it to stay so”.", reading(STATEMENT))
-    assert (figure.kind, figure.traced, figure.words) == ("quotation", True, "manage- ment expects it to stay so")
-
-
-def test_a_quotation_speaks_for_its_numbers_unless_one_is_changed():
-    assert only('It says "We opened 46 new stores".', reading(STATEMENT)).kind == "quotation"
-    assert not only('It says "We opened 64 new stores".', reading(STATEMENT)).traced
-
-
-@pytest.mark.parametrize(
-    ("by_ocr", "problem"),
-    [
-        ("Total 2.398", None),
-        ("Thank you", None),
-        ("Total 2,898", "The vision model read 2,398, but local OCR read 2,898. Check the page."),
-    ],
-)
-def test_a_figure_read_from_pixels_says_so_and_is_flagged_where_the_readers_differ(by_ocr, problem):
-    figure = only("The total is 2,398.", reading("Total 2,398", read_by="vision", second_reading=by_ocr))
-    assert (figure.from_pixels, figure.traced, figure.problem) == (True, problem is None, problem)
-
-
-def test_a_year_does_not_bind_a_figure_said_to_be_from_another():
-    assert only("The 2025 report gives net income of $4,858 million for the prior year.", reading(STATEMENT)).traced
+def test_other_brackets_stay():
+    assert without_citations("@mean[3.7[#1.1]] and [1], [# of rows]") == "@mean[3.7] and [1], [# of rows]"

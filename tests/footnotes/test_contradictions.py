@@ -24,16 +24,15 @@ def variances(sign=1, question=""):
         "Finance overspent by {-34.1%}.",
         "Facilities overspent by {+21.8%}, and Finance underspent by {+34.1%}.",
         "Facilities was below its budget by about {-$4,000}.",
-        "Finance is not {+$7,051.71} over budget, but under it.",
     ],
 )
 def test_over_and_under_budget_go_by_the_row_whichever_way_the_variance_is_signed(answer, sign):
     assert misses(answer, variances(sign)) == []
 
 
-def test_a_variance_alone_does_not_say_which_side_is_over():
+def test_a_variance_alone_needs_its_sign_or_a_word_for_it():
     step = result(["Dept", "Variance"], ["Finance", -7051.71], ["HR", 12.5])
-    assert misses("Finance is {+$7,051.71} over budget.", Evidence([step])) == []
+    assert misses("Finance is {-$7,051.71} over budget, or {+-$7,051.71}.", Evidence([step])) == []
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,7 @@ def test_another_currency_is_flagged_unless_it_was_asked_for():
     [
         ("", "Total spend was {-$22,405.02}."),
         ("", "- Facilities is high.\n- Finance is low.\n- Total spend was {-$22,405.02}."),
-        ("", "- Department: Facilities\n- Total spend: {+$22,405.02}"),
+        ("", "Department: Facilities\nTotal spend: {+$22,405.02}"),
         ("", "Total spend was {+$22,405.02} in the costliest department."),
         ("What did Facilities spend?", "Total spend was {+$22,405.02}."),
     ],

@@ -57,7 +57,7 @@ def test_a_files_own_facts_and_the_users_words_are_not_taken_for_another_files()
 
 def test_a_figure_from_another_file_names_both():
     (figure,) = trace("scan_587.jpg: 17.22", READ)
-    assert figure.problem == "17.22 is in scan_561.jpg, and not in what was read of scan_587.jpg."
+    assert figure.problem == "That is from scan_561.jpg, not scan_587.jpg: Total is 17.22."
 
 
 @pytest.mark.parametrize("tool", ["search_documents", "read_pages"])

@@ -108,3 +108,11 @@ def test_arithmetic_on_numbers_from_an_old_page_is_not_passed_off_as_new(engine,
     april = answered(chat, model, "It rose by 145.50.", call("run_query", code="1345.60 - 1200.10"))
     (may,) = again(engine, april, "may.pdf", statement(("Closing balance", "88.10")), "april.pdf")
     assert may.status == "failed" and moves(may) == [(pytest.approx(145.5), None)]
+
+
+def test_a_cited_formula_and_a_filled_value_are_worked_out_again(engine, chat, model):
+    chat.add("april.csv", APRIL)
+    answered(chat, model, "North sold 610.25[=#1.3-#1.4] more than South.", call("run_query", code=BY_REGION))
+    model.script(call("run_query", code="mean = df.revenue.mean()", answer="Half the mean is {mean / 2:.2f}."))
+    first, second = again(engine, chat.ask(), "june.csv", JUNE, "april.csv")
+    assert moves(first) + moves(second) == [(610.25, 810.75), (311.0625, 697.6875)]

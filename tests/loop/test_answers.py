@@ -38,7 +38,7 @@ def test_churn_by_products_and_then_charges_take_two_calls_each(chat, model):
         second.question,
     ]
     assert json.loads(made["tool_calls"][0]["function"]["arguments"]) == {"code": by_products}
-    assert first.steps[0].output in result["content"]
+    assert "products | churned\n#1.2 1 | 0.2656826568\n" in result["content"]
 
 
 def test_widgets_revenue_in_q2_without_promotions(chat, model):
@@ -72,7 +72,7 @@ def test_revenue_by_region_comes_as_a_chart(chat, model):
 def test_a_division_goes_through_divide(chat, model):
     model.script(call("divide", a=6790, b=5), say("It is 1358.0."))
     run = chat.ask("Divide 6790 by 5")
-    assert results_in(model.requests[1]) == ["1358.0"] and run.figures[0].traced
+    assert results_in(model.requests[1]) == ["#1.1 1358.0"] and run.figures[0].traced
 
 
 def test_the_dinner_list_is_read_from_the_photo_that_the_endpoint_is_sent(chat, model):

@@ -57,8 +57,9 @@ def test_a_question_that_cannot_be_shortened_fails_at_once(chat, model):
 def test_shortened_output_keeps_its_warning_and_no_half_of_a_number():
     rows = "\n".join(f"Row {n} | 1234567.89" for n in range(200))
     step = Step(number=1, tool="run_query", input={}, title="", warnings=["Odd."], output=f"{rows}\nWarning: Odd.")
+    reply = reply_to_call("1", step, cites=True)
     for room in range(500, 530):
-        *kept, last, cut, warning = fit([[HumanMessage("?"), reply_to_call("1", step)]], room)[1].text.splitlines()
+        *kept, last, cut, warning = fit([[HumanMessage("?"), reply]], room)[1].text.splitlines()
         assert (cut, warning) == (CUT, "Warning: Odd.") and len(kept) < 50
         assert last.partition("| ")[2] in ("", "1234567.89")
 

@@ -44,7 +44,7 @@ def sandbox():
 
 @pytest.fixture
 def keep(tmp_path):
-    return tmp_path / "results" / "step.arrow"
+    return tmp_path / "results"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def draw(run):
 def test_a_chart_is_plain_json_and_its_values_are_evidence(draw, code):
     chart, outcome = draw(f"totals = df.groupby('customer', as_index=False).amount.sum()\n{code}")
     assert "template" not in chart["layout"] and "bdata" not in outcome.charts[0]
-    assert outcome.grids[0].rows == [["C1", 130], ["C2", 325], ["C3", 40], ["C9", 60]]
+    assert [row[:2] for row in outcome.grids[0].rows] == [["C1", 130], ["C2", 325], ["C3", 40], ["C9", 60]]
     assert "Sales" in outcome.output and "C2 | 325" in outcome.output
     assert outcome.notes == []
 
@@ -45,6 +45,10 @@ def test_the_model_is_not_told_the_same_values_twice(draw, ending):
     assert (outcome.grids[-1].role, outcome.grids[-1].rows[1]) == ("chart", ["C2", 325])
 
 
+def test_the_percentages_printed_on_a_pie_are_evidence(draw):
+    assert "C2 | 325 | 58.5586" in draw("px.pie(df, names='customer', values='amount')")[1].output
+
+
 def test_the_model_is_told_plotted_values_that_the_table_lacks(draw):
     _, outcome = draw("px.bar(df, x='customer', y='amount').show()\ndf[['customer', 'amount']]")
     assert "C2 | 325" in outcome.output
@@ -52,7 +56,7 @@ def test_the_model_is_told_plotted_values_that_the_table_lacks(draw):
 
 def test_a_long_chart_is_told_by_its_ends_and_extremes_which_are_evidence(draw):
     _, outcome = draw(LARGE + "px.line(big, x='n', y='y')")
-    assert outcome.output.splitlines()[2:-1] == ["0 | 0.0", "31234 | 99.0", "59999 | 9.0"]
+    assert outcome.output.splitlines()[2:-1] == ["0 | 0", "31234 | 99", "59999 | 9"]
     assert all(row in outcome.grids[0].rows for row in ([0, 0], [31_234, 99], [59_999, 9]))
 
 
@@ -103,7 +107,7 @@ def test_a_large_scatter_is_sampled_without_losing_a_rare_group(draw):
 )
 def test_many_rows_are_added_up_exactly(draw, code):
     _, outcome = draw(LARGE + code)
-    assert dict(outcome.grids[0].rows) == {"a": 179_996, "b": 90_000, "rare": 99}
+    assert dict(row[:2] for row in outcome.grids[0].rows) == {"a": 179_996, "b": 90_000, "rare": 99}
     assert "60,000 rows are added up into 3" in outcome.notes[0]
 
 

@@ -195,24 +195,33 @@ ONE_ROW = (1).to_bytes(8, "little")
     "packets",
     [
         [b"not json"],
-        [reply(output="x" * 6000)],
+        [reply(output="x" * 20_000)],
         [reply(passages=[{"file": "a.pdf", "page": 1, "text": "forged"}])],
         [reply(tables_used={"never_offered": 1})],
         [reply(grids=[{**GRID, "role": "value", "rows": [[1, 2]]}])],
         [reply(grids=[{**GRID, "role": "value", "rows": [[float("nan")]]}])],
         [reply(grids=[{**GRID, "role": "value", "rows": [[10**400]]}])],
         [reply(grids=[GRID])],
+        [reply(grids=[{**GRID, "role": "value", "result": "../another.arrow"}])],
+        [reply(grids=[{**GRID, "role": "value"}], rows_shown={1: [0, 1]})],
+        [reply(wording=[{"text": "5", "row": 0}])],
         [reply(charts=[json.dumps({"data": [{"type": "scattermap"}], "layout": {}})])],
-        [reply(grids=[GRID], fields=[["a", "binary", None]])],
+        [reply(grids=[GRID], fields=[[["a", "binary", None]]])],
         [reply(grids=[GRID], fields=[["a", "timestamp[s]", "No/Where"]])],
-        [reply(grids=[GRID], fields=[["a", "int64", None]]), ONE_ROW, b"", b"short", b""],
-        [reply(grids=[GRID], fields=[["a", "large_string", None]]), ONE_ROW, b"", bytes(8) + b"\xff" + bytes(7), b"x"],
+        [reply(grids=[GRID], fields=[[["a", "int64", None]]]), ONE_ROW, b"", b"short", b""],
+        [
+            reply(grids=[GRID], fields=[[["a", "large_string", None]]]),
+            ONE_ROW,
+            b"",
+            bytes(8) + b"\xff" + bytes(7),
+            b"x",
+        ],
     ],
     ids=lambda packets: packets[0][:40].decode(),
 )
 def test_a_forged_reply_is_thrown_away(run, keep, packets):
     assert "malformed" in run(forging(*packets)).error
-    assert list(keep.parent.glob("*")) == []
+    assert list(keep.glob("*")) == []
 
 
 def test_an_endless_reply_is_refused_unread(run):
@@ -222,13 +231,13 @@ def test_an_endless_reply_is_refused_unread(run):
 def test_a_result_table_cannot_fill_the_disk(run, keep, monkeypatch):
     monkeypatch.setattr(transfer, "TABLE_BYTES", 1 << 20)
     assert "too large" in run("pd.Series(np.ones(1_000_000))").error
-    assert list(keep.parent.glob("*")) == []
+    assert list(keep.glob("*")) == []
 
 
 def test_a_step_that_dies_is_an_error_and_leaves_no_half_written_table(run, keep):
-    outcome = run(forging(reply(grids=[GRID], fields=[["a", "int64", None]]), ONE_ROW))
+    outcome = run(forging(reply(grids=[GRID], fields=[[["a", "int64", None]]]), ONE_ROW))
     assert "ended without a result" in outcome.error
-    assert list(keep.parent.glob("*")) == []
+    assert list(keep.glob("*")) == []
 
 
 def test_no_chart_can_fetch_or_link(run):

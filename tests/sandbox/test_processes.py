@@ -77,14 +77,16 @@ pd.seen = [*getattr(pd, 'seen', []), df.owner[0]]
 for _ in range(3): print(*pd.seen); time.sleep(0.05)
 df"""
         outcome = shared.run(code, {"t": tmp_path / owner}, df="t", keep=tmp_path / f"{owner}.result")
-        return outcome.printed.split(), open_frame(tmp_path / f"{owner}.result")["owner"].tolist()
+        return outcome.printed.split(), open_frame(tmp_path / f"{owner}.result" / outcome.table.result)[
+            "owner"
+        ].tolist()
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(ask, "ab")) == [(["a"] * 3, ["a"]), (["b"] * 3, ["b"])]
 
 
 def test_a_result_that_cannot_be_saved_says_so(run, keep):
-    keep.parent.write_text("a file, where the folder should be")
+    keep.write_text("a file, where the folder should be")
     assert "could not be saved" in run("df").error
 
 

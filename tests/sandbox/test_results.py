@@ -2,7 +2,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from agent.core.frames import as_table, open_frame, open_table, write_table
+from agent.core.frames import open_frame, open_table, write_table
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_any_frame_becomes_a_flat_table_that_a_later_step_can_open(run, keep, co
     outcome = run(code)
     assert outcome.error is None
     assert (outcome.table.columns, outcome.table.rows[0], outcome.table.label_columns) == (columns, first_row, labels)
-    kept = open_frame(keep)
+    kept = open_frame(next(keep.iterdir()))
     assert (list(kept.columns), len(kept)) == (columns, outcome.table.row_count)
 
 
@@ -48,8 +48,6 @@ def test_any_frame_becomes_a_flat_table_that_a_later_step_can_open(run, keep, co
         ("0.1 + 0.2", "0.3", [["", 0.1 + 0.2]]),
         ("float('nan')", "nan", [["", None]]),
         ("df.day.max()", "2026-03-30", [["", "2026-03-30"]]),
-        ("{'a': {'b': df.amount.max()}}", "{'a': {'b': 250}}", [["a · b", 250]]),
-        ("[('North', df.amount.max())]", "[('North', 250)]", [["North", 250]]),
         ("df.customer.unique()[:2]", "['C1', 'C2']", [["", "C1"], ["", "C2"]]),
         ("low, high = df.amount.min(), df.amount.max()", "(30, 250)", [["", 30], ["", 250]]),
         ("pd.DataFrame()", "An empty table", [["", "An empty table"]]),
@@ -82,7 +80,7 @@ def test_prints_come_before_the_result_and_printed_tables_are_evidence(run):
 def test_a_dict_can_hold_a_table_a_chart_and_a_value(run, keep):
     outcome = run("{'rows': len(df), 'top': df[['amount']].head(1), 'chart': px.bar(df, x='order', y='amount')}")
     assert [grid.role for grid in outcome.grids] == ["table", "value", "chart"]
-    assert (outcome.value, len(outcome.charts), len(open_frame(keep))) == ("{'rows': 6}", 1, 1)
+    assert (outcome.value, len(outcome.charts), len(open_frame(next(keep.iterdir())))) == ("{'rows': 6}", 1, 1)
 
 
 def test_a_large_table_is_kept_whole_and_shown_in_part(run, sandbox, keep, tmp_path):
@@ -90,13 +88,15 @@ def test_a_large_table_is_kept_whole_and_shown_in_part(run, sandbox, keep, tmp_p
     assert (len(outcome.table.rows), outcome.table.row_count) == (5_000, 300_000)
     assert len(outcome.output) <= 4_000 and "e+" not in outcome.output
     assert "300,000 rows × 2 columns; cut to the first" in outcome.output
-    later = sandbox.run("step_1.text.astype(float).sum()", {"step_1": keep}, df=None, keep=tmp_path / "next")
+    later = sandbox.run(
+        "step_1.text.astype(float).sum()", {"step_1": keep / outcome.table.result}, df=None, keep=tmp_path / "next"
+    )
     assert float(later.value) == sum(n for n in range(300_000) if n % 7)
 
 
 def test_an_empty_selection_keeps_its_columns(run, keep):
     assert run("df[df.amount < 0]").output.endswith("[0 rows × 7 columns]")
-    assert open_frame(keep).shape == (0, 7)
+    assert open_frame(next(keep.iterdir())).shape == (0, 7)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,6 @@ def test_a_step_reports_the_tables_that_it_read(run, code, used):
         ("df.mean()", "numeric_only"),
         ("import matplotlib.pyplot as plt", "px.bar"),
         ("df.plot(x='order', y='amount', figsize=(1, 1))", "px.bar"),
-        ("px.scatter(df, x='order', y='amount', trendline='ols')", "np.polyfit"),
         ("import os", "os is not available"),
         ("df.__class__", "__class__ is not available"),
         ("pd.read_csv('orders.csv')", "already loaded"),
@@ -155,9 +154,42 @@ def test_what_was_printed_survives_a_failure(run):
     assert (outcome.output, outcome.error) == ("so far", "ZeroDivisionError: division by zero\nLine 2: 1 / 0")
 
 
-def test_only_frames_are_tables():
-    assert as_table(5) is as_table({"a": [1]}) is None
-    assert as_table((1, {"a": pd.Series([2], name="b")})).to_dict("list") == {"b": [2]}
+def test_named_values_get_a_line_each(run):
+    outcome = run("{'a': {'b': df.amount.max()}, 'pairs': [('North', 2.0)]}")
+    assert (outcome.output, outcome.rows_shown) == ("a · b: 250\npairs · North: 2", {1: (0, 0), 2: (0, 1)})
+
+
+@pytest.mark.parametrize("ending", ["{'by_customer': by_customer, 'by_day': by_day}", "by_customer, by_day"])
+def test_each_of_several_tables_keeps_its_name_and_all_its_rows(run, keep, ending):
+    outcome = run(f"by_customer = df.groupby('customer').size()\nby_day = df.groupby('day').amount.sum()\n{ending}")
+    kept = [(grid.name, len(open_frame(keep / grid.result))) for grid in outcome.grids]
+    assert kept == [("by_customer", 4), ("by_day", 6)]
+
+
+def test_small_tables_reach_the_model_whole_however_many_there_are(run):
+    wide = "pd.DataFrame(np.arange(70).reshape(7, 10) / 7, index=[*'abcdef', 'Total'])"
+    assert run(f"{{str(n): {wide} for n in range(4)}}").output.count("Total | ") == 4
+
+
+def test_a_long_table_is_cut_in_the_middle_so_that_its_total_shows(run):
+    outcome = run("pd.Series(range(901), index=[*(f'Store {n}' for n in range(900)), 'Total'])")
+    lines = outcome.output.split("\n")
+    assert lines[-2] == "Total | 900" and outcome.rows_shown[len(lines) - 1] == (0, 900)
+
+
+def test_a_heatmap_reaches_the_model_as_its_table(run):
+    outcome = run("px.imshow(pd.DataFrame(np.arange(144).reshape(12, 12), columns=[*'ABCDEFGHIJKL']))")
+    assert outcome.grids[0].rows[11] == [11, *range(132, 144)] and "142 | 143" in outcome.output
+
+
+@pytest.mark.slow
+def test_a_regressions_summary_and_its_forecast_are_tables(run):
+    outcome = run("""import statsmodels.formula.api as smf
+fitted = smf.ols('amount ~ order', df).fit()
+{'fit': fitted.summary(), 'next': fitted.get_prediction(pd.DataFrame({'order': [7]}))}""")
+    terms, forecast, facts = outcome.grids
+    assert (terms.columns[:2], terms.rows[1][:2]) == (["term", "coef"], ["order", -27.2857])
+    assert ["fit · R-squared", "0.398"] in facts.rows and "obs_ci_upper" in forecast.columns
 
 
 def test_blanks_survive_a_tables_file(tmp_path):

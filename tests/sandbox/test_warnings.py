@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agent.core.frames import as_table, open_frame
+from agent.core.frames import as_table, open_frame, split_result
 
 MISLEADING = {
     "repeats 2 of the 6 rows of orders, giving 8, because customers has several rows for a key ('C2')": [
@@ -260,7 +260,8 @@ def test_no_check_changes_a_result(run, tables, keep):
         *lines, last = code.split("\n")
         exec("\n".join(lines), names)
         plain, outcome = eval(last, names), run(code)
-        if (table := as_table(plain)) is not None:
-            pd.testing.assert_frame_equal(open_frame(keep), table, check_dtype=False, obj=code)
+        if found := split_result(plain)[0]:
+            kept = open_frame(keep / outcome.table.result)
+            pd.testing.assert_frame_equal(kept, as_table(found[0][1]), check_dtype=False, obj=code)
         elif isinstance(plain, int | float | np.number):
             assert outcome.grids[0].rows == [["", plain]], code

@@ -27,9 +27,10 @@ def delete(store, file):
 def test_files_and_results_kept_by_one_process_are_read_by_another(store, other):
     content = bytes(range(256)) * 40_000
     assert original(other, keep(store, content)).read_bytes() == content
-    (path := store.blobs.new_result("run")).parent.mkdir(parents=True)
+    (path := store.blobs.results_folder("run") / "table.arrow").parent.mkdir(parents=True)
     path.write_bytes(b"ARROW1")
-    assert other.blobs.result("run", 1, store.blobs.keep_result(path)).read_bytes() == b"ARROW1"
+    store.blobs.keep_result("run", path.name)
+    assert other.blobs.result("run", 1, path.name).read_bytes() == b"ARROW1"
 
 
 def test_bytes_are_erased_everywhere_when_the_last_file_that_has_them_goes(store, other):

@@ -1,19 +1,24 @@
-"""Answers whose figures are marked {+right} or {-wrong}, and the evidence to trace them against."""
+"""Answers whose figures are marked {+right} or {-wrong}, and the evidence to trace them against.
+
+{?right} is right too, but its wording names another row or no cell, so it needs a citation to be traced.
+"""
 
 import re
 from pathlib import Path
 
 from agent.core.records import Corrections, File, Grid, PageRef, Passage, Step
 from agent.footnotes import Evidence, trace
+from agent.footnotes.citations import without_citations
 from agent.reading.tables import read_tables
 
 
 def unmarked(answer):
     """Its text, and the (start, end, is right) of each marked figure."""
     text, spans = "", []
-    for at, part in enumerate(re.split(r"\{([+-][^{}]+)\}", answer)):
+    for at, part in enumerate(re.split(r"\{([-+?][^{}]+)\}", answer)):
         if at % 2:
-            spans.append((len(text), len(text) + len(part) - 1, part[0] == "+"))
+            start = len(without_citations(text))
+            spans.append((start, start + len(part) - 1, part[0] == "+"))
         text += part[at % 2 :]
     return text, spans
 
@@ -27,14 +32,15 @@ def misses(answer, evidence):
         others = [figure for figure in others if figure not in here]
         if not here or any(figure.traced != is_right for figure in here):
             verdict = "; ".join(figure.problem or figure.source for figure in here) or "not taken for a figure"
-            found.append(f"{'right' if is_right else 'wrong'} {text[start:end]}: {verdict}")
+            found.append(f"{'right' if is_right else 'wrong'} {without_citations(text)[start:end]}: {verdict}")
     return found + [f"unmarked {figure.text}: {figure.problem}" for figure in others if not figure.traced]
 
 
 def result(columns, *rows, number=1, code="df", **fields):
     """A step that gave this table, whose first column labels its rows."""
     grid = Grid(columns=columns, rows=[list(row) for row in rows], row_count=len(rows), label_columns=1)
-    fields = {"grids": [grid], "tables_used": {"sales": 5000}, **fields}
+    shown = {line: (0, line - 2) for line in range(1, len(rows) + 2)}
+    fields = {"grids": [grid], "rows_shown": shown, "tables_used": {"sales": 5000}, **fields}
     return Step(number=number, tool="run_query", input={"code": code}, title="", code=code, **fields)
 
 
@@ -65,5 +71,5 @@ class Desk:
 
     def _step(self, number, code, name, path: Path):
         if (name, code) not in self.outcomes:
-            self.outcomes[name, code] = self.sandbox.run(code, {name: path}, df=name, keep=self.folder / "result.arrow")
+            self.outcomes[name, code] = self.sandbox.run(code, {name: path}, df=name, keep=self.folder)
         return Step(number=number, tool="run_query", input={"code": code}, title="", **dict(self.outcomes[name, code]))

@@ -70,8 +70,10 @@ def test_describe_suits_any_kind_of_column_under_any_name(chat, cells, expected)
 def test_describe_says_which_table_it_took_when_several_have_the_column(chat):
     chat.add()
     chat.add("returns.csv", "revenue\n5\n")
-    assert chat.ask("/describe revenue").answer.startswith(
-        "This is the column of sales. There is one of that name in returns"
+    assert (
+        chat.ask("/describe revenue")
+        .answer.split("\n")[-1]
+        .startswith("This is the column of sales. There is one of that name in returns")
     )
 
 

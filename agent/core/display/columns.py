@@ -1,8 +1,9 @@
 """Decides how a column's values are shown. The chat, the report and the workbook only draw what is decided here."""
 
 import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Literal
 
@@ -11,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.core.notation.numbers import format_number
-from agent.core.records import Cell, Grid
+from agent.core.records import Cell, Figure, Grid, NumberStyle
 
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(year|fy|id|code|zip|postcode|no|number|key)\W*$)|[a-z](Id|ID|No|Year)$")
 # For each number of decimals, the smallest value that may be rounded to it, since it keeps four significant digits.
 SMALLEST_ROUNDED = {0: np.inf, 2: 10, 3: 1, 4: 0.1, 5: 0.01, 6: 0.001}
 FLOAT_NOISE = 1e-9
+
+Styles = Mapping[tuple[int | None, int], NumberStyle]  # by row and column, where no row means all of them
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,26 @@ class ColumnFormat:
 
     kind: Literal["quantity", "code", "date", "time", "general"] = "general"
     decimals: int | None = None
+    currency: str = ""
+    to_percent: int | None = None  # the factor that makes a value the percentage shown
+
+    def styled(self, style: NumberStyle | None) -> "ColumnFormat":
+        """The format, changed to match how an answer wrote these values."""
+        if style is None:
+            return self
+        own = max((2 if self.decimals is None else self.decimals) - (2 if style.to_percent == 100 else 0), 0)
+        decimals = own if style.decimals is None else style.decimals
+        return replace(self, kind="quantity", decimals=decimals, currency=style.currency, to_percent=style.to_percent)
+
+
+def styles_of(figures: Iterable[Figure], step: int, grid: int) -> Styles:
+    """How an answer wrote the cells of that grid. Where it wrote a column in several ways, the finest holds."""
+    styled = [(each.cell, each.style) for each in figures if each.step == step and each.cell and each.style]
+    return {
+        (None if style.for_column else cell.row, cell.column): style
+        for cell, style in sorted(styled, key=lambda pair: -1 if pair[1].decimals is None else pair[1].decimals)
+        if cell.grid == grid
+    }
 
 
 def column_format(name: str, values: pa.ChunkedArray, *, is_label: bool = False) -> ColumnFormat:
@@ -41,7 +64,9 @@ def column_format(name: str, values: pa.ChunkedArray, *, is_label: bool = False)
 
 def grid_format(grid: Grid, column: int) -> ColumnFormat:
     """The format of the numbers in a grid's column. Its dates are text, which already says whether they have a time."""
-    if grid.role == "value" and len(grid.rows) > 1:  # a dict's values, such as a count and a mean, share no format
+    if (
+        grid.role in ("value", "filled") and len(grid.rows) > 1
+    ):  # a dict's values, such as a count and a mean, share no format
         return ColumnFormat()
     numbers = [float(cell) for row in grid.rows if isinstance(cell := row[column], int | float)]
     values = pa.chunked_array([numbers], pa.float64())
@@ -53,7 +78,11 @@ def cell_text(cell: Cell, form: ColumnFormat) -> str:
         return "" if cell is None else str(with_date_parsed(cell))
     if form.kind == "code":
         return str(cell).removesuffix(".0")
-    return f"{cell:z,.{form.decimals}f}" if form.kind == "quantity" else format_number(cell)
+    if form.kind != "quantity":
+        return format_number(cell)
+    digits = f"{cell * (form.to_percent or 1):z,.{form.decimals}f}"
+    currency = f"{form.currency} " if form.currency.isalpha() else form.currency
+    return f"{'-' * digits.startswith('-')}{currency}{digits.removeprefix('-')}{'%' * bool(form.to_percent)}"
 
 
 def with_date_parsed(cell: Cell) -> Cell | date:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from agent.core.display.columns import cell_text, grid_format
+from agent.core.display.columns import Styles, cell_text, grid_format
 from agent.core.display.wording import counted
 from agent.core.records import Grid
 
@@ -24,7 +24,7 @@ class Excerpt:
     caption: str  # what was left out
 
 
-def excerpt(grid: Grid, cited: Collection[tuple[int, int]] = ()) -> Excerpt:
+def excerpt(grid: Grid, cited: Collection[tuple[int, int]] = (), styles: Styles | None = None) -> Excerpt:
     first_rows = len(grid.rows) if len(grid.rows) <= ALL_ROWS_UP_TO else FIRST_ROWS
     rows = sorted({*range(first_rows), *(row for row, _ in cited)})
     columns = sorted({*range(min(len(grid.columns), FIRST_COLUMNS)), *(column for _, column in cited)})
@@ -38,13 +38,13 @@ def excerpt(grid: Grid, cited: Collection[tuple[int, int]] = ()) -> Excerpt:
         if part < whole
     ]
     caption = f"Showing {' and '.join(shown)}." if shown else "" if rows else "No rows."
-    texts = {column: _texts(grid, rows, column) for column in columns}
+    texts = {column: _texts(grid, rows, column, styles or {}) for column in columns}
     return Excerpt(rows, _bands(grid, texts), texts, numeric - set(range(grid.label_columns)), caption)
 
 
-def _texts(grid: Grid, rows: list[int], column: int) -> dict[int, str]:
-    form = grid_format(grid, column)
-    texts = {row: cell_text(grid.rows[row][column], form) for row in rows}
+def _texts(grid: Grid, rows: list[int], column: int, styles: Styles) -> dict[int, str]:
+    form = grid_format(grid, column).styled(styles.get((None, column)))
+    texts = {row: cell_text(grid.rows[row][column], form.styled(styles.get((row, column)))) for row in rows}
     return {row: text if len(text) <= MAX_CELL else f"{text[:MAX_CELL]}…" for row, text in texts.items()}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from html import escape, unescape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from agent.core.display.wording import counted
 from agent.core.notation.currencies import CURRENCY_SIGNS
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
+State = Literal["given", "traced", "unchecked", "unsourced"]
+ALARMS = {"unchecked": "not checked", "unsourced": "unsourced"}
 ANSWER_CSS = Path(__file__).with_name("answer.css").read_text(encoding="utf-8")
 
 # Holds each figure's place while the Markdown is parsed. It is a noncharacter, so no honest text needs it.
@@ -25,7 +27,8 @@ _SLOT = "\ufdd0"
 # Slots would forge a mark, and direction overrides show digits in another order.
 _UNSAFE = re.compile(f"[{_SLOT}\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = rf"[{re.escape(MINUS_SIGNS + CURRENCY_SIGNS)}+.,(]*[\d{_SLOT}]"
-_SIGNED_LINE = re.compile(rf"[-+>] *{_NUMBER}")
+# "-5", and "- 5" or "> 5" with no word after it, have a sign. Anything else has a bullet or is a quotation.
+_SIGNED_LINE = re.compile(rf">{_NUMBER}|[-+>] +{_NUMBER}[\W\d]*$")
 _LIST_ITEM = re.compile(r"\s*(?:[-+*]|\d+[.)])\s")
 _NUMBERS = re.compile(rf"[\d{_SLOT}]+")
 
@@ -35,6 +38,12 @@ OPERATOR = re.compile(
     rf"|(?<=[\d{_SLOT}%)])\*(?=[A-Za-z(]|{_NUMBER})"
     rf"|(?<=[A-Za-z])\*(?=[\d{_SLOT}])"
 )
+
+# LaTeX's wrapping, which neither shows nor changes a number, and the signs that it spells out.
+MATH_MARKUP = r"\\[()\[\]]|\$\$|\\(?:text|math)[a-z]{0,2}\b|\\(?:left|right)\b|\\[,;!]|(?<=\d)\{(?=,\})|(?<=\{,)\}"
+_MATH = re.compile(r"\\\(.+?\\\)|\\\[.+?\\\]|\$\$.+?\$\$|\$(?=[A-Za-z\\])[^$]*[\\^=][^$]*\$", re.DOTALL)
+_MATH_SIGNS = {"times": "×", "cdot": "·", "div": "÷", "approx": "≈", "pm": "±", "le": "≤", "leq": "≤", "ge": "≥"}
+_MATH_SIGNS |= {"geq": "≥", "alpha": "α", "beta": "β", "mu": "μ", "sigma": "σ", "chi": "χ", "%": "%", "$": "$"}
 
 
 def render_answer(answer: str, figures: Sequence[Figure], *, href: str = "#") -> str:
@@ -46,12 +55,23 @@ def render_answer(answer: str, figures: Sequence[Figure], *, href: str = "#") ->
 
 
 def tally(figures: Sequence[Figure]) -> str:
-    """The line under an answer: "7 of 7 figures traced"."""
+    """The line under an answer: "7 of 7 figures traced". The user's own numbers and settings do not count."""
     counts = []
     for kind, noun in (("number", "figure"), ("quotation", "quotation")):
-        if traced := [figure.traced for figure in figures if figure.kind == kind]:
+        if traced := [figure.traced for figure in figures if figure.kind == kind and not figure.is_given]:
             counts.append(f"{sum(traced)} of {counted(len(traced), noun)}")
     return f"{' and '.join(counts)} traced" if counts else "No figures to trace"
+
+
+def state(figure: Figure) -> State:
+    if figure.traced:
+        return "given" if figure.is_given else "traced"
+    return "unchecked" if figure.is_unchecked else "unsourced"
+
+
+def worst_state(figures: Sequence[Figure]) -> State:
+    """The state that colours the tally."""
+    return max(map(state, figures), key=get_args(State).index, default="given")
 
 
 def describe(figure: Figure) -> str:
@@ -77,6 +97,8 @@ def parser(*, tables: bool = True) -> "MarkdownIt":
         markdown.enable("table")
     markdown.block.ruler.before("blockquote", "as_typed", _line_as_typed)
     markdown.inline.ruler.before("escape", "operator", _operator)
+    markdown.inline.ruler.before("escape", "math", _math)
+    markdown.inline.ruler.before("escape", "line_break", _line_break)
     markdown.add_render_rule("list_item_open", _list_item)
     markdown.add_render_rule("fence", _code_block)
     return markdown
@@ -89,16 +111,16 @@ def _with_slots(answer: str, figures: Sequence[Figure], href: str) -> tuple[str,
         if done <= figure.start < figure.end <= len(answer):  # a saved conversation may hold any offsets
             before, text = answer[done : figure.start], answer[figure.start : figure.end]
             pieces.append(before.removesuffix("\\") if text.startswith("$") else before)
-            marks.append(_mark(text.replace("\\%", "%"), figure, number, href))
+            marks.append(_mark(text.replace("\\%", "%").replace("{,}", ","), figure, number, href))
             done = figure.end
     return _SLOT.join([*pieces, answer[done:]]), marks
 
 
 def _mark(text: str, figure: Figure, number: int, href: str) -> str:
-    state, sign = ("traced", number) if figure.traced else ("unsourced", f"unsourced [{number}]")
+    sign = number if figure.traced else f"{ALARMS[state(figure)]} [{number}]"
     title = escape(_UNSAFE.sub("\ufffd", describe(figure)))
     return (
-        f'<a class="figure {state}" href="{escape(href)}{number}" data-figure="{number}" title="{title}">'
+        f'<a class="figure {state(figure)}" href="{escape(href)}{number}" data-figure="{number}" title="{title}">'
         f"{escape(text)}<sup>{sign}</sup></a>"
     )
 
@@ -122,7 +144,7 @@ def _line_as_typed(state: "StateBlock", line: int, last: int, silent: bool) -> b
     if not too_deep and not (_SIGNED_LINE.match(text) and (text[0] == ">" or _stands_alone(state, line, last))):
         return False
     if not silent:
-        state.push("paragraph_open", "p", 1)
+        state.push("paragraph_open", "p", 1).map = [line, line + 1]
         inline = state.push("inline", "", 0)
         inline.content, inline.map, inline.children = text, [line, line + 1], []
         state.push("paragraph_close", "p", -1)
@@ -142,6 +164,28 @@ def _operator(state: "StateInline", silent: bool) -> bool:
         state.pending += "" if silent else found[0]
         state.pos = found.end()
     return bool(found)
+
+
+def _math(state: "StateInline", silent: bool) -> bool:
+    """Shows LaTeX as plain text."""
+    if not (found := _MATH.match(state.src, state.pos)):
+        return False
+    text = re.sub(r"\\d?frac\{((?:[^{}]|\{[^{}]*\})*)\}\{((?:[^{}]|\{[^{}]*\})*)\}", r"(\1) ÷ (\2)", found[0])
+    text = re.sub(MATH_MARKUP, "", text.strip("$"))
+    text = re.sub(r"\\([a-z]+|[%$])|[{}]", lambda sign: _MATH_SIGNS.get(sign[1], sign[1] or ""), text)
+    state.pending += "" if silent else re.sub(r"\(([^\s()]+)\)(?= ÷)|(?<=÷ )\(([^\s()]+)\)", r"\1\2", text)
+    state.pos = found.end()
+    return True
+
+
+def _line_break(state: "StateInline", silent: bool) -> bool:
+    """Reads `<br>`, which is how a table's cell gets a second line."""
+    if not (found := re.compile(r"<br ?/?>").match(state.src, state.pos)):
+        return False
+    if not silent:
+        state.push("hardbreak", "br", 0)
+    state.pos = found.end()
+    return True
 
 
 def _list_item(renderer: Any, tokens: Sequence["Token"], at: int, *_: Any) -> str:

@@ -5,7 +5,7 @@
 # mypy: implicit-reexport
 
 from agent.core.records.base import Cell, Record
-from agent.core.records.figures import CellAddress, Change, Figure
+from agent.core.records.figures import Basis, CellAddress, Change, Figure, NumberStyle
 from agent.core.records.files import (
     Column,
     ColumnFix,
@@ -20,4 +20,4 @@ from agent.core.records.files import (
     TableFix,
 )
 from agent.core.records.runs import Call, Conversation, Plan, Run, RunKind, SavedConversation, Status, Unsent, Usage
-from agent.core.records.steps import Grid, Outcome, PageRef, Passage, Step
+from agent.core.records.steps import Grid, Outcome, PageRef, Passage, Step, WordingPart

@@ -7,6 +7,11 @@ from pydantic import model_validator
 from agent.core.notation.numbers import format_number
 from agent.core.records.base import Cell, Record
 
+# What a traced figure rests on. The last two are not data: the user's words, and a choice in the code.
+Basis = Literal["result", "page", "file", "formula", "question", "setting"]
+SETTING = "a setting in the code"
+OWN_WORDS = "Your own words"
+
 
 class CellAddress(Record, frozen=True):
     """Positions in `Step.grids`, `Grid.rows` and `Grid.columns`."""
@@ -14,6 +19,15 @@ class CellAddress(Record, frozen=True):
     grid: int
     row: int
     column: int
+
+
+class NumberStyle(Record, frozen=True):
+    """How an answer wrote a cell's value, so that the cell can be shown alike."""
+
+    currency: str = ""
+    to_percent: int | None = None  # for a percentage: 100 if the cell holds a fraction, else 1
+    decimals: int | None = None  # None where it was written in thousands or millions
+    for_column: bool = False  # the other rows hold the same measure
 
 
 class Figure(Record, frozen=True):
@@ -24,7 +38,9 @@ class Figure(Record, frozen=True):
     end: int
     traced: bool
     kind: Literal["number", "quotation"] = "number"
+    basis: Basis | None = None
     problem: str | None = None
+    is_unchecked: bool = False  # it may well be right, but nothing ties it to one source
     source: str | None = None  # in words: "North · revenue = 1203455.1"
     label: str | None = None  # of the source: "North · revenue"
     value: Cell = None  # that the source holds, which may be a number written as text
@@ -35,16 +51,38 @@ class Figure(Record, frozen=True):
     words: str | None = None  # as printed on that page, to highlight
     line: str | None = None  # the line that holds those words, to tell repeats apart
     from_pixels: bool = False
+    style: NumberStyle | None = None
+    formula: str | None = None  # over its operands: "x0 / x1 - 1"
+    operands: list["Figure"] = []
 
     @model_validator(mode="before")
     @classmethod
     def _upgrade(cls, fields: Any) -> Any:
-        """Gives a figure that an earlier version stored its label and value, which it kept only in `source`."""
+        """Gives a figure that an earlier version stored the fields that it kept only in `source`."""
         match fields:
             case {"source": str(source)} if "label" not in fields and " = " in source:
                 label, value = source.rsplit(" = ", 1)
-                return {**fields, "label": label, "value": value}
+                fields = {**fields, "label": label, "value": value}
+        match fields:
+            case {"traced": True} if "basis" not in fields:
+                return {**fields, "basis": _basis_of(fields)}
         return fields
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it repeats the user's number or the code's setting, and so is neither right nor wrong."""
+        return self.basis in ("question", "setting")
+
+    @property
+    def with_operands(self) -> list["Figure"]:
+        return [self, *self.operands]
+
+
+def _basis_of(fields: dict[str, Any]) -> Basis:
+    source = str(fields.get("source"))
+    if source.startswith((OWN_WORDS, SETTING)):
+        return "question" if source.startswith(OWN_WORDS) else "setting"
+    return "page" if fields.get("page") else "file" if fields.get("file") else "result"
 
 
 class Change(Record, frozen=True):

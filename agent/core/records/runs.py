@@ -32,6 +32,7 @@ class Run(Record, frozen=True):
     steps: list[Step] = []
     draft: str = ""  # the text so far, unchecked
     answer: str | None = None  # Markdown if `is_prose`, else plain text
+    cited_answer: str | None = None  # with the model's citations still in it, for its history alone
     figures: list[Figure] = []
     caught: list[Figure] = []  # problems in a first draft, which was sent back
     changes: list[Change] = []

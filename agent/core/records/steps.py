@@ -1,6 +1,9 @@
 """Tool steps, and the evidence that they leave."""
 
+import re
 from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from agent.core.records.base import Cell, Record
 from agent.core.records.files import Table
@@ -9,11 +12,21 @@ from agent.core.records.files import Table
 class Grid(Record, frozen=True):
     """Values with their labels: the first rows of a table, or the numbers in any other object."""
 
-    role: Literal["table", "value", "printed", "chart"] = "table"  # "table" and "value" are the step's result
+    # "table" and "value" are the step's result, and "filled" holds the values in its `answer`.
+    role: Literal["table", "value", "printed", "chart", "filled"] = "table"
+    name: str = ""  # of a table, where the code gave several
     columns: list[str]
     rows: list[list[Cell]]
     row_count: int  # of the whole table, which may be longer than `rows`
     label_columns: int = 0  # how many leading columns were the index
+    result: str | None = None  # the store's name for the whole table
+
+
+class WordingPart(Record, frozen=True):
+    """A piece of a step's `answer`: the model's own text, or a value that the sandbox filled in."""
+
+    text: str
+    row: int | None = None  # of that value, in the "filled" grid
 
 
 class PageRef(Record, frozen=True):
@@ -39,13 +52,23 @@ class Outcome(Record, frozen=True):
     printed: str = ""
     value: str | None = None  # a result that is neither table nor chart, as text
     grids: list[Grid] = []
-    result: str | None = None  # the store's name for the whole result table
+    rows_shown: dict[int, tuple[int, int]] = {}  # the grid and row on each line of `output`, from 1; a header is row -1
+    wording: list[WordingPart] = []  # the step's `answer`, if it could be filled in
     charts: list[str] = []  # Plotly JSON
     notes: list[str] = []  # such as how much of a large result a chart shows
     tables_used: dict[str, int] = {}  # row counts, by name
     tables_found: list[Table] = []
     passages: list[Passage] = []
     pages: list[PageRef] = []  # found, read or computed on, best first
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, fields: Any) -> Any:
+        """Moves `result` to its table, from where an earlier version stored it."""
+        match fields:
+            case {"result": str(name), "grids": [dict(first), *others]}:
+                return {**fields, "grids": [{**first, "result": name}, *others]}
+        return fields
 
     @property
     def table(self) -> Grid | None:
@@ -67,6 +90,23 @@ class Step(Outcome, frozen=True):
     @property
     def ok(self) -> bool:
         return self.state == "ended" and self.error is None
+
+    @property
+    def template(self) -> str:
+        """The `answer` that came with its code, before it was filled in."""
+        return template if isinstance(template := self.input.get("answer"), str) else ""
+
+    @property
+    def tables(self) -> dict[str, Grid]:
+        """Its result tables by their names in later code: `step_3`, then such as `step_3_by_region` or `step_3_2`."""
+        tables: dict[str, Grid] = {}
+        for position, grid in enumerate((grid for grid in self.grids if grid.role == "table"), 1):
+            words = re.findall(r"[a-z\d]+", grid.name.lower())[:6] if position > 1 else []
+            name = "_".join(["step", str(self.number), *words])
+            while name in tables:
+                name += f"_{position}"
+            tables[name] = grid
+        return tables
 
     def outline(self) -> Self:
         """The step without its cells and charts, which are nearly all of its size."""

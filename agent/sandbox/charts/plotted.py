@@ -18,6 +18,8 @@ SUMMARY = {"min": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.
 
 
 def plotted_values(traces: list[Trace], layout: Trace, *, downsampled: bool) -> Grid | None:
+    if len(traces) == 1 and (grid := _heatmap(traces[0], layout)):
+        return grid
     names = [_series_name(trace) for trace in traces]
     plotted = [
         (name, *point) for name, trace in zip(names, traces, strict=True) for point in _points(trace, downsampled)
@@ -32,7 +34,24 @@ def plotted_values(traces: list[Trace], layout: Trace, *, downsampled: bool) -> 
         columns[1:] = ["label", "value"]
     first = 0 if len(set(names)) > 1 else 1
     rows = [row[first:] for row in rows]
+    if [trace["type"] for trace in traces] == ["pie"] and (whole := sum(max(size, 0) for *_, size in plotted)):
+        columns.append("percent")  # as it is printed on the slices
+        rows = [
+            [*row, cell(round(100 * max(plotted[at][-1], 0) / whole, 4))] for at, row in zip(kept, rows, strict=True)
+        ]
     return Grid(role="chart", columns=columns[first:], rows=rows, row_count=len(plotted), label_columns=2 - first)
+
+
+def _heatmap(trace: Trace, layout: Trace) -> Grid | None:
+    """A heatmap's values in the rows and columns that it draws, if it is small."""
+    if trace["type"] != "heatmap" or np.ndim(z := trace.get("z", 0)) != 2 or np.size(z) > ROWS:
+        return None
+    down, across = trace.get("y", range(len(z))), trace.get("x", range(len(z[0])))
+    if (len(down), len(across)) != np.shape(z):
+        return None
+    columns = [_axis_title(layout, "y") or "label", *(str(cell(x)) for x in across)]
+    rows = [[cell(y), *map(cell, row)] for y, row in zip(down, z, strict=True)]
+    return Grid(role="chart", columns=columns, rows=rows, row_count=len(rows), label_columns=1)
 
 
 def ends_and_extremes(points: Sequence[Sequence[Any]], *, by_series: bool) -> list[int]:

@@ -16,10 +16,9 @@ from agent.sandbox.charts.downsampling import downsample
 from agent.sandbox.charts.histograms import Trace
 from agent.sandbox.charts.plotted import ends_and_extremes, plotted_values, title_of
 from agent.sandbox.child.cells import cell, column_cells
-from agent.sandbox.child.text import cell_text, cut, grid_text
+from agent.sandbox.child.text import SMALL_CELLS, GridText, cell_text, cut, grid_text
 from agent.sandbox.protocol import TRACE_TYPES
 
-ROWS_FOR_MODEL = 100
 CHART_VALUES = 300_000
 CHART_CHARACTERS = 3_000_000
 NO_MAPS = "maps and pictures would load from the internet. Use a bar chart or a heatmap."
@@ -33,20 +32,22 @@ class Chart:
     grid: Grid | None
     notes: list[str]
 
-    def text(self, room: int, above: str) -> str:
-        """Describes it to the model, which has just read `above`. What is left out is still in the grid."""
+    def text(self, room: int, above: str) -> tuple[str, GridText]:
+        """A heading and its values for the model, which has just read `above`. What is left out is in the grid."""
         heading = " ".join([cut(self.heading, 200), *self.notes])
-        if not self.grid:
-            return heading
+        if not (grid := self.grid):
+            return heading, GridText("")
         given = set(re.findall(r"-?[\d.]+(?:e[-+]\d+)?", above))
-        if given and all(cell_text(row[-1]) in given for row in self.grid.rows if row[-1] is not None):
-            return f"{heading} It plots values given above."
-        grid = self.grid
-        if grid.row_count > ROWS_FOR_MODEL:
+        values = [value for row in grid.rows for value in row[grid.label_columns :] if value is not None]
+        if given and given.issuperset(map(cell_text, values)):
+            return f"{heading} It plots values given above.", GridText("")
+        rows = list(range(len(grid.rows)))
+        if grid.row_count * len(grid.columns) > SMALL_CELLS and len(grid.columns) == grid.label_columns + 1:
             heading += f" Of its {grid.row_count:,} values, the first, last, lowest and highest:"
             rows = ends_and_extremes(grid.rows, by_series=grid.label_columns > 1)
             grid = grid.but(rows=[grid.rows[at] for at in rows], row_count=len(rows))
-        return f"{heading}\n{grid_text(grid, max(room - len(heading), 200))}"
+        written = grid_text(grid, max(room - len(heading), 200))
+        return heading, GridText(written.text, [-1, *(rows[at] for at in written.rows[1:])])
 
 
 def serialize(figure: go.Figure) -> Chart:

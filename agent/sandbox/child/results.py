@@ -1,7 +1,7 @@
 """Gathers what a step printed, drew and gave back into one bounded reply."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,18 +10,18 @@ import pyarrow as pa
 from pandas.api.typing import DataFrameGroupBy, Resampler, SeriesGroupBy
 
 from agent.core.errors import UserError
-from agent.core.frames import as_table
+from agent.core.frames import as_table, split_result
 from agent.core.records.steps import Grid
 from agent.sandbox.charts.serializing import serialize
 from agent.sandbox.child.cells import listed_parts, named_parts, table_grid, value_grid
-from agent.sandbox.child.text import cut, grid_text, value_text
-from agent.sandbox.protocol import TABLE_BYTES, TABLE_COLUMNS
+from agent.sandbox.child.filling import Filling
+from agent.sandbox.child.text import GridText, cut, grid_text, labelled_text, value_text
+from agent.sandbox.protocol import CHARTS, OUTPUT_LIMIT, TABLE_BYTES, TABLE_COLUMNS, TABLES
 
-OUTPUT_CHARACTERS = 4_000
+OUTPUT_CHARACTERS = 4_000  # for what is printed and for large tables, which share it
 PRINTED_CHARACTERS = 20_000
 RESULT_CELLS, OTHER_CELLS = 10_000, 2_000
-PRINTED_GRIDS, TABLES, CHARTS = 20, 8, 8
-SHOWABLE = (pd.DataFrame, pd.Series, go.Figure)
+PRINTED_GRIDS = 20
 NO_RESULT = "The code ran but gave no result. End it with the value, table or figure to show."
 
 
@@ -45,7 +45,7 @@ class OutputCollector:
 
     def __init__(self) -> None:
         self.printed = BoundedOutput()
-        self._grids: list[Grid] = []
+        self._printed_grids: list[tuple[Grid, GridText]] = []
         self._figures: list[go.Figure] = []
 
     def show(self, figure: go.Figure) -> None:
@@ -62,27 +62,24 @@ class OutputCollector:
             self.show(value)
             return "[chart]"
         if isinstance(value, pd.DataFrame | pd.Series):
-            flat = as_table(value.iloc[:OTHER_CELLS])
-            assert flat is not None
-            grid = table_grid("printed", value, flat, OTHER_CELLS)
-            text = grid_text(grid, OUTPUT_CHARACTERS // 2)
+            grid = table_grid("printed", value, as_table(value.iloc[:OTHER_CELLS]), OTHER_CELLS)
+            written = grid_text(grid, OUTPUT_CHARACTERS // 2)
         elif named_parts(value):
-            grid, text = value_grid("printed", value), value_text(value)
+            grid, written = value_grid("printed", value), GridText(value_text(value))
         else:
             return value_text(value) if isinstance(value, float) or listed_parts(value) is not None else str(value)
-        if len(self._grids) < PRINTED_GRIDS:
-            self._grids.append(grid)
-        return text
+        if len(self._printed_grids) < PRINTED_GRIDS:
+            self._printed_grids.append((grid, written))
+        return written.text
 
     def without_result(self) -> dict[str, Any]:
         return {"printed": self.printed.text(PRINTED_CHARACTERS), "output": self.printed.text(OUTPUT_CHARACTERS)}
 
-    def finish(self, result: Any) -> tuple[dict[str, Any], pa.Table | None]:
-        """Returns the reply for a step that ended with this result, and its first table in full."""
+    def finish(self, result: Any, filling: Filling) -> tuple[dict[str, Any], list[pa.Table]]:
+        """Returns the reply for a step that ended with this result, and its tables in full."""
         if isinstance(result, DataFrameGroupBy | SeriesGroupBy | Resampler):
             raise UserError("The result is a grouping with nothing computed. Add .sum(), .mean(), .size() or .agg().")
-        found: list[tuple[str, Any]] = []
-        rest = _without_showables(result, "", found)
+        found, rest = split_result(result)
         for _, part in found:
             if isinstance(part, go.Figure):
                 self.show(part)
@@ -91,55 +88,67 @@ class OutputCollector:
             raise UserError(f"A step shows up to {TABLES} tables and {CHARTS} charts. Use pd.concat, or facets.")
         tables = list(_tables(frames))
         charts = [serialize(figure) for figure in self._figures]
-        value = None if rest is None else value_text(rest)
 
-        parts = len(tables) + len(charts) + (value is not None)
-        prints = self.printed.text(OUTPUT_CHARACTERS // 2 if parts else OUTPUT_CHARACTERS)
-        room = (OUTPUT_CHARACTERS - len(prints)) // max(parts, 1)
-        texts = [prints, cut(value or "", room)]
-        texts += [(f"{cut(name, 80)}:\n" if name else "") + grid_text(grid, room) for name, grid, _ in tables]
-        texts += [chart.text(room, above="\n".join(texts)) for chart in charts]
-        grids = [grid for _, grid, _ in tables] + ([] if rest is None else [value_grid("value", rest)])
+        parts = len(tables) + len(charts) + (rest is not None)
+        whole_prints = sum(len(written.text) for _, written in self._printed_grids[:TABLES])
+        prints = self.printed.text(OUTPUT_CHARACTERS // (2 if parts else 1) + min(whole_prints, OUTPUT_CHARACTERS))
+        room = max(OUTPUT_CHARACTERS - len(prints), OUTPUT_CHARACTERS // 2) // max(parts, 1)
+        values = [] if rest is None else [_value_shown(rest, room)]
+        results = [(grid, grid_text(grid, room)) for grid, _ in tables]
+        texts = [prints, *(written.text for _, written in values)]
+        texts += [(f"{grid.name}:\n" if grid.name else "") + written.text for grid, written in results]
+        plotted = []
+        for chart in charts:
+            heading, written = chart.text(room, above="\n".join(texts))
+            texts += [heading, written.text]
+            plotted += [(chart.grid, written)] if chart.grid else []
+        filled = [(grid, labelled_text(grid))] if (grid := filling.grid) else []
+        texts += [f"Filled in:\n{written.text}" for _, written in filled]
+        texts += [f"The answer could not be filled in: {filling.problem}."] if filling.problem else []
+
+        output = cut("\n".join(filter(None, texts)), OUTPUT_LIMIT - 100) or ("" if parts else NO_RESULT)
+        grids = [grid for grid, _ in (*results, *values, *self._printed_grids, *plotted, *filled)]
         reply = {
-            "output": cut("\n".join(filter(None, texts)), OUTPUT_CHARACTERS + 500) or ("" if parts else NO_RESULT),
+            "output": output,
+            "rows_shown": _rows_shown(output, [*self._printed_grids, *values, *results, *plotted, *filled], grids),
             "printed": self.printed.text(PRINTED_CHARACTERS),
-            "value": value and cut(value, PRINTED_CHARACTERS),
-            "grids": [dict(grid) for grid in (*grids, *self._grids, *(c.grid for c in charts if c.grid))],
+            "value": None if rest is None else cut(value_text(rest), PRINTED_CHARACTERS),
+            "grids": [dict(grid) for grid in grids],
+            "wording": [dict(part) for part in filling.wording],
             "charts": [chart.json for chart in charts],
             "notes": [note for chart in charts for note in chart.notes],
         }
-        return reply, _storable(tables[0][2]) if tables else None
+        return reply, [_storable(flat) for _, flat in tables]
 
 
-def _without_showables(value: Any, name: str, found: list[tuple[str, Any]]) -> Any:
-    """Moves tables and figures, however nested, into `found`. What is left is returned, or None."""
-    if type(value).__name__ == "Styler":  # by name, since its module is slow to import
-        value = value.data
-    if isinstance(value, pd.DataFrame) and value.columns.empty:
-        return "An empty table"
-    if isinstance(value, SHOWABLE):
-        found.append((name, value))
-        return None
-    if not isinstance(value, dict | list | tuple):
-        return value
-    before, is_dict = len(found), isinstance(value, dict)
-    rest = {
-        key: _without_showables(part, f"{name} {key}".strip() if is_dict else name, found)
-        for key, part in (value.items() if isinstance(value, dict) else enumerate(value))
-    }
-    if len(found) == before:
-        return value
-    kept = {key: part for key, part in rest.items() if part is not None}
-    return (kept if is_dict else list(kept.values())) or None
+def _value_shown(value: Any, room: int) -> tuple[Grid, GridText]:
+    """Named values get a line each, if they fit. Anything else is written as Python would."""
+    grid = value_grid("value", value)
+    written = labelled_text(grid)
+    if any(label for label, _ in grid.rows) and len(written.text) <= max(room, OUTPUT_CHARACTERS // 2):
+        return grid, written
+    return grid, GridText(cut(value_text(value), room), [0] if grid.row_count == 1 else [])
 
 
-def _tables(frames: list[tuple[str, Any]]) -> Iterator[tuple[str, Grid, pd.DataFrame]]:
+def _rows_shown(
+    output: str, in_order: Sequence[tuple[Grid, GridText]], grids: Sequence[Grid]
+) -> dict[int, tuple[int, int]]:
+    """The grid and row on each line of the output. A table that was cut off has none."""
+    positions = {id(grid): position for position, grid in enumerate(grids)}
+    shown, done = {}, 0
+    for grid, written in in_order:
+        if written.rows and (start := f"\n{output}\n".find(f"\n{written.text}\n", done)) >= 0:
+            first_line, done = output.count("\n", 0, start) + 1, start + len(written.text)
+            shown |= {line: (positions[id(grid)], row) for line, row in enumerate(written.rows, first_line)}
+    return shown
+
+
+def _tables(frames: list[tuple[str, Any]]) -> Iterator[tuple[Grid, pd.DataFrame]]:
     for position, (name, frame) in enumerate(frames):
         if frame.ndim == 2 and frame.shape[1] + frame.index.nlevels > TABLE_COLUMNS:
             raise UserError(f"The result has {frame.shape[1]:,} columns; the limit is {TABLE_COLUMNS:,}. Narrow it.")
-        flat = as_table(frame)
-        assert flat is not None
-        yield name, table_grid("table", frame, flat, OTHER_CELLS if position else RESULT_CELLS), flat
+        grid = table_grid("table", frame, flat := as_table(frame), OTHER_CELLS if position else RESULT_CELLS)
+        yield grid.but(name=" ".join(name.split())[:80]), flat
 
 
 def _storable(flat: pd.DataFrame) -> pa.Table:

@@ -15,8 +15,9 @@ import plotly.io as pio
 import pyarrow as pa
 
 from agent.core.evaluation import FILENAME, PREDEFINED, evaluate
-from agent.core.frames import open_frame
+from agent.core.frames import open_frame, split_result
 from agent.sandbox.child import adjustments, checks
+from agent.sandbox.child.filling import Filling
 from agent.sandbox.child.hints import explain
 from agent.sandbox.child.results import OutputCollector
 from agent.sandbox.child.syntax import refuse_unworkable
@@ -55,8 +56,8 @@ def _file_of(table: str, job: Job) -> Path | pa.Buffer:
     return Path(job.paths[table])
 
 
-def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
-    """Runs the job. Returns the reply, and the whole result table if there is one."""
+def run(job: Job) -> tuple[dict[str, Any], list[pa.Table]]:
+    """Runs the job. Returns the reply, and the result's tables in full."""
     collector = OutputCollector()
     namespace = Namespace(job, print=collector.print, display=collector.print)
     go.Figure.show = pio.show = lambda figure, *_, **__: collector.show(figure)
@@ -65,14 +66,26 @@ def run(job: Job) -> tuple[dict[str, Any], pa.Table | None]:
         tree = ast.parse(code, FILENAME)
         if job.check_syntax:
             refuse_unworkable(tree)
-        for name in {"df" if job.df else "", *job.paths} & set(re.findall(r"@(\w+)", code)):
+        filling = Filling.of(job.template, line=code.count("\n") + 2, check_syntax=job.check_syntax)
+        for name in {"df" if job.df else "", *job.paths} & set(re.findall(r"@(\w+)", code + job.template)):
             namespace[name]  # `query` looks for @names in a plain copy of the variables
-        with redirect_stdout(collector.printed), checks.checking(code, tree, namespace.tables, job) as found:
-            value = evaluate(tree, namespace)
-        reply, table = collector.finish(value)
+        checked = ast.Module([*tree.body, *filling.statements], [])
+        with redirect_stdout(collector.printed), checks.checking(code, checked, namespace.tables, job) as found:
+            value = _named(evaluate(tree, namespace), tree)
+            filling.fill(namespace)
+        reply, tables = collector.finish(value, filling)
         reply["warnings"] = found
     except BaseException as error:
-        reply, table = collector.without_result(), None
+        reply, tables = collector.without_result(), []
         reply["error"] = explain(error, code, namespace, job)
     reply["tables_used"] = {name: len(frame) for name, frame in namespace.tables.items()}
-    return reply, table
+    return reply, tables
+
+
+def _named(value: object, tree: ast.Module) -> object:
+    """A result such as `by_region, by_month` as a dict, so that its tables keep their names."""
+    match tree.body[-1:], value:
+        case [ast.Expr(ast.Tuple(parts) | ast.List(parts))], [*values] if split_result(value)[0]:
+            names = [part.id for part in parts if isinstance(part, ast.Name)]
+            return dict(zip(names, values, strict=True)) if len(set(names)) == len(values) else value
+    return value

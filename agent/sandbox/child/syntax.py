@@ -5,7 +5,8 @@ import ast
 from agent.core.errors import UserError
 
 MODULES = {
-    *("pandas", "numpy", "plotly", "scipy", "sklearn", "dateutil", "bisect", "calendar", "collections", "copy", "csv"),
+    *("pandas", "numpy", "plotly", "scipy", "sklearn", "statsmodels", "dateutil", "bisect", "calendar", "collections"),
+    *("copy", "csv"),
     *("dataclasses", "datetime", "decimal", "difflib", "enum", "fractions", "functools", "hashlib", "heapq", "io"),
     *("itertools", "json", "math", "operator", "pprint", "random", "re", "statistics", "string", "textwrap", "time"),
     *("typing", "unicodedata", "warnings", "zoneinfo", "__future__"),
@@ -13,11 +14,7 @@ MODULES = {
 REFUSED_CALLS = {"open", "eval", "exec", "compile", "input", "breakpoint", "globals"}
 HARMLESS_DUNDERS = {"__name__", "__version__"}
 USE_PLOTLY = "Draw with Plotly Express, which is ready as px, and end with the figure: px.bar(table, x=…, y=…)."
-INSTEAD = {
-    "matplotlib": USE_PLOTLY,
-    "seaborn": USE_PLOTLY,
-    "statsmodels": "Use scipy.stats or sklearn; for a trend line, np.polyfit and fig.add_scatter.",
-}
+INSTEAD = {"matplotlib": USE_PLOTLY, "seaborn": USE_PLOTLY}
 
 
 def refuse_unworkable(tree: ast.Module) -> None:
@@ -27,7 +24,9 @@ def refuse_unworkable(tree: ast.Module) -> None:
 
 
 def no_such_module(module: str) -> str:
-    advice = INSTEAD.get(module, "Use pandas, numpy, plotly, scipy or sklearn; the tables are already loaded.")
+    advice = INSTEAD.get(
+        module, "Use pandas, numpy, plotly, scipy, statsmodels or sklearn; the tables are already loaded."
+    )
     return f"{module} is not available here. {advice}"
 
 

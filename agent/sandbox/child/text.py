@@ -1,8 +1,8 @@
 """Writes results as the compact text that the model reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,15 @@ from agent.sandbox.child.cells import DEPTH, cell, listed_parts, named_parts
 
 TABLE_CELL_CHARACTERS = 200
 ITEMS = 200
+SMALL_CELLS = 300  # a table of up to this many is given whole
+SMALL_CHARACTERS = 5_000
+ADDRESS_CHARACTERS = 8  # that each line gains on its way to the model
+LAST_ROWS = 2  # of a table that is cut, where a total would be
+
+
+class GridText(NamedTuple):
+    text: str
+    rows: Sequence[int] = ()  # the grid's row on each of its first lines, where the header is -1
 
 
 def number_text(number: float) -> str:
@@ -42,23 +51,40 @@ def _joined(parts: Iterator[str], count: int, brackets: str, depth: int) -> str:
     return brackets[0] + ", ".join(shown + rest) + brackets[1]
 
 
-def grid_text(grid: Grid, room: int) -> str:
-    """Writes as many whole rows as fit, then the table's shape."""
-    header = cut(" | ".join(map(cell_text, grid.columns)), room // 3)
-    lines, left = [header], room - len(header) - 80
-    for row in grid.rows:
-        line = cut(" | ".join(map(cell_text, row)), room // 2)
-        if (left := left - len(line) - 1) < 0:
+def grid_text(grid: Grid, room: int) -> GridText:
+    """Writes a small table whole. Of any other, it writes the first rows that fit and the last, then the shape."""
+    if grid.row_count * len(grid.columns) <= SMALL_CELLS:
+        room = max(room, SMALL_CHARACTERS)
+    header = cut(row_text(grid.columns), room // 3)
+    count, left, lines = len(grid.rows), room - len(header) - 80, dict[int, str]()
+    last = range(count)[1:][-LAST_ROWS:] if count == grid.row_count else ()
+    for row in dict.fromkeys([*range(count)[:1], *last, *range(count)]):
+        line = cut(row_text(grid.rows[row]), room // 2)
+        if (left := left - len(line) - ADDRESS_CHARACTERS) < 0:
             break
-        lines.append(line)
-    shown = len(lines) - 1
+        lines[row] = line
+    rows = sorted(lines)
     shape = f"{counted(grid.row_count, 'row')} × {counted(len(grid.columns), 'column')}"
-    return "\n".join([*lines, f"[{shape}; cut to the first {shown:,}]" if shown < grid.row_count else f"[{shape}]"])
+    if len(rows) < grid.row_count:
+        first = sum(row == position for position, row in enumerate(rows))
+        shape += f"; cut to the first {first:,}" + (f" and the last {len(rows) - first}" if rows[first:] else "")
+    return GridText("\n".join([header, *map(lines.__getitem__, rows), f"[{shape}]"]), [-1, *rows])
+
+
+def labelled_text(grid: Grid) -> GridText:
+    """Writes a grid of labels and values with a line for each, so that each can be cited."""
+    lines = [": ".join(cell_text(part) for part in row if part != "") for row in grid.rows[:ITEMS]]
+    rest = [f"… {grid.row_count - len(lines):,} more"] if grid.row_count > len(lines) else []
+    return GridText("\n".join(lines + rest), range(len(lines)))
+
+
+def row_text(cells: Sequence[Cell]) -> str:
+    return " | ".join(map(cell_text, cells))
 
 
 def cell_text(value: Cell) -> str:
     if isinstance(value, float):
-        return number_text(value)
+        return number_text(value).removesuffix(".0")
     text = "(blank)" if value is None else str(value).replace("\n", "\\n").replace("|", "\\|")
     return text if len(text) <= TABLE_CELL_CHARACTERS else text[:TABLE_CELL_CHARACTERS] + "…"
 

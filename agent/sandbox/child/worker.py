@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from agent.core.processes import take_standard_streams
 from agent.sandbox.child import step
 from agent.sandbox.child.confinement.libraries import readable_paths
@@ -66,13 +68,13 @@ def serve(readable: list[Path], *, forked: bool) -> None:
         limit_memory(job.memory_mb)
     sys.dont_write_bytecode = True
     confined = confine([Path(path) for path in job.paths.values()])
-    reply: dict[str, Any]
-    reply, table = {"error": NOT_CONFINED}, None
+    reply: dict[str, Any] = {"error": NOT_CONFINED}
+    tables: list[pa.Table] = []
     if confined or not job.must_confine:
-        reply, table = step.run(job)
+        reply, tables = step.run(job)
 
-    reply["fields"] = [] if table is None else describe(table)
+    reply["fields"] = list(map(describe, tables))
     send(replies, json.dumps(reply, ensure_ascii=False, allow_nan=False).encode(errors="replace"))
-    if table is not None:
+    for table in tables:
         send_table(replies, table)
     replies.flush()

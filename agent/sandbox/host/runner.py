@@ -10,6 +10,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TypeVar
 
+from agent.core.answer_template import fields_as_code
 from agent.core.errors import StoppedError
 from agent.core.records.steps import Outcome
 from agent.core.stopping import Stopped, acquired, in_background, never, wait_for
@@ -70,21 +71,24 @@ class Sandbox:
         *,
         df: str | None,
         keep: Path,
+        template: str = "",
         on_pages: Iterable[float] = (),
         stopped: Stopped = never,
     ) -> Outcome:
-        """Runs the code on those Arrow files, and writes its result table, if it has one, to `keep`.
+        """Runs the code on those Arrow files, and writes its result tables into the folder `keep`.
 
-        `on_pages` are numbers that the code may type in without a warning.
+        `template` is an answer to fill in. `on_pages` are numbers that the code may type in without a warning.
         """
-        if len(code) > CODE_CHARACTERS:
+        if len(code) + len(template) > CODE_CHARACTERS:
             return Outcome(code=code, error=f"The code is over {CODE_CHARACTERS:,} characters long. Shorten it.")
-        normalised = unicodedata.normalize("NFKC", code)  # as Python reads names
+        normalised = unicodedata.normalize("NFKC", f"{code}\n{fields_as_code(template)}")  # as Python reads names
         named = {name for name in tables if _mentions(normalised, name) or (name == df and _mentions(normalised, "df"))}
         paths = {name: str(tables[name].resolve()) for name in named}
         test = self._protection
         confined = test is not None and test.done() and not test.exception() and test.result().confined
-        job = Job(code, paths, list(tables), df, self._memory_mb, self._check_syntax, confined, list(on_pages))
+        job = Job(
+            code, paths, list(tables), df, self._memory_mb, self._check_syntax, confined, template, list(on_pages)
+        )
         with acquired(self._slots, stopped):
             return self._run(job, keep, self._seconds, stopped)
 

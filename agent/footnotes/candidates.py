@@ -1,0 +1,140 @@
+"""The cells and the printed numbers that hold a figure's value, each with whatever speaks against it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from agent.core.notation.currencies import CURRENCY_NAMES
+from agent.core.notation.scales import scale_name
+from agent.core.records import Figure
+from agent.footnotes import figures
+from agent.footnotes.binding import Strength
+from agent.footnotes.claims import Claim
+from agent.footnotes.disputes import other_reading
+from agent.footnotes.documents import NamedFiles
+from agent.footnotes.evidence import Sources
+from agent.footnotes.judging import Finding, Judge, are_alike
+from agent.footnotes.matrices import Matrix
+from agent.footnotes.pages import PageMatch, SourcePage, find_on_pages
+from agent.footnotes.prose import Sentence
+from agent.footnotes.signs import sign_problem
+from agent.footnotes.trust import Trust
+
+_RECENT_MATRICES = 4  # in which to look for what a figure should have been
+_MOST_ON_PAGES = 12
+_PER_UNIT = re.compile(r"(?i)\bper\b|\beps\b|price|basic|diluted")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    finding: Finding
+    match: PageMatch | None = None  # where it is a number on a page
+    objection: Figure | None = None  # the figure, flagged, if this cannot be its source
+
+    def traced(self, claim: Claim) -> Figure:
+        if self.match:
+            return figures.from_page(claim, self.match, other_reading(self.match))
+        return figures.from_cell(claim, self.finding)
+
+
+class Examiner:
+    """Finds candidates, and checks each for its label, its file, its sign, its unit, and that it was not typed."""
+
+    def __init__(self, sources: Sources, claims: Mapping[Sentence, Sequence[Claim]]) -> None:
+        self.sources, self.claims = sources, claims
+        self.trust, self.files = Trust(sources), NamedFiles(sources, claims)
+        self._judges: dict[Matrix, Judge] = {}
+
+    def judge(self, matrix: Matrix) -> Judge:
+        if matrix not in self._judges:
+            self._judges[matrix] = Judge(matrix, self.claims)
+        return self._judges[matrix]
+
+    def in_matrix(self, claim: Claim, matrix: Matrix, *, is_cited: bool = False) -> list[Candidate]:
+        return [self.examine(claim, each, is_cited) for each in self.judge(matrix).findings(claim, is_cited=is_cited)]
+
+    def examine(self, claim: Claim, finding: Finding, is_cited: bool) -> Candidate:
+        matrix, place = finding.matrix, finding.place
+        if reason := self.trust.doubt(matrix, place):
+            return Candidate(finding, objection=figures.laundered(claim, finding, reason))
+        if finding.wanted:
+            return Candidate(finding, objection=figures.misplaced(claim, finding))
+        reason = (
+            self._other_file(claim, self.sources.files_behind(matrix))
+            or self._other_thing(claim, finding, is_cited)
+            or sign_problem(claim, matrix, place)
+            or self._other_unit(claim, matrix)
+        )
+        return Candidate(finding, objection=figures.contradicted(claim, finding, reason) if reason else None)
+
+    def on_pages(self, claim: Claim, pages: Sequence[SourcePage], *, is_cited: bool = False) -> Iterator[Candidate]:
+        named = self.files.of(claim, on_pages=True)
+        matches = sorted(find_on_pages(claim, pages), key=lambda match: match.page.passage.file not in named)
+        for match in matches[:_MOST_ON_PAGES]:
+            table, place = match.cell
+            finding = self.judge(table.matrix).weigh(claim, place, is_cited=is_cited)
+            if finding.rightful:
+                rightful = replace(match, amount=table.amounts[finding.rightful])
+                yield Candidate(finding, match, figures.on_page(figures.misplaced(claim, finding), rightful))
+                continue
+            reason = (
+                self._other_file(claim, {match.page.passage.file}, on_pages=True)
+                or sign_problem(claim, table.matrix, place, is_on_page=True)
+                or _scale_left_out(claim, match)
+            )
+            objection = figures.on_page(figures.contradicted(claim, finding, reason), match) if reason else None
+            yield Candidate(finding, match, objection)
+
+    def named_cells(self, claim: Claim) -> Iterator[Finding]:
+        """The cells of recent results that the wording points at, whatever they hold."""
+        for matrix in islice(self.sources.results(), _RECENT_MATRICES):
+            if not (matrix.is_filled or self.trust.taint(matrix.step).whole):
+                yield from (Finding(matrix, place) for place in self.judge(matrix).named_cells(claim))
+
+    def _other_file(self, claim: Claim, files: set[str], *, on_pages: bool = False) -> str | None:
+        required = self.files.required(claim, on_pages=on_pages) if files else set()
+        return f"That is from {min(files)}, not {min(required)}" if required and not required & files else None
+
+    def _other_thing(self, claim: Claim, finding: Finding, is_cited: bool) -> str | None:
+        """Whether the figure is given to one row of another result, when this cell has nothing to do with that row."""
+        known = f"{finding.matrix.text}\n{finding.matrix.code}".casefold()
+        for named in () if finding.has_row else self.named_cells(claim):
+            if is_cited and not are_alike(named.value, finding.value):
+                continue
+            for binding in self.judge(named.matrix).things(claim).values():
+                is_firm = binding.strength >= (Strength.DIRECT if is_cited else Strength.CLAUSE)
+                is_known = binding.names[0].is_everyday or any(label.casefold() in known for label in binding.labels)
+                if is_firm and not is_known and named.value != finding.value:
+                    return f"That is not {binding.names[0].axis.name_at(named.place)}'s"
+        return None
+
+    def _other_unit(self, claim: Claim, matrix: Matrix) -> str | None:
+        """Any mention of the written currency, in the question, the code or the data, may mean a conversion."""
+        sources, step, written = self.sources, matrix.step, _currency(claim.amount.text)
+        if not (written and step and step.code):
+            return None
+        tables = [sources.tables[name] for name in step.tables_used if name in sources.tables]
+        scales = {table.scale for table in tables}
+        if len(scales) == 1 and None not in scales and claim.is_unscaled and not re.search(r"[*/]", step.code):
+            return None if _PER_UNIT.search(claim.sentence.labels_text) else f"The table is in {scales.pop()}s"
+        columns = [column for table in tables for column in table.columns]
+        held = {_currency(column.unit or "") for column in columns if column.name in step.code} - {None}
+        if len(held) != 1 or written in held:
+            return None
+        around = [*sources.evidence.user_words, step.code, sources.labels, *(column.unit or "" for column in columns)]
+        is_mentioned = re.search(CURRENCY_NAMES[written], "\n".join(around).lower())
+        return None if is_mentioned else f"The data is in {held.pop()}, not {written}"
+
+
+def _scale_left_out(claim: Claim, match: PageMatch) -> str | None:
+    """ "$1,577", of a table that is stated in millions."""
+    scales = {match.amount.scale} - {1} or (match.page.scales if match.is_in_table else set())
+    is_per_unit = _PER_UNIT.search(f"{match.label} {claim.sentence.labels_text}") or re.search(r"\.\d\d$", match.words)
+    if claim.amount.currency and claim.is_unscaled and match.scale == 1 and scales and not is_per_unit:
+        return f"The page is in {scale_name(max(scales)) or 'larger unit'}s" if claim.digits_are(match.amount) else None
+    return None
+
+
+def _currency(text: str) -> str | None:
+    return next((sign for sign, names in CURRENCY_NAMES.items() if re.search(names, text.lower())), None)

@@ -1,0 +1,96 @@
+"""Holds a figure that is written without a sign to the direction that its wording gives it."""
+
+import re
+
+from agent.footnotes.axes import Place
+from agent.footnotes.claims import Claim
+from agent.footnotes.matrices import Matrix
+
+_FALL = (
+    r"f[ae]ll(?:s|en|ing)?|drop\w*|declin\w+|decreas\w+|dip\w*|down|shr[aiu]nk\w*|slip\w*|slid|loss(?:es)?|los[et]s?"
+    r"|losing|▼|↓|sank|fiel\w*|verlust\w*|rückgang|baiss\w+|perte|recul\w*|ca[iyí]\w*|p[ée]rdida|queda|perdita"
+)
+_BELOW = (
+    r"lower\w*|less|fewer|below|under\w*|behind|short\w*|trail\w*|lag\w*|negative|minus|deficit|reduc\w+|cuts?|back"
+    r"|worse|smaller|cheaper|miss\w*|eas\w+|overdrawn|red|sav\w+|weniger|unter|moins|menos"
+)
+# Money out, and distances, are spoken of without their sign.
+_UNSIGNED = (
+    r"spen[dt]\w*|paid|pay\w*|cost\w*|expens\w+|debit\w*|withdr\w+|fees?|charge\w*|ow[ei]\w*|refund\w*|outflow\w*|out"
+    r"|outgoing\w*|credit notes?|gap|differ\w*|apart|discrepanc\w+"
+)
+_RISE = r"gr[eo]w\w*|rose|ris\w+|increas\w+|climb\w*|jump\w*|up|gain\w*|profit\w*|surplus|▲|↑|stieg|gewinn|beneficio"
+_ABOVE = r"higher|more|above|over(?=\s(?:\w+\s)?(?:budget|plan|target|forecast|by)\b)|oversp\w+|ahead|better|earn\w+"
+_DIRECTION = re.compile(
+    rf"(?i)(?<!\w)(?:(?P<fall>{_FALL})|(?P<below>{_BELOW})|(?P<unsigned>{_UNSIGNED})|(?P<rise>{_RISE})"
+    rf"|(?P<above>{_ABOVE}))(?!\w)(?!\s(?:to|from)\b)"
+)
+_ATTACHED = re.compile(r"(?i)\W*(?:(?:by|of|is|was|a|um|de)\W+)?")
+_HAS_DIRECTION = re.compile(r"(?i)growth|profit|(?<![a-z])(?:change|yoy|mom|qoq|net|abs\()(?![a-z]{2})")
+_SIDE = r"(?:(?P<over>over|above|exceeded)|under|below)[ -](?:the |its |their )?(?P<plan>budget|plan|target|forecast)"
+_SIDE_AFTER = re.compile(rf"(?i) {_SIDE}\b")
+_SIDE_BEFORE = re.compile(rf"(?i)\b(?:{_SIDE}|(?:(?P<overspent>over)|under)-?spen[td]) (?:by|of) $")
+_ACTUAL = re.compile(r"(?i)actual|spen[dt]|amount|cost|expense|revenue|sales")
+_OPENS_A_LOSS = re.compile(r"(?i)(?:^|\b(?:of|is|was|are|were) )\($")  # no aside opens after these words
+
+
+def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool = False) -> str | None:
+    """What is wrong, in words that the cell's own reading will follow. A page brackets its outflows too."""
+    value, label, text = matrix.value(place) or 0, matrix.label(place), claim.sentence.text
+    if claim.amount.sign or not value:
+        return None
+    if (side := _side_of_plan(claim, matrix, place)) is not None:
+        return side or None
+    column = [matrix.value((row, place[1])) or 0 for row in range(min(len(matrix.rows), 200))]
+    if _OPENS_A_LOSS.search(text, 0, claim.amount.start) and text.startswith(")", claim.amount.end):
+        has_own_convention = is_on_page or re.search(r"(?i)adverse|favou?rable", text)
+        return "Brackets mean a negative amount" if value > 0 > min(column) and not has_own_convention else None
+    word, is_attached = _direction(claim)
+    if word and matrix.is_filled and word[0].casefold() in matrix.text.casefold().split():
+        return None  # The code chose the word.
+    kind = word.lastgroup if word else None
+    has_direction = bool(_HAS_DIRECTION.search(label) or ("pct_change" in matrix.code and claim.amount.percent))
+    if value > 0:
+        is_fall = kind == "fall" and is_attached and has_direction and not re.search(rf"(?i)\b(?:{_FALL})\b", label)
+        return "The wording gives a fall or a loss" if is_fall else None
+    is_convention = is_on_page or (len(column) > 1 and max(column) <= 0 and not has_direction)
+    if kind in ("fall", "below", "unsigned") or (is_convention and not (kind == "rise" and is_attached)):
+        return None
+    return "The value is negative, and the wording does not say so"
+
+
+def _direction(claim: Claim) -> tuple[re.Match[str] | None, bool]:
+    """The word that gives the figure its direction, and whether it stands right beside it."""
+    sentence = claim.sentence
+    after = _DIRECTION.search(sentence.text, claim.amount.end, claim.phrase[1])
+    gap = sentence.keys(claim.amount.end, after.start()) if after else []
+    if after and len(gap) <= 2 and {",", "on", "of", "and"}.isdisjoint(gap):
+        return after, not gap
+    hedges = [range(other.lead, other.amount.start) for other in claim.figures]
+    before = [
+        word
+        for word in _DIRECTION.finditer(sentence.text)
+        if word.end() <= claim.lead and not any(word.start() in hedge for hedge in hedges)
+    ]
+    if before:
+        return before[-1], bool(_ATTACHED.fullmatch(sentence.text, before[-1].end(), claim.lead))
+    around = (_DIRECTION.search(part.text) for part in (*sentence.with_labels[1:], *sentence.above))
+    return next(filter(None, around), after), False
+
+
+def _side_of_plan(claim: Claim, matrix: Matrix, place: Place) -> str | None:
+    """A variance may be signed either way, so its row's actual and budget decide. None if they cannot, "" if right."""
+    text = claim.sentence.text
+    said = _SIDE_AFTER.match(text, claim.amount.end) or _SIDE_BEFORE.search(text, 0, claim.lead)
+    if not said:
+        return None
+    plan, is_over = (said["plan"] or "budget").lower(), bool(said["over"] or said.groupdict().get("overspent"))
+    values = {matrix.headings[at]: matrix.value((place[0], at)) or 0 for at in matrix.by_size if at != place[1]}
+    plans = [value for name, value in values.items() if plan in name.lower() and value > 0]
+    actuals = [value for name, value in values.items() if plan not in name.lower() and _ACTUAL.search(name)]
+    gaps = [
+        (actual - planned) * (100 / planned if claim.amount.percent else 1) for planned in plans for actual in actuals
+    ]
+    if not (sides := {gap > 0 for gap in gaps if claim.covers(gap)}):
+        return None
+    return "" if is_over in sides else f"That row is {'under' if is_over else 'over'} {plan}"

@@ -1,0 +1,33 @@
+"""Puts an address before each line and page that the model reads, so that it can cite them."""
+
+from collections.abc import Sequence
+
+from agent.core.records import Grid, Passage, Step
+from agent.footnotes.citations import Address, column_letter
+from agent.tools.documents import opening_tag
+
+
+def addressed(step: Step) -> str:
+    """The step's output with an address on each line that holds a value, and a letter on each column."""
+    if step.passages or not (step.ok and (step.grids or step.printed)):
+        return addressed_pages(step.output, step.number, step.passages)
+    lines = step.output.split("\n")
+    for number, line in enumerate(lines, 1):
+        grid, row = step.rows_shown.get(number, (0, None))
+        if row == -1:
+            lines[number - 1] = _lettered(line, step.grids[grid])
+        elif any(map(str.isdecimal, line)) and not line.startswith("Warning: "):
+            lines[number - 1] = f"{Address(step.number, number)} {line}"
+    return "\n".join(lines)
+
+
+def addressed_pages(text: str, step: int, passages: Sequence[Passage]) -> str:
+    for number, passage in enumerate(passages, 1):
+        text = text.replace(tag := opening_tag(passage), f"{Address(step, number)} {tag}", 1)
+    return text
+
+
+def _lettered(header: str, grid: Grid) -> str:
+    if len(grid.columns) - grid.label_columns < 2:
+        return header
+    return " | ".join(f"{column_letter(at)}:{name}" for at, name in enumerate(header.split(" | ")))
