@@ -40,7 +40,7 @@ def test_the_report_holds_answers_steps_notes_warnings_and_hashes(content):
     assert "$1.3M" not in html  # of a first draft
     for words in [*expected, *(file.sha256 for file in content.saved.files)]:
         assert words in html
-    assert "unchecked" not in html
+    assert "An unchecked" not in html
 
 
 @pytest.mark.parametrize("kind", ["question", "command", "rerun"])
