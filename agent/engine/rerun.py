@@ -68,7 +68,7 @@ def _new_operand(recorder: Recorder, value: object, before: Sequence[Step]) -> o
     origin = origin_of(f"{value:.15g}" if isinstance(value, int | float) else str(value), _evidence(recorder, before))
     if plan.same_files or (origin.step is None if origin else value in CONSTANTS):
         return value
-    change = origin and _change(recorder, origin, {step.number: step for step in before})
+    change = _change(recorder, origin, {step.number: step for step in before}) if origin else None
     if change is None or change.new is None:
         raise UserError(f"It divided {value}, which came from the old files and has no match in the new ones.")
     return change.new

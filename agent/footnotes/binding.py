@@ -88,7 +88,7 @@ class Binder:
         run = next(run for run in runs if self.claim in run)
         lists = [names for names in (*self._lists(found), found) if len(names) == len(run) > 1]
         nearest = min(lists, key=lambda names: abs(names[-1].end - run[0].lead), default=None)
-        return nearest and Binding([nearest[run.index(self.claim)]], Strength.CLAUSE)
+        return Binding([nearest[run.index(self.claim)]], Strength.CLAUSE) if nearest else None
 
     def _lists(self, found: list[Name]) -> list[list[Name]]:
         """Names grouped as they are listed. A comma alone makes no list: "Unlike East, West has…"."""

@@ -135,7 +135,7 @@ def _rows_shown(
 ) -> dict[int, tuple[int, int]]:
     """The grid and row on each line of the output. A table that was cut off has none."""
     positions = {id(grid): position for position, grid in enumerate(grids)}
-    shown, done = {}, 0
+    shown, done = dict[int, tuple[int, int]](), 0
     for grid, written in in_order:
         if written.rows and (start := f"\n{output}\n".find(f"\n{written.text}\n", done)) >= 0:
             first_line, done = output.count("\n", 0, start) + 1, start + len(written.text)
