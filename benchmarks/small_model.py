@@ -2,7 +2,8 @@
 
     FOOTNOTE_MODEL=model.gguf python -m benchmarks.small_model [--practice] [AGENT ...]
 
-Each answer is printed with its mark, to be read. LangChain's agent runs the model's code unconfined.
+Each answer is printed, to be read, and Footnote's with its steps and marks.
+LangChain's agent runs the model's code unconfined.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from agent.core.display.markup import state
 from agent.core.settings import Settings
 from agent.engine import Engine, examples
 from agent.models import Connection, builtin
@@ -78,6 +80,9 @@ def footnote(settings: Settings) -> Iterator[Ask]:
     def ask(question: Question) -> str:
         with engine.files.pending([question.file]) as files:
             run = engine.wait(engine.ask_about(files, question.text, None))
+        steps = [[step.code, step.error or step.output] for step in run.steps]
+        marks = [[figure.text, state(figure)] for figure in run.figures]
+        print(json.dumps({"steps": steps, "marks": marks, "sent_back": [each.problem for each in run.caught]}))
         return run.answer or f"(Failed: {run.error})"
 
     with closing(Engine.open(settings)) as engine:

@@ -93,12 +93,17 @@ class Examiner:
                 yield from (Finding(matrix, place) for place in self.judge(matrix).named_cells(claim))
 
     def _other_file(self, claim: Claim, files: set[str], *, on_pages: bool = False) -> str | None:
-        required = self.files.required(claim, on_pages=on_pages) if files else set()
+        is_named = any(
+            file.rpartition(".")[0].casefold() in claim.sentence.keys(*claim.phrase) for file in files
+        )  # "the ledger has 5"
+        required = self.files.required(claim, on_pages=on_pages) if files and not is_named else set()
         return f"That is from {min(files)}, not {min(required)}" if required and not required & files else None
 
     def _other_thing(self, claim: Claim, finding: Finding, is_cited: bool) -> str | None:
         """Whether the figure is given to one row of another result, when this cell has nothing to do with that row."""
-        known = f"{finding.matrix.text}\n{finding.matrix.code}".casefold()
+        matrix = finding.matrix
+        filled = [part.text for part in matrix.step.wording if part.row is not None] if matrix.step else []
+        known = "\n".join([matrix.text, matrix.code, *filled]).casefold()
         for named in () if finding.has_row else self.named_cells(claim):
             if is_cited and not are_alike(named.value, finding.value):
                 continue

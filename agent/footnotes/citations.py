@@ -16,9 +16,8 @@ ADDRESS = re.compile(
 )
 _CITATION = re.compile(r"[ \u00a0]?\[\^?(#\d[^\[\]\n]{0,2000}|= ?[^\[\]\n#]{0,40}#\d[^\[\]\n]{0,2000})\]")
 _UNFINISHED = re.compile(r" ?\[(?:[#=][^\[\]\n]{0,2000})?\Z")
-_MARKUP = re.compile(
-    r"(?m)[\\*`|<$](?<!\$(?!\$))|(?<![^\W_])_|_(?![^\W_])|(?<=\[)[#=^]|^ *(?:[#>]|[-+](?= )|\d+[.)](?= ))"
-)
+_MARKUP = re.compile(r"[\\*`|<]|\$(?=\$)|(?<![^\W_])_|_(?![^\W_])|(?<=\[)[#=^]")
+_OPENING = re.compile(r"(?m)^ *(?:[#>]|(?P<item>[-+]|\d+[.)])(?= ))")
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,15 @@ def filled_answer(step: Step) -> str:
     lines = {row: line for line, (grid, row) in step.rows_shown.items() if grid == filled}
     parts = []
     for part in step.wording:
-        text = part.text if part.row is None else _MARKUP.sub(lambda sign: f"{sign[0][:-1]}\\{sign[0][-1]}", part.text)
+        text = part.text if part.row is None else _escaped(part.text)
         cited = f"\\g<0>[{Address(step.number, lines[part.row])}]" if part.row in lines else "\\g<0>"
         parts.append(re.sub(DIGIT_RUN, cited, text))
     return "".join(parts).strip()
+
+
+def _escaped(text: str) -> str:
+    """The text, safe from Markdown. Lines that the code joined into a list keep their bullets or numbers."""
+    openings = [_OPENING.match(line) for line in text.strip().split("\n")]
+    is_list = len(openings) > 1 and all(opening and opening["item"] for opening in openings)
+    text = _MARKUP.sub(r"\\\g<0>", text)
+    return text if is_list else _OPENING.sub(lambda sign: f"{sign[0][:-1]}\\{sign[0][-1]}", text)

@@ -22,19 +22,22 @@ from agent.footnotes.trust import CONSTANTS
 _TELLING_DIGITS = 4  # two cells of one step that agree in as many are the same quantity
 
 
-def check_citation(claim: Claim, examiner: Examiner) -> Figure:
+def check_citation(claim: Claim, examiner: Examiner) -> tuple[Figure, bool]:
+    """The figure, traced or flagged; and whether that is final, as it is not where the address may be a slip."""
     if claim.citation.startswith("="):
         try:
-            return _from_formula(claim, examiner)
+            return _from_formula(claim, examiner), True
         except FormulaError as error:
-            return figures.flagged(claim, f"{claim.amount.text} was not checked: {error}.").but(is_unchecked=True)
+            return figures.flagged(claim, f"{claim.amount.text} was not checked: {error}.").but(
+                is_unchecked=True
+            ), False
     addresses = list(addresses_in(claim.citation))
     found = [candidate for address in addresses for candidate in _candidates(claim, address, examiner)]
     if best := max(found, key=lambda each: (not each.objection, each.finding.support), default=None):
-        return best.objection or best.traced(claim)
+        return best.objection or best.traced(claim), True
     cells = [cell for address in addresses for cell in _cells(address, examiner)]
     nearest = min(cells, key=lambda cell: abs(abs(cell.value) - abs(claim.amount.value)), default=None)
-    return figures.unsourced(claim, nearest)
+    return figures.unsourced(claim, nearest), False
 
 
 def _candidates(claim: Claim, address: Address, examiner: Examiner) -> list[Candidate]:
@@ -64,8 +67,9 @@ def _in_results(claim: Claim, filled: Finding, examiner: Examiner) -> list[Candi
     digits = len(f"{abs(filled.value):.12g}".replace(".", "").lstrip("0"))
     if digits >= _TELLING_DIGITS:
         return same
-    named = [each for each in same if each.finding.is_named and not each.objection]
-    return named or [each for each in same if each.finding.rightful and digits > 1]
+    is_alone = len(filled.matrix.between(abs(filled.value), abs(filled.value))) == 1  # else it could be another's
+    named = [each for each in same if each.finding.is_named and (each.finding.has_row or is_alone)]
+    return [each for each in named if not each.objection] or [e for e in same if e.finding.rightful and digits > 1]
 
 
 def _cells(address: Address, examiner: Examiner) -> Iterator[Finding]:

@@ -30,18 +30,23 @@ def step_matrices(step: Step, categories: Categories, scales: frozenset[float] =
     ]
     printed = [matrix for matrix, grid in zip(grids, step.grids, strict=True) if grid.role == "printed"]
 
-    def text(lines: str, *, is_filled: bool) -> Matrix:
-        rows = [row for line in lines.splitlines() for row in _numbers_on(line, () if is_filled else printed)]
-        return Matrix("text", ["", "", "value"], rows, 2, is_filled=is_filled, **shared)
+    values = (text for _, text in _texts(step, "value"))
+    lines = "\n".join([step.printed, *values]).splitlines()
+    in_text = [row for line in lines for row in _numbers_on(line, printed)]
+    filled: list[list[Cell]] = [
+        [name, "", each.text] for name, text in _texts(step, "filled") for each in find_amounts(text)
+    ]
+    return [
+        *grids,
+        Matrix("text", ["", "", "value"], in_text, 2, **shared),
+        Matrix("text", ["", "", "value"], filled, 2, is_filled=True, **shared),
+    ]
 
-    values, filled = (_texts(step, role) for role in ("value", "filled"))
-    return [*grids, text(f"{step.printed}\n{values}", is_filled=False), text(filled, is_filled=True)]
 
-
-def _texts(step: Step, role: str) -> str:
-    """The values in that role that are text, and so may hold several numbers."""
-    cells = (row[-1] for grid in step.grids if grid.role == role for row in grid.rows if row)
-    return "\n".join(cell for cell in cells if isinstance(cell, str) and not amount_in(cell))
+def _texts(step: Step, role: str) -> Iterator[tuple[Cell, str]]:
+    """The labelled values in that role that are text, and so may hold several numbers."""
+    rows = (row for grid in step.grids if grid.role == role for row in grid.rows if row)
+    return ((row[0], text) for row in rows if isinstance(text := row[-1], str) and not amount_in(text))
 
 
 def step_facts(step: Step) -> Matrix:
@@ -125,4 +130,5 @@ def _is_held(amount: Amount, matrices: Sequence[Matrix]) -> bool:
 
 
 def _numbers_in_notes(notes: Sequence[str]) -> list[list[Cell]]:
+    notes = [re.sub(r"^Line \d+: ", "", note) for note in notes]
     return [[note, "", amount.text] for note in notes for amount in find_amounts(note)]

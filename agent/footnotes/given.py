@@ -13,7 +13,7 @@ from agent.footnotes.words import stems
 _PREMISES = (
     "you your threshold limit cap ceiling floor cutoff tolerance target goal allowance quota assume assumption"
     " scenario suppose if using used drew draw sample random seed split holdout training window horizon"
-    " rolling quantile percentile asked expected guess thought mentioned not rather instead"
+    " rolling quantile percentile asked expected guess thought mentioned not rather instead extra additional"
 )
 _OPENINGS = ("with", "at", "applying", "given", "after")  # "With 15% growth, …"
 
@@ -41,5 +41,6 @@ def is_premise(claim: Claim) -> bool:
     clause = before[max((at + 1 for at, key in enumerate(before) if key in (",", ";")), default=0) :]
     near = stems(" ".join([*clause[-4:], *claim.words_after[:3]]))
     is_condition = claim.is_bound or claim.ends_a_range or claim.hedge in ("from", "to")
+    is_condition |= claim.amount.is_bare and before[-1:] == ["of"] and not {"with", "where", "have"}.isdisjoint(before)
     is_opening = claim is claim.figures[0] and clause[:1] == before[:1] and before[:1] in ([word] for word in _OPENINGS)
     return is_condition or is_opening or sentence.is_fenced or sentence.is_label_cell or bool(near & stems(_PREMISES))

@@ -138,7 +138,7 @@ class Matrix:
         return LEVELS.join(self.names_at(place)) or ("printed" if self.kind == "text" else "result")
 
     def names_at(self, place: Place) -> list[str]:
-        if self.is_filled and self.kind == "grid":
+        if self.is_filled:
             return [str(self.rows[place[0]][0])]
         names = [axis.name_at(place) for axis in self.axes if axis.label_at(place) and not axis.is_implied]
         return names[:3] + names[3:][-1:]
@@ -154,8 +154,8 @@ class Matrix:
 
     def _heading(self, at: int) -> str:
         """Grouping by `date.dt.month` gives months under the heading `date`."""
-        is_months = ".month" in self.code and set(self.columns[at]) <= set(range(1, 13))
-        return "month" if is_months and self.headings[at] in self.categories else self.headings[at]
+        is_months = re.search(rf"\b{re.escape(self.headings[at])}\W{{0,2}}\.dt\.month\b", self.code)
+        return "month" if is_months and set(self.columns[at]) <= set(range(1, 13)) else self.headings[at]
 
     def _is_key(self, heading: str) -> bool:
         grouping = rf"groupby\([^)]*['\"]{re.escape(heading)}['\"]"

@@ -25,10 +25,11 @@ _DIRECTION = re.compile(
     rf"(?i)(?<!\w)(?:(?P<fall>{_FALL})|(?P<below>{_BELOW})|(?P<unsigned>{_UNSIGNED})|(?P<rise>{_RISE})"
     rf"|(?P<above>{_ABOVE}))(?!\w)(?!\s(?:to|from)\b)"
 )
+_ASIDE = re.compile(r"\)|\s\([^()]{1,20}\)")  # "$5 (2%) under budget"
 _ATTACHED = re.compile(r"(?i)\W*(?:(?:by|of|is|was|a|um|de)\W+)?")
-_HAS_DIRECTION = re.compile(r"(?i)growth|profit|(?<![a-z])(?:change|yoy|mom|qoq|net|abs\()(?![a-z]{2})")
+_HAS_DIRECTION = re.compile(r"(?i)growth|profit|without its sign|(?<![a-z])(?:change|yoy|mom|qoq|net)(?![a-z]{2})")
 _SIDE = r"(?:(?P<over>over|above|exceeded)|under|below)[ -](?:the |its |their )?(?P<plan>budget|plan|target|forecast)"
-_SIDE_AFTER = re.compile(rf"(?i) {_SIDE}\b")
+_SIDE_AFTER = re.compile(rf"(?i)(?:{_ASIDE.pattern})? {_SIDE}\b")
 _SIDE_BEFORE = re.compile(rf"(?i)\b(?:{_SIDE}|(?:(?P<overspent>over)|under)-?spen[td]) (?:by|of) $")
 _ACTUAL = re.compile(r"(?i)actual|spen[dt]|amount|cost|expense|revenue|sales")
 _OPENS_A_LOSS = re.compile(r"(?i)(?:^|\b(?:of|is|was|are|were) )\($")  # no aside opens after these words
@@ -62,9 +63,11 @@ def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool
 def _direction(claim: Claim) -> tuple[re.Match[str] | None, bool]:
     """The word that gives the figure its direction, and whether it stands right beside it."""
     sentence = claim.sentence
-    after = _DIRECTION.search(sentence.text, claim.amount.end, claim.phrase[1])
-    gap = sentence.keys(claim.amount.end, after.start()) if after else []
-    if after and len(gap) <= 2 and {",", "on", "of", "and"}.isdisjoint(gap):
+    skipped = _ASIDE.match(sentence.text, claim.amount.end)
+    start = skipped.end() if skipped else claim.amount.end
+    after = _DIRECTION.search(sentence.text, start, start + 50)
+    gap = sentence.keys(start, after.start()) if after else []
+    if after and len(gap) <= 2 and {",", ";", "on", "of", "and"}.isdisjoint(gap) and all(map(str.isalpha, gap)):
         return after, not gap
     hedges = [range(other.lead, other.amount.start) for other in claim.figures]
     before = [
@@ -75,7 +78,7 @@ def _direction(claim: Claim) -> tuple[re.Match[str] | None, bool]:
     if before:
         return before[-1], bool(_ATTACHED.fullmatch(sentence.text, before[-1].end(), claim.lead))
     around = (_DIRECTION.search(part.text) for part in (*sentence.with_labels[1:], *sentence.above))
-    return next(filter(None, around), after), False
+    return next(filter(None, around), None), False
 
 
 def _side_of_plan(claim: Claim, matrix: Matrix, place: Place) -> str | None:

@@ -68,10 +68,10 @@ def sentence_at(answer: str, figure: Figure) -> str:
 def _figure(claim: Claim, examiner: Examiner) -> Figure | None:
     if claim.amount.readings[0] is UNREADABLE:
         return figures.flagged(claim, f"{claim.amount.text} was not checked: it cannot be read as one number.")
-    cited = check_citation(claim, examiner) if claim.citation else None
+    cited, is_final = check_citation(claim, examiner) if claim.citation else (None, False)
     if cited and cited.traced:
         return cited
-    matched, is_named = find_source(claim, examiner)
+    matched, is_named = (None, False) if is_final else find_source(claim, examiner)
     repeated = given(claim, examiner.sources, examiner.trust, examiner.sources.steps[: -_RECENT_STEPS - 1 : -1])
     if (
         repeated

@@ -43,7 +43,7 @@ def _candidates(claim: Claim, examiner: Examiner) -> list[Candidate]:
     return [*found, *(each for each in facts if not each.objection or each.finding.matrix.kind == "grid")]
 
 
-def _is_named(claim: Claim, candidate: Candidate) -> bool:
+def _is_named(claim: Claim, candidate: Candidate, asked: str = "") -> bool:
     finding = candidate.finding
     if candidate.match:
         return finding.is_named or bool(candidate.match.stems & claim.stems_near)
@@ -53,13 +53,16 @@ def _is_named(claim: Claim, candidate: Candidate) -> bool:
     counted = stems(" ".join(claim.words_after[:2]))
     if finding.matrix.rows[finding.place[0]][1] in _COUNT_FACTS:  # "320 rows", "320 transactions", "4 regions"
         return bool((subject | fact) & counted or (fact & claim.stems_near and subject & claim.sentence.stems))
-    return bool(subject & claim.sentence.stems) and (not fact or bool(fact & claim.sentence.stems))
+    if not fact:  # a number in a note
+        return bool(subject & claim.stems_near)
+    return bool(subject & (claim.sentence.stems | stems(asked)) and fact & claim.sentence.stems)
 
 
 def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     """Whether the wording and the digits together leave no room for chance."""
     finding, matrix = candidate.finding, candidate.finding.matrix
-    digits, is_named = _precision(claim, candidate), _is_named(claim, candidate)
+    digits = _precision(claim, candidate)
+    is_named = _is_named(claim, candidate, "".join(examiner.sources.evidence.user_words[-1:]))
     if is_named and (candidate.match or finding.has_measure or matrix.kind == "facts"):
         return True
     if candidate.match:

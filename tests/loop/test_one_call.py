@@ -88,3 +88,18 @@ def test_a_later_step_can_use_any_of_a_steps_tables(chat):
     chat.add()
     chat.ask("/pandas {'first': df.head(1), 'By region': df.groupby('region').revenue.sum()}")
     assert chat.ask("/pandas len(step_1), step_1_by_region.revenue.max()").answer == "(1, 1510.5)"
+
+
+def test_a_list_that_the_code_joins_stays_a_list(chat, model):
+    chat.add()
+    lines = "lines = '\\n'.join(f'{n}. {name}: {by[name]:,.2f}' for n, name in enumerate(by.index, 1))"
+    model.script(call("run_query", code=f"by = {BY_REGION}\n{lines}\nby", answer="{lines}"))
+    run = chat.ask()
+    assert run.answer == "1. East: 77.75\n2. North: 1,510.50\n3. South: 900.25" and len(run.figures) == 3
+
+
+def test_equal_filled_values_keep_their_own_sources(chat, model):
+    chat.add()
+    code = "sold, rows = (df.revenue > 0).sum(), len(df)\n{'rows with a sale': sold}"
+    model.script(call("run_query", code=code, answer="There is a sale in {sold} of {rows} rows."))
+    assert [figure.label for figure in chat.ask().figures] == ["sold", "rows"]

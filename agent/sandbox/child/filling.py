@@ -77,9 +77,9 @@ class Filling:
 
         match part.value:
             case ast.Call(ast.Name("abs"), [inner], []):  # The sign is kept, to hold the wording's direction to.
-                shown = abs(value := evaluate(inner))
+                shown, label = abs(value := evaluate(inner)), f"{ast.unparse(inner)} (shown without its sign)"
             case expression:
-                shown = value = evaluate(expression)
+                shown, label = (value := evaluate(expression)), ast.unparse(expression)
         if part.conversion in _CONVERSIONS:
             shown = _CONVERSIONS[part.conversion](shown)
         text = format(shown, evaluate(part.format_spec)) if part.format_spec else _plain(shown)
@@ -88,7 +88,7 @@ class Filling:
             raise UserError("is blank or infinite")
         if len(text) + sum(len(each.text) for each in self.wording) > MOST_CHARACTERS:
             raise UserError(f"makes the answer longer than {MOST_CHARACTERS:,} characters")
-        row = [cell(ast.unparse(part.value)), text if isinstance(cell(value), str) else cell(value)]
+        row = [cell(label), text if isinstance(cell(value), str) else cell(value)]
         if row not in self.values:
             self.values.append(row)
         self.wording.append(WordingPart(text=text, row=self.values.index(row)))
