@@ -4,28 +4,39 @@ import streamlit as st
 
 from agent.core.display import wording
 from agent.core.errors import NotFoundError
-from agent.core.records import File
+from agent.core.records import Corrections, File, Table, TableFile
 from agent.engine import Engine
-from agent.ui import cards, corrections, outbox, profile, sidebar
+from agent.ui import cards, corrections, outbox, profile, saved_grid, sidebar
 from agent.ui.session import open_page
 from agent.ui.tables import show_table
 from agent.ui.text import explained, plain
 
 
-def show_tables(engine: Engine, file: File) -> None:
-    tables = {each.table.name: each for each in engine.files.tables(file.id)}
-    found = tables[st.selectbox("Table", list(tables)) if len(tables) > 1 else next(iter(tables))]
-    preview, columns, correcting = st.tabs(["Preview", "Profile", "Corrections"], key="view", on_change="rerun")
+def show_tables(engine: Engine, file: File, found: list[TableFile]) -> None:
+    tables = {each.table.name: each for each in found}
+    chosen = tables[st.selectbox("Table", list(tables)) if len(tables) > 1 else next(iter(tables))]
+    names = ["Preview", "Profile", "As saved", "Corrections"]
+    preview, columns, saved, correcting = st.tabs(names, key="view", on_change="rerun")
     if preview.open:
         with preview:
-            rows = show_table(found.path, f"preview-{found.path.stem}")
-            st.caption(f"{wording.counted(rows, 'row')}. In code, this table is `{found.table.name}`.")
+            rows = show_table(chosen.path, f"preview-{chosen.path.stem}")
+            st.caption(f"{wording.counted(rows, 'row')}. In code, this table is `{chosen.table.name}`.")
     if columns.open:
         with columns:
-            profile.show(found)
+            profile.show(chosen)
+    if saved.open:
+        with saved:
+            saved_grid.show(engine, file, chosen.table)
     if correcting.open:
         with correcting:
-            corrections.form(engine, file, found.table)
+            corrections.form(engine, file, chosen.table)
+
+
+def show_reading(engine: Engine, file: File, tables: list[Table], notes: list[str]) -> None:
+    cards.show_tie_outs(tables)
+    if notes:
+        st.container(height=200 if len(notes) > 6 else "content").info("\n".join(f"- {plain(note)}" for note in notes))
+    cards.ask_about_doubts(engine, file, tables)
 
 
 def show_pages(engine: Engine, file: File) -> None:
@@ -39,12 +50,15 @@ def show_pages(engine: Engine, file: File) -> None:
         with text, st.spinner("Reading the page"):
             st.text(engine.files.passage(file.id, page).text or "There is no text on this page.")
     if tables.open:
-        with tables, st.spinner("Looking for tables"):
-            for each in (found := engine.files.tables(file.id, [page])):
-                show_table(each.path, f"found-{each.table.name}")
-                st.caption(" ".join([f"`{each.table.name}`", *map(plain, each.table.notes)]))
+        with tables:
+            with st.spinner("Looking for tables"):
+                found = engine.files.tables(file.id, [page])
             if not found:
                 st.caption("No table was found on this page.")
+                return
+            on_page = file.but(tables=[each.table for each in found], notes=[], corrections=Corrections())
+            show_reading(engine, file, on_page.tables, wording.reading_notes(on_page, with_doubts=False))
+            show_tables(engine, file, found)
 
 
 @st.dialog("Delete this file?")
@@ -81,8 +95,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     if st.button("Delete", icon=":material/delete:", key=f"delete-{file.id}"):
         confirm_deletion(session.engine, file)
 st.caption(f"{cards.summary(file)} · SHA-256 {file.sha256[:12]}…")
-if notes := wording.reading_notes(file, with_doubts=False):
-    st.container(height=200 if len(notes) > 6 else "content").info("\n".join(f"- {plain(note)}" for note in notes))
-cards.ask_about_doubts(session.engine, file)
+show_reading(session.engine, file, file.tables, wording.reading_notes(file, with_doubts=False))
 with explained():
-    (show_tables if file.kind == "table" else show_pages)(session.engine, file)
+    if file.kind == "table":
+        show_tables(session.engine, file, session.engine.files.tables(file.id))
+    else:
+        show_pages(session.engine, file)

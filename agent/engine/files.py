@@ -8,9 +8,10 @@ from typing import BinaryIO
 
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import FootnoteError, UnreadableError, UserError
-from agent.core.records import Corrections, Figure, File, Passage, Run, Step, TableFile, TableFix
+from agent.core.records import Corrections, Figure, File, Passage, Run, Table, TableFile, TableFix
 from agent.engine.dataset import ID_PREFIX as DATASET_PREFIX
 from agent.engine.lineage import names_in, runs_using
+from agent.engine.rereading import reread, up_to_date
 from agent.engine.services import Services
 from agent.loop.prompt import SHORT_DOCUMENT_CHARACTERS
 from agent.reading.naming import named_among
@@ -25,9 +26,11 @@ class Files:
     def __init__(self, services: Services, owner: str) -> None:
         self._store, self._library, self._owner = services.store, services.library, owner
         self._conversations, self._uploads = services.store.conversations, services.uploads
+        self._services = services
 
     def of(self, conversation: str) -> list[File]:
-        return self._conversations.files(self._conversations.get(conversation, self._owner).id)
+        files = self._conversations.files(self._conversations.get(conversation, self._owner).id)
+        return [up_to_date(self._services, file, conversation) for file in files]
 
     def unattached(self) -> list[File]:
         """The uploads that belong to no conversation, oldest first."""
@@ -35,7 +38,7 @@ class Files:
         return [file for file in found if not file.id.startswith(DATASET_PREFIX)]
 
     def get(self, file: str) -> File:
-        return self._conversations.file(file, self._owner)[0]
+        return up_to_date(self._services, *self._conversations.file(file, self._owner))
 
     def add(
         self,
@@ -64,7 +67,7 @@ class Files:
     def attach(self, conversation: str, file: str, *, like: File | None = None) -> File:
         """Brings a stored file into a conversation. It takes on the corrections to `like` that suit it."""
         found = self.get(file)
-        if like and found.kind == "table" and found.corrections == Corrections():
+        if like and like.corrections != Corrections() and found.corrections == Corrections():
             readings = []
             for corrections in _carried_over(like, found):
                 with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
@@ -73,17 +76,8 @@ class Files:
         return self._join(conversation, found)
 
     def correct(self, file: str, corrections: Corrections) -> File:
-        """Reads the file again. Answers that rest on the old reading are marked, and serve as sources no longer."""
-        found, conversation = self._conversations.file(file, self._owner)
-        others = [other for other in self.of(conversation) if other.id != found.id] if conversation else []
-        with self._store.explaining_disk_faults():
-            corrected = named_among(self._library.corrected(found, corrections), others)
-            if conversation and _reading(corrected) != _reading(found):
-                self._store.runs.stop_all(conversation)  # A live run still holds the old reading.
-                for run in self.answers_using(file):
-                    self._store.runs.amend(_outdated(run, found))
-            self._conversations.update_file(corrected)
-        return corrected
+        """Reads the file again. Answers that rest on a table which changed are marked, and are sources no longer."""
+        return reread(self._services, *self._conversations.file(file, self._owner), corrections)
 
     def answers_using(self, file: str) -> list[Run]:
         found, conversation = self._conversations.file(file, self._owner)
@@ -108,6 +102,11 @@ class Files:
                 return self._library.tables(found)
             return self._library.page_tables(found, pages, self.of(conversation) if conversation else [])
 
+    def grid(self, file: str, table: Table) -> Path:
+        """The Arrow file of the sheet that one of its tables was read from, with what each row was read as."""
+        with self._store.explaining_disk_faults():
+            return self._library.grid(self.get(file), table)
+
     def passage(self, file: str, page: int) -> Passage:
         with self._store.explaining_disk_faults():
             return self._library.document(self.get(file)).passage(page)
@@ -129,8 +128,6 @@ class Files:
         others = self.of(conversation) if conversation else []
         for other in others:
             if (other.name, other.sha256) == (file.name, file.sha256):
-                if file.kind != "table":
-                    return other
                 # Even with no new corrections it is read again, since its stored copy may have been damaged.
                 is_new = file.corrections != Corrections()
                 return self.correct(other.id, file.corrections if is_new else other.corrections)
@@ -156,24 +153,11 @@ def _carried_over(old: File, new: File) -> list[Corrections]:
         return [old.corrections]
     fixes = old.corrections.tables.items()
     meanings = Corrections(tables={part: TableFix(types=fix.types) for part, fix in fixes if fix.types})
-    return [meanings, old.corrections.but(tables={part: fix.but(keep_rows=[]) for part, fix in fixes})]
-
-
-def _reading(file: File) -> object:
-    return file.corrections, [(table.row_count, table.columns) for table in file.tables]
+    return [
+        meanings,
+        old.corrections.but(tables={part: fix.but(keep_rows=[], set_aside_rows=[]) for part, fix in fixes}),
+    ]
 
 
 def _columns(file: File) -> set[str]:
     return {column.name for table in file.tables for column in table.columns}
-
-
-def _outdated(run: Run, file: File) -> Run:
-    """The answer marked as out of date, once the user has corrected how a file behind it is read."""
-    warning = f"{file.name} was corrected after this step ran, so its result may be wrong. Run it again."
-
-    def warned(step: Step) -> Step:
-        output = f"{step.output}\nWarning: {warning}"
-        return step.but(is_outdated=True, warnings=[*step.warnings, warning], output=output)
-
-    steps = [warned(step) if step.tables_used and not step.is_outdated else step for step in run.steps]
-    return run.but(is_outdated=True, label=f"Out of date: {file.name} was corrected after this answer", steps=steps)

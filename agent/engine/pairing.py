@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from agent.core.errors import UserError
 from agent.core.records import File, Plan, Run, SavedConversation, Table
+from agent.core.records.files import GRID, SET_ASIDE
 from agent.reading.naming import first_table, page_table_name
 
 Named = TypeVar("Named", File, Table)
@@ -53,6 +54,7 @@ def _new_names(saved: SavedConversation, pairs: Mapping[str, File]) -> dict[str,
             renamed[old.name] = new.name
             renamed |= {name: each.name for name, each in _best_pairs(old.tables, new.tables, _table_likeness).items()}
             renamed |= {table.name: page_table_name(new, table.part, [*pairs.values()]) for table in on_pages}
+    renamed = {old + end: new + end for end in (SET_ASIDE, GRID) for old, new in renamed.items()} | renamed
     df = renamed.get(first_table(saved.files) or "")
     return renamed | {"df": df} if df and df != first_table(pairs.values()) else renamed
 
@@ -86,4 +88,4 @@ def _shared(old: Sequence[Table], new: Sequence[Table]) -> float:
 
 
 def _reading(file: File) -> object:
-    return file.sha256, file.corrections
+    return file.sha256, file.corrections, file.reader_version

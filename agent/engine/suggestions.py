@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from agent.core.records import Call, Column, Table
-from agent.tools.tables import detail_rows
 
 MOST_CATEGORIES = 30
 MONEY = {"revenue", "amount", "sales", "total", "spend", "charges", "cost", "costs", "profit", "income", "value"}
@@ -57,7 +56,7 @@ def suggest(table: Table) -> list[Call]:
 
 
 def _analyses(table: Table) -> Iterator[tuple[str, str]]:
-    rows, columns = detail_rows(table), [column for column in table.columns if column.blanks < table.row_count]
+    rows, columns = table.name, [column for column in table.columns if column.blanks < table.row_count]
     measure = max(filter(_is_measure, columns), key=_likeness_to_money, default=None)
     subject, aggregate = _summary_of(measure)
     for by in [column.name for column in columns if _is_category(column)][:2]:

@@ -10,6 +10,7 @@ from pydantic_core import SchemaValidator
 
 from agent.core.errors import UserError
 from agent.core.records import Run, SavedConversation
+from agent.core.upgrades import without_subtotal_filters
 from agent.exports.content import ExportContent
 
 FORMAT = SavedConversation.model_fields["format"].default
@@ -44,6 +45,7 @@ def load_saved(data: bytes) -> SavedConversation:
         raise UserError(f"A saved conversation can be {MAX_MB} MB at most. Export one answer at a time.")
     try:
         fields = json.loads(data)
+        fields = without_subtotal_filters(fields) if b"is_subtotal" in data else fields
     except (ValueError, RecursionError) as error:
         raise UserError(f"This is not a saved conversation: it is not JSON, or is damaged. {EXPORT_AGAIN}") from error
     _check_format(fields.get("format") if isinstance(fields, dict) else None)

@@ -1,14 +1,17 @@
 """A stored file's tables and pages, read once and named for code."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agent.core.callbacks import Progress, ignore
-from agent.core.records import Corrections, File, FileKind, TableFile
+from agent.core.errors import UserError
+from agent.core.records import Corrections, File, FileKind, Table, TableFile
+from agent.core.records.files import GRID, SET_ASIDE
 from agent.core.stopping import Stopped, never
 from agent.reading.documents import IMAGE_SUFFIXES, PDF_SUFFIXES, Document
-from agent.reading.naming import page_table_name, table_name
-from agent.reading.tables import SUFFIXES, TablesRead, read_tables
+from agent.reading.naming import PAGE_PART, page_table_name, table_name
+from agent.reading.tables import READER_VERSION, SUFFIXES, TablesRead, check_applied, read_grid, read_tables
 
 KINDS: dict[str, FileKind] = {
     **dict.fromkeys(SUFFIXES, "table"),
@@ -29,14 +32,40 @@ class Library:
         if file.kind == "table":
             return self.corrected(file, file.corrections)
         summary = self.document(file).index(progress)
-        return file.but(page_count=summary.page_count, notes=summary.notes)
+        return file.but(page_count=summary.page_count, notes=summary.notes, reader_version=READER_VERSION)
 
     def corrected(self, file: File, corrections: Corrections) -> File:
         """The file as read with those corrections. Its tables keep the names that steps know them by."""
-        read = self._read_tables(file.but(corrections=corrections))
-        names = {table.part: table.name for table in file.tables}
-        found = [each.table.but(name=names.get(each.table.part, "")) for each in read.tables]
-        return file.but(corrections=corrections, tables=found, notes=read.notes)
+        file = file.but(corrections=corrections, reader_version=READER_VERSION)
+        if file.kind != "table":
+            fixes = {part: fix for part, fix in corrections.tables.items() if re.fullmatch(PAGE_PART, part)}
+            found = self.document(file).tables([int(re.findall(r"\d+", part)[0]) for part in fixes])
+            check_applied(Corrections(tables=fixes), [each.table for each in found], file.name)
+            return file
+        read, names = self._read_tables(file), {table.part: table.name for table in file.tables}
+        parts = [each.table.part for each in read.tables]
+        if file.tables and not names.keys() & parts:  # one table has become several, or several one
+            names = {parts[0]: file.tables[0].name}
+        tables = [each.table.but(name=names.get(each.table.part, "")) for each in read.tables]
+        return file.but(tables=tables, notes=read.notes)
+
+    def side_frames(self, file: File, table: Table) -> dict[str, Callable[[], Path]]:
+        """How to get the table's saved grid, and its set-aside rows if it has any, by their names in code."""
+
+        def set_aside() -> Path:
+            found = self.tables(file) if file.kind == "table" else self.document(file).tables(table.pages)
+            if path := next((each.set_aside for each in found if each.table.part == table.part), None):
+                return path
+            raise UserError(f"No row of {table.name} is set aside now.")
+
+        frames = {table.name + GRID: lambda: self.grid(file, table)}
+        return frames | {table.name + SET_ASIDE: set_aside} if table.set_aside else frames
+
+    def grid(self, file: File, table: Table) -> Path:
+        if file.kind != "table":
+            return self.document(file).grid(table)
+        original, cache = self._locate(file)
+        return read_grid(original, file.name, file.corrections, cache, table.part)
 
     def tables(self, file: File) -> list[TableFile]:
         if file.kind != "table":
@@ -55,7 +84,7 @@ class Library:
 
     def document(self, file: File, stopped: Stopped = never) -> Document:
         original, cache = self._locate(file)
-        return Document(original, file.name, cache, stopped=stopped)
+        return Document(original, file.name, cache, corrections=file.corrections, stopped=stopped)
 
     def _read_tables(self, file: File) -> TablesRead:
         original, cache = self._locate(file)

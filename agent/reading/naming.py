@@ -8,9 +8,10 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from agent.core.records import File
+from agent.core.records.files import GRID, SET_ASIDE
 
 RESERVED_NAME = re.compile(r"pd|np|px|df|step_\d+|print|len|sum|min|max|round|abs|list|dict|set|str|int|float|range")
-PAGE_PART = r"p\d+(?:_\d+)?"  # how a document's tables are told apart: "p3", then "p3_2"
+PAGE_PART = r"p\d+(?:_\d+)?[b-z]?"  # how a document's tables are told apart: "p3", "p3_2"; "p3b" if split off "p3"
 
 
 def named_among(file: File, others: Sequence[File]) -> File:
@@ -69,3 +70,8 @@ def table_name(file: File, part: str) -> str:
 
 def _unused(name: str, taken: Collection[str]) -> str:
     return next(each for n in count(1) if (each := f"{name}_{n}" if n > 1 else name) not in taken)
+
+
+def tables_behind(names: Iterable[str]) -> set[str]:
+    """Those names, and for each that may be of a table's set-aside rows or saved grid, that table's."""
+    return {name.removesuffix(suffix) for name in names for suffix in ("", SET_ASIDE, GRID)}

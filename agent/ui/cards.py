@@ -6,7 +6,7 @@ from itertools import islice
 import streamlit as st
 
 from agent.core.display import wording
-from agent.core.records import File, Table, TableFix
+from agent.core.records import Doubt, File, Table, TableFix
 from agent.engine import Engine
 from agent.ui.session import Session
 from agent.ui.text import explained, plain
@@ -15,6 +15,7 @@ ICONS = {"table": ":material/table:", "pdf": ":material/description:", "image": 
 MOST_CARDS = 8
 MOST_DOUBTS = 3
 MOST_NOTES = 20
+MOST_TIE_OUTS = 3
 THUMBNAIL_PIXELS = 44
 
 
@@ -27,21 +28,51 @@ def show(session: Session, files: Sequence[File]) -> None:
         st.page_link("pages/files.py", label=f"All {len(files)} files", query_params=session.link)
 
 
-def ask_about_doubts(engine: Engine, file: File, most: int | None = None) -> None:
-    doubts = ((table, doubt) for table in file.tables for doubt in table.doubts)
-    for place, (table, doubt) in enumerate(islice(doubts, most)):
-        st.markdown(f":orange[:material/help:] {plain(doubt.question)}")
+def show_tie_outs(tables: Sequence[Table], most: int | None = None) -> None:
+    """A badge for each printed total or balance that the rows add up to, and a sentence for each that they do not."""
+    tied = [(table, each) for table in tables for each in table.tie_outs if each.ties]
+    badges = [f"{_place(table, tables)}{each.subject}" for table, each in tied]
+    if most and len(badges) > most:
+        badges[most - 1 :] = [f"{len(badges) - most + 1} more"]
+    if badges:
+        ticks = " ".join(f":green-badge[:material/check: {plain(badge)}]" for badge in badges)
+        st.markdown(f":small[Ties out to] {ticks}", help=" ".join(plain(each.detail) for _, each in tied[:MOST_NOTES]))
+    failures = (
+        f"{_place(table, tables)}{each.detail}"
+        for table in tables
+        for each in table.tie_outs
+        if not each.ties and all(each.detail != doubt.question for doubt in table.doubts)
+    )
+    for failure in islice(failures, most):
+        st.markdown(f":red-badge[:material/warning: Does not tie] :small[{plain(failure)}]")
+
+
+def ask_about_doubts(engine: Engine, file: File, tables: Sequence[Table], most: int | None = None) -> None:
+    """Asks each question once, however many sheets raise it."""
+    alike: dict[object, list[tuple[Table, Doubt]]] = {}
+    for table in tables:
+        for doubt in table.doubts:
+            subject = doubt.column, *doubt.choices.values(), table.part if doubt.rows else None
+            alike.setdefault(subject, []).append((table, doubt))
+    for place, asked in enumerate(islice(alike.values(), most)):
+        (table, doubt), key = asked[0], f"doubt-{file.id}-{tables[0].part}-{place}"
+        st.markdown(f":orange[:material/help:] {plain(_place(table, tables) + doubt.question)}")
+        if asked[1:] and not st.checkbox(f"The same in all {len(asked)} tables that ask this", True, key=key):
+            asked = asked[:1]
         with st.container(horizontal=True, gap="xsmall"):
-            for label, kind in doubt.choices.items():
-                if st.button(plain(label), key=f"doubt-{file.id}-{place}-{kind}", size="small", wrap=True):
-                    fix = file.corrections.of(table.part)
-                    correct_table(engine, file, table, fix.but(types={**fix.types, doubt.column: kind}))
+            for label, choice in doubt.choices.items():
+                if st.button(plain(label), key=f"{key}-{choice}", size="small", wrap=True):
+                    fixes = {each.part: own.answered(file.corrections.of(each.part), choice) for each, own in asked}
+                    correct_tables(engine, file, fixes)
 
 
-def correct_table(engine: Engine, file: File, table: Table, fix: TableFix, **of_file: str | None) -> None:
+def _place(table: Table, tables: Sequence[Table]) -> str:
+    return f"{table.part}: " if len(tables) > 1 else ""
+
+
+def correct_tables(engine: Engine, file: File, fixes: dict[str, TableFix], **of_file: str | None) -> None:
     with explained(), st.spinner("Reading it again"):
-        fixes = {**file.corrections.tables, table.part: fix}
-        engine.files.correct(file.id, file.corrections.but(tables=fixes, **of_file))
+        engine.files.correct(file.id, file.corrections.but(tables=file.corrections.tables | fixes, **of_file))
         st.rerun()
 
 
@@ -64,10 +95,11 @@ def _card(session: Session, file: File) -> None:
             if file.kind == "image":
                 with explained():
                     st.image(_thumbnail(session.engine, file.id), width=THUMBNAIL_PIXELS, alt="Thumbnail")
+        show_tie_outs(file.tables, MOST_TIE_OUTS)
         if notes := wording.reading_notes(file, with_doubts=False):
             with st.expander(f"{wording.counted(len(notes), 'note')} on reading", type="compact"):
                 st.caption("\n".join(f"- {plain(note)}" for note in notes[:MOST_NOTES]))
-        ask_about_doubts(session.engine, file, MOST_DOUBTS)
+        ask_about_doubts(session.engine, file, file.tables, MOST_DOUBTS)
 
 
 @st.cache_data(show_spinner=False, max_entries=200, ttl=600)

@@ -32,6 +32,13 @@ def show(found: TableFile) -> None:
     st.dataframe(rows, column_config={"Shape": shape}, placeholder="", height="content" if len(rows) < 30 else 700)
     sampled = f" It is drawn from one row in {every:,}." if every > 1 else ""
     st.caption(f"Shape is a histogram of numbers or dates, or the counts of the commonest values.{sampled}")
+    if numbers := list(table.end_rows):
+        st.caption("The first and last rows, numbered as in the file")
+        rows_read = open_table(found.path)
+        ends = [*range(len(numbers) // 2), *range(table.row_count - (len(numbers) + 1) // 2, table.row_count)]
+        dates = {column.name: st.column_config.DateColumn() for column in table.columns if column.type == "date"}
+        frame = rows_read.take(ends).to_pandas().set_axis(pd.Index(numbers, name="Row"))
+        st.dataframe(frame, column_config=dates, placeholder="", hide_index=False)
 
 
 def _values(column: Column) -> str:

@@ -15,7 +15,7 @@ from agent.core.notation.dates import is_date
 from agent.core.notation.months import month_number
 from agent.core.notation.number_cells import is_figure, number_in_cell
 from agent.core.notation.scales import SCALES, scale_in, stated_scales
-from agent.core.notation.totals import is_closing_label, is_summary_label
+from agent.core.notation.totals import is_closing_label, is_total_label
 from agent.footnotes import Evidence, trace
 from agent.reading.documents import Document
 from tests.support.documents import pdf
@@ -116,19 +116,22 @@ def test_a_caption_gives_a_table_and_the_tracer_the_same_scale(caption, scale):
 @pytest.mark.parametrize("label", ["Total", "Grand total", "Gesamt", "Totaal", "合計"])
 def test_a_total_is_one_in_a_sheet_and_on_a_page(label):
     assert read(f"Item,Fee\nAudit,120\nPayroll,35\n{label},155\n").table.set_aside[0].label == label
-    assert is_summary_label(label) and is_closing_label(label)
+    assert is_total_label(label) and is_closing_label(label)
 
 
 def test_a_subtotal_does_not_close_a_table_and_a_name_is_no_total():
-    assert is_summary_label("Zwischensumme") and not is_closing_label("Subtotal")
-    assert not is_summary_label("Soma Cafe") and not is_closing_label("Total Wine")
+    assert is_total_label("Zwischensumme") and not is_closing_label("Subtotal")
+    assert not is_total_label("TotalEnergies") and not is_closing_label("Total Wine")
 
 
 def test_starting_up_and_reading_common_notation_do_not_load_babel():
     code = """
 import sys, agent.footnotes
-from agent.reading.tables.build import table_from_grid
-table, _ = table_from_grid([["Id", "Day", "Fee"], ["INV1001", "3 Feb 2026", "CHF 1,200.50"]])
+from agent.core.records import TableFix
+from agent.reading.tables.build import build_table
+from agent.reading.tables.grid import TextGrid, columns_of
+grid = TextGrid.of(columns_of([["Id", "Day", "Fee"], ["INV1001", "3 Feb 2026", "CHF 1,200.50"]]))
+table = build_table(grid, TableFix()).table
 print([column.type for column in table.columns], "babel" in sys.modules)
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -10,6 +10,8 @@ import openpyxl
 from agent.core.frames import open_table
 from agent.core.records import Corrections, Table, TableFix
 from agent.reading.tables import read_tables
+from agent.reading.tables.build import build_table
+from agent.reading.tables.grid import TextGrid, columns_of
 
 FILES = Path(__file__).with_name("files")
 
@@ -69,3 +71,9 @@ def workbook(rows=None, change=None, **sheets):
         change(book.worksheets[0])
     book.save(content := io.BytesIO())
     return content.getvalue()
+
+
+def table_from_grid(rows, fix=TableFix(), printed=False):  # noqa: B008 (frozen)
+    """The record and the rows of the table in those rows of text, or None. `printed` is as on a page."""
+    built = build_table(TextGrid.of(columns_of(rows), printed=printed, usual_decimal="." if printed else None), fix)
+    return built and (built.table, built.rows)

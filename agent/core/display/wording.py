@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from agent.core.notation.numbers import format_number
-from agent.core.records import Change, File, Run, Step, TableFix
+from agent.core.records import Change, File, Run, Step, Table, TableFix
 
 
 def counted(number: int, noun: str) -> str:
@@ -60,11 +60,16 @@ def reading_notes(file: File, *, with_doubts: bool = True) -> list[str]:
     return [*notes, f"Set by the user: {'; '.join(corrected)}."] if corrected else notes
 
 
+def tie_out_warnings(tables: Iterable[Table]) -> list[str]:
+    """What a step that reads those tables must say of the printed totals and balances that they do not add up to."""
+    return [f"In {table.name}: {each.detail}" for table in tables for each in table.tie_outs if not each.ties]
+
+
 def _corrected(fix: TableFix) -> list[str]:
     words = [f"{column} read as {kind}" for column, kind in fix.types.items()]
     if fix.header_row is not None:
         words.append(f"header on row {fix.header_row}" if fix.header_row else "no header")
-    return words + [f"row {row} kept" for row in fix.keep_rows]
+    return words + [f"row {row} kept" for row in fix.keep_rows] + [f"row {row} set aside" for row in fix.set_aside_rows]
 
 
 def difference(change: Change) -> str:

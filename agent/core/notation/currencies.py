@@ -11,7 +11,7 @@ CURRENCY_CODES = (
 CURRENCY = rf"(?:(?:US|[ACRS]|AU|CA|HK|NZ|MX|NT)\$|[{CURRENCY_SIGNS}]|{CURRENCY_CODES})"
 # And for a cell that holds nothing else. In a sentence, "COP 28" is no amount; even in a cell, RM101 is a room.
 CELL_CURRENCY = rf"(?!RM ?\d+$){CURRENCY}|TRY|PHP|COP|RON|RUB|SAR|kr|zł|Kč|Fr|Ft|円"
-ABBREVIATION_DOT = r"(?<=kr|Rs|Fr)\."
+ABBREVIATION_DOT = r"(?<=kr|Rs|Fr|Cr|Dr)\."
 WRITTEN_WITH_A_POINT = {"$", "£", "¥", "₹", "USD", "GBP"}
 # Each sign, and a pattern for all that its currency is called in lower case.
 CURRENCY_NAMES = {

@@ -13,14 +13,16 @@ YEAR = r"(?:19|20)\d\d"  # a pattern for numbers that may well be years
 _DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?", r"(?P<name>[^\W\d_]{3,10})\.?"
 _YEAR, _WEEKDAY = r"(?P<year>9\d{3}|\d\d)", r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _TIME = (
-    r"(?:(?:T|,? +| at )(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]))"
+    r"(?:(?:T|,? +| at |;)(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]))"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d{0,3})?)?\s?(?P<half>[ap]\.?m\.?)?"
-    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
+    r" ?(?:(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)"
+    r"|(?P<place>(?-i:[A-Z]{1,4}T|MES?Z|MSK|[A-Z][a-z]+/[A-Z]\w+)))?)?"
 )
+_AS_OF = r"(?: as of [\d/.-]+)?"  # a broker's second date, on which an entry took effect
 _PATTERNS = [
-    re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE)
+    re.compile(_WEEKDAY + date + r"\.?" + _TIME + _AS_OF, re.IGNORECASE)
     for date in (
-        r"(?P<year>9\d{3})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<year>9\d{3})(?P<mark>[-/]|\. ?)(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         r"(?P<year>9\d{3})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
         rf"(?P<first>\d\d?)(?P<mark>[-/]|\. ?(?=\d\d?\. ?\d{{4}})|(?<=\d\d)\.(?=\d\d))(?P<next>\d\d?)(?P=mark){_YEAR}",
         rf"{_DAY}(?: de | of |[-/ ]*){_NAME}(?: de |[-/, ]*){_YEAR}",
@@ -52,6 +54,7 @@ class DateFormat(NamedTuple):
     half: str  # "a", "p" or ""
     zone_sign: int | None
     dotted: bool
+    zone_name: str = ""  # such as PST, which gives no sure offset
 
     def year_first(self) -> "DateFormat":
         """26-01-15 as the 15th of January."""
@@ -79,6 +82,7 @@ def date_format_of(shape: str, loose: bool = False) -> DateFormat | None:
                 half=parts.get("half", "")[:1].lower(),
                 zone_sign=(-1 if parts.get("sign") == "-" else 1) if "zone" in parts else None,
                 dotted=parts.get("mark", "").startswith("."),
+                zone_name=parts.get("place", ""),
             )
     return None
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent.core.notation.currencies import ABBREVIATION_DOT, CELL_CURRENCY, CURRENCY_SIGNS, iso_codes
 from agent.core.notation.numbers import DECIMAL_MARKS, MINUS_SIGNS, digits_pattern, shape_of
+from agent.core.notation.scales import scale_named
 
 EXACT_DIGITS = 15  # a float holds this many, so a longer whole number is an id
 
@@ -19,6 +20,11 @@ _UNIT = re.compile(rf"{_COMMON_UNIT.pattern}|\b[A-Z]{{3}}\b")
 _ROUGH_NUMBER = re.compile(
     rf"[{MINUS_SIGNS}+(<>~{CURRENCY_SIGNS} ]*[.,]?\d[\d.,' ]*[{MINUS_SIGNS}%)*{CURRENCY_SIGNS} ]*(CR|DR)?"
 )
+# Which side of an account an amount is on. A single sign or letter counts only after cents, for 65+ is an age.
+_SIDE = re.compile(r"(?i:^[cd]r\s+|(?<![a-z])\s*\(?(?:cr|dr|db)\)?$)|(?<=[.,]\d\d)\s?[CDHS+]$")
+_DEBITS = ("dr", "db", "d", "s")
+_SCALE = re.compile(r"(?<=\d)\s?(?:[kKmMB]|bn|mn|MM)\b")
+_FLAGS = re.compile(r"(?<=\d)(?: (?=[a-z])b?c?d?e?f?p?r?s?u?|\s?[(\[][a-z]{1,2}[)\]]|\s?[*†]{1,3})$")
 _UNPADDED_DIGITS = re.compile(r"\D*+(?!0\d)\d")  # "USD 000" is a heading
 
 
@@ -31,11 +37,30 @@ class NumberFormat(NamedTuple):
     whole: bool
     exponent: bool
     code: bool  # would lose something as a number: a leading zero, a phone's plus, a long id's last digits
+    side: str = ""  # of an account, as written but in lower case: "cr", "dr"
+    scale: str = ""  # "K" or "bn"
+    flags: str = ""  # as statistics mark a provisional or estimated figure
 
 
 @lru_cache(maxsize=4096)
-def number_format_of(shape: str, decimal: str) -> NumberFormat | None:
-    """The format of cells of this shape, or None if they are not numbers with that decimal mark."""
+def number_format_of(shape: str, decimal: str, suffixed: bool = False) -> NumberFormat | None:
+    """The format of cells of this shape, or None if they are not numbers with that decimal mark.
+
+    `suffixed` allows a scale or flags after the digits. Only a whole column can tell those from seats and units.
+    """
+    if (found := _SIDE.search(shape)) and (form := _plain_format(_SIDE.sub("", shape, 1), decimal)):
+        side = found[0].strip("( )").lower()
+        return form._replace(side=side.strip("+"), negative=form.negative or side in _DEBITS, code=False)
+    if (form := _plain_format(shape, decimal)) or not suffixed:
+        return form
+    if (found := _SCALE.search(shape)) and (form := _plain_format(_SCALE.sub("", shape, 1), decimal)):
+        return None if form.exponent or form.unit == "%" else form._replace(scale=found[0].strip(), whole=False)
+    if (found := _FLAGS.search(shape)) and (form := _plain_format(shape[: found.start()], decimal)):
+        return form._replace(flags=found[0].strip())
+    return None
+
+
+def _plain_format(shape: str, decimal: str) -> NumberFormat | None:
     if len(shape) > 80 or not (parts := _PARTS.fullmatch(_UNIT.sub("¤", shape))):
         return None
     before, digits, exponent, after = parts.groups("")
@@ -62,13 +87,13 @@ def number_format_of(shape: str, decimal: str) -> NumberFormat | None:
     )
 
 
-def parse_number(cell: str, decimal: str) -> float | None:
+def parse_number(cell: str, decimal: str, suffixed: bool = False) -> float | None:
     """One cell's value."""
-    form = number_format_of(shape_of(cell), decimal)
+    form = number_format_of(shape_of(cell), decimal, suffixed)
     if not form or not (parts := _PARTS.fullmatch(cell)):
         return None
     digits = re.sub(f"[^0-9{decimal}]", "", parts[2]).replace(",", ".")
-    value = float(digits + ("e-2" if form.unit == "%" else parts[3] or ""))
+    value = float(digits + ("e-2" if form.unit == "%" else parts[3] or "")) * scale_named(form.scale)
     return -value if form.negative else value
 
 

@@ -6,16 +6,22 @@ from typing import Literal
 from agent.core.records.base import Cell, Record
 
 FileKind = Literal["table", "pdf", "image"]
-ColumnType = Literal["text", "integer", "number", "boolean", "date", "datetime"]
+ColumnType = Literal["text", "integer", "number", "boolean", "date", "datetime", "empty"]
 ColumnFix = Literal[
     "text", "number", "decimal-point", "decimal-comma", "date", "day-first", "month-first", "year-first"
 ]
+RowFix = Literal["set-aside", "keep"]
+RowKind = Literal["total", "balance", "heading", "wrapped text", "repeated header", "remark", "by the user"]
+
+# After a table's name, these name the frames of the rows that left it and of its sheet as it was saved.
+SET_ASIDE, GRID = "_set_aside", "_grid"
 
 
 class TableFix(Record, frozen=True):
     header_row: int | None = None  # as the file numbers it, from 1; 0 says there is none
     types: dict[str, ColumnFix] = {}
     keep_rows: list[int] = []  # set-aside rows to put back, by `SetAsideRow.row`
+    set_aside_rows: list[int] = []
 
 
 class Corrections(Record, frozen=True):
@@ -41,17 +47,35 @@ class Column(Record, frozen=True):
 
 
 class Doubt(Record, frozen=True):
-    """Something about a column that the file cannot settle and the user can."""
+    """Something about a column, or about some rows, that the file cannot settle and the user can."""
 
     column: str
     question: str
-    choices: dict[str, ColumnFix]  # by the words on the button
+    choices: dict[str, ColumnFix | RowFix]  # by the words on the button
+    rows: list[int] = []  # those in question, if the choices are for rows
+
+    def answered(self, fix: TableFix, choice: ColumnFix | RowFix) -> TableFix:
+        """The corrections with that answer added."""
+        if choice == "keep":
+            return fix.but(keep_rows=[*fix.keep_rows, *self.rows])
+        if choice == "set-aside":
+            return fix.but(set_aside_rows=[*fix.set_aside_rows, *self.rows])
+        return fix.but(types={**fix.types, self.column: choice})
 
 
 class SetAsideRow(Record, frozen=True):
     row: int  # as the file numbers it, from 1
     label: str
     cells: dict[str, Cell]  # by column
+    kind: RowKind = "remark"
+
+
+class TieOut(Record, frozen=True):
+    """Whether a table's rows add up to totals or balances that its file prints."""
+
+    subject: str  # in a few words: "Total", "3 subtotals" or "Running balance"
+    ties: bool
+    detail: str  # a sentence, which is among the table's notes too
 
 
 class Table(Record, frozen=True):
@@ -65,16 +89,22 @@ class Table(Record, frozen=True):
     columns: list[Column]
     notes: list[str] = []
     doubts: list[Doubt] = []
-    set_aside: list[SetAsideRow] = []
+    set_aside: list[SetAsideRow] = []  # of a long report, only some: `TableFile.set_aside` has all
+    tie_outs: list[TieOut] = []
+    end_rows: dict[int, list[Cell]] = {}  # the first and last, by their numbers in the file
     scale: str | None = None  # "million", where the page says "in millions"
     cells: list[list[str]] | None = None  # the grid as printed on a page, header included
 
 
 class TableFile(Record, frozen=True):
-    """A table and the Arrow file that holds its rows on this machine."""
+    """A table and the Arrow files that hold its rows on this machine."""
 
     table: Table
     path: Path
+    set_aside: Path | None = None  # the rows that left it, if any did
+    # Each row's number in the file, in the column `row`; from a document, its `page` and printed `line` too.
+    origins: Path | None = None
+    first_row: int = 1  # with no `origins`, the rows are numbered on from this
 
 
 class File(Record, frozen=True):
@@ -87,3 +117,4 @@ class File(Record, frozen=True):
     tables: list[Table] = []  # a document's tables are found on demand, and listed by the step that found them
     notes: list[str] = []  # on the file as a whole; each table has its own
     corrections: Corrections = Corrections()
+    reader_version: int = 0  # that `tables` and `notes` come from

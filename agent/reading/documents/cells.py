@@ -117,7 +117,7 @@ def rows_of(lines: Sequence[Line], xs: Sequence[float], ys: Sequence[float], gap
             if _is_own_row(rows[-1], row) or _had_room(rows[-1], row, xs[1], widest) or _belongs_above(rows, row):
                 rows.append(row)
             else:
-                rows[-1] = _stacked(rows[-1], row)
+                rows[-1] = stacked(rows[-1], row)
     return rows
 
 
@@ -163,7 +163,7 @@ def _belongs_above(rows: list[RowWords], row: RowWords) -> bool:
     return min(between) - max(before) < 0.9 * (row[0][0].y - max(between))
 
 
-def _stacked(above: RowWords, below: RowWords) -> RowWords:
+def stacked(above: RowWords, below: RowWords) -> RowWords:
     return [upper + lower for upper, lower in zip(above, below, strict=True)]
 
 
@@ -174,7 +174,7 @@ def unwrapped(rows: list[RowWords]) -> list[RowWords]:
     whole: list[RowWords] = []
     for row in rows:
         if whole and (_label_runs_on(whole[-1], row, label_edge) or _text_runs_on(whole[-1], row, amounts)):
-            whole[-1] = _stacked(whole[-1], row)
+            whole[-1] = stacked(whole[-1], row)
         else:
             whole.append(row)
     return whole

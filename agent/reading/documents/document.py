@@ -1,18 +1,20 @@
 """One PDF or image, and the cache of what has been read from it."""
 
 import base64
+import hashlib
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from string import ascii_lowercase
+from typing import TYPE_CHECKING, Any
 
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import UnreadableError, UserError
 from agent.core.records.base import Record
-from agent.core.records.files import Table, TableFile
+from agent.core.records.files import Corrections, Table, TableFile, TableFix
 from agent.core.records.steps import Passage
 from agent.core.stopping import Stopped, check_stop, never
 from agent.reading.cache import Cache
@@ -23,6 +25,10 @@ from agent.reading.documents.reading_order import page_text
 from agent.reading.documents.words import PageWords
 from agent.reading.documents.workers import LAYOUT, OCR, PAGES, Pool
 from agent.reading.tables.files import READER_VERSION as TABLES_VERSION
+from agent.reading.tables.storing import packed, unpacked
+
+if TYPE_CHECKING:
+    from agent.reading.tables.build import BuiltTable
 
 PDF_SUFFIXES = frozenset({".pdf"})
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"})
@@ -49,6 +55,7 @@ class Document:
     original: Path
     name: str
     folder: Path
+    corrections: Corrections = field(default=Corrections(), kw_only=True, compare=False)
     stopped: Stopped = field(default=never, kw_only=True, compare=False)
 
     def index(self, progress: Progress = ignore) -> Summary:
@@ -73,8 +80,19 @@ class Document:
         """The tables on those pages, each one whole even if it starts or ends on another."""
         for page in pages:
             self._check(page)
-        found = (self._table(fragments) for fragments in whole_tables(pages, self._page_count, self._fragments))
-        return [table for table in found if table]
+        found = whole_tables(pages, self._page_count, self._fragments)
+        return [table for fragments in found for table in self._tables(fragments)]
+
+    def grid(self, table: Table) -> Path:
+        """The Arrow file of the rows that a table was read from, with what each was read as."""
+        from agent.reading.tables.frames import grid_frame
+
+        found = whole_tables(table.pages[:1], self._page_count, self._fragments)
+        fragments = next(each for each in found if each[0].part == table.part.rstrip(ascii_lowercase))
+        return self._cache.entry(
+            self._key(fragments, f"grid-{table.part}"),
+            lambda: (None, [grid_frame(each) for each in self._built(fragments) if each.table.part == table.part]),
+        ).tables[0]
 
     def picture(
         self, page: int, *, words: str | None = None, line: str | None = None, longest_side: int = 1600
@@ -169,15 +187,19 @@ class Document:
         areas = self._job(f"ocr-areas-{page}", LAYOUT, "pictures.table_areas", self._is_pdf, page, page_words)
         return fragments_on(page, page_words, areas, by_ocr=True)
 
-    def _table(self, fragments: list[TableFragment]) -> TableFile | None:
-        def build() -> tuple[Any, list[Any]]:
-            from agent.reading.documents.build_table import table_of  # Arrow is slow to import, and only tables need it
+    def _tables(self, fragments: list[TableFragment]) -> list[TableFile]:
+        return list(unpacked(*self._cache.entry(self._key(fragments, "table"), lambda: packed(self._built(fragments)))))
 
-            found = table_of(fragments)
-            return (found[0].model_dump(mode="json"), [found[1]]) if found else (None, [])
+    def _built(self, fragments: list[TableFragment]) -> list["BuiltTable"]:
+        from agent.reading.documents.build_table import tables_of  # Arrow is slow to import, and only tables need it
 
-        table, paths = self._cache.entry(f"table-{TABLES_VERSION}-{fragments[0].page}-{fragments[0].number}", build)
-        return TableFile(table=Table(**table), path=paths[0]) if table else None
+        # Rows are numbered in each table, so a correction for every table of every file cannot mean these.
+        return tables_of(fragments, lambda part: self.corrections.tables.get(part, TableFix()))
+
+    def _key(self, fragments: list[TableFragment], what: str) -> str:
+        own = fragments[0].part
+        fixes = {part: fix.model_dump() for part, fix in self.corrections.tables.items() if part.startswith(own)}
+        return f"{what}-{TABLES_VERSION}-{own}-{hashlib.sha256(str(fixes).encode()).hexdigest()[:16]}"
 
     def _job(self, key: str, pool: Pool, job: str, *arguments: object) -> Any:
         return self._cache.value(key, lambda: self._run(pool, job, *arguments))

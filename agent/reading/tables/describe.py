@@ -5,20 +5,24 @@ from typing import NamedTuple
 
 from agent.core.display.wording import counted
 from agent.core.records import Cell, Column, Table
+from agent.core.records.files import GRID, SET_ASIDE
 from agent.reading.tables.wording import quoted, shortened
 
 _MORE = "Some detail is left out: `load_dataset` gives the rest."
 _LONGEST_NAME = 300
+_MOST_SET_ASIDE = 30
 
 
 class Detail(NamedTuple):
     values: int  # of a category
     notes: int
     columns: str  # "lines", "types" (names grouped by type) or "none"
+    has_rows: bool = False  # the first and last
 
 
 _DETAILS = (
-    Detail(1000, 1000, "lines"),
+    Detail(1000, 1000, "lines", True),
+    Detail(12, 30, "lines", True),
     Detail(12, 12, "lines"),
     Detail(3, 6, "lines"),
     Detail(0, 6, "types"),
@@ -79,6 +83,9 @@ def _lines(table: Table, detail: Detail) -> Iterator[str]:
         for kind in dict.fromkeys(column.type for column in table.columns):
             names = (quoted(column.name, _LONGEST_NAME) for column in table.columns if column.type == kind)
             yield f"- {kind}: {', '.join(names)}"
+    for number, cells in table.end_rows.items() if detail.has_rows else ():
+        shown = (quoted(cell, 40) if isinstance(cell, str) else _extreme(cell) for cell in cells)
+        yield f"Row {number}: {', '.join(shown)}"
     yield from _remarks(table, detail.notes)
 
 
@@ -101,17 +108,22 @@ def _column_line(column: Column, most_values: int) -> str:
 
 
 def _extreme(value: Cell) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return f"{value:.12g}" if isinstance(value, float) else "blank" if value is None else str(value)
 
 
 def _remarks(table: Table, most: int) -> Iterator[str]:
-    """Notes that change an answer come first: open questions, then totals."""
-    questions = {doubt.question for doubt in table.doubts}
+    """Notes that change an answer come first: open questions and failed tie-outs, then totals."""
+    questions = {doubt.question for doubt in table.doubts} | {each.detail for each in table.tie_outs if not each.ties}
     notes = sorted(table.notes, key=lambda note: (note not in questions, "total" not in note.lower()))
     yield from (f"Note: {shortened(' '.join(note.split()), 600)}" for note in notes[:most])
     if len(notes) > most:
         yield f"({counted(len(notes) - most, 'more note')})"
+    if table.set_aside and most > 2:
+        yield (
+            f"Totals and other rows set aside are in `{table.name}{SET_ASIDE}` (row, kind, label, then these columns); "
+            f"the sheet as saved is `{table.name}{GRID}`."
+        )
     with_figures = [row for row in table.set_aside if any(isinstance(cell, int | float) for cell in row.cells.values())]
-    for row in with_figures[: most // 3]:
+    for row in with_figures[: min(most // 3, _MOST_SET_ASIDE)]:
         figures = [f"{quoted(name)} {_extreme(v)}" for name, v in row.cells.items() if isinstance(v, int | float)]
         yield _fitted(f"Set aside, not in the table: row {row.row} {quoted(row.label)}: ", figures, 600)

@@ -3,14 +3,18 @@
 import hashlib
 import importlib
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent.core.errors import UnreadableError, UserError
 from agent.core.records import Corrections, Record, Table, TableFile
 from agent.reading.cache import Cache
+from agent.reading.tables.storing import packed, unpacked
 from agent.reading.tables.wording import listed, quoted
 
-READER_VERSION = 4  # raise it whenever a file could be read differently
+if TYPE_CHECKING:
+    from agent.reading.tables.build import BuiltTable
+
+READER_VERSION = 5  # raise it whenever a file could be read differently
 
 # The module that reads each kind of file, imported only when one has to be parsed.
 READERS = {
@@ -29,29 +33,47 @@ class TablesRead(Record, frozen=True):
 
 def read_tables(original: Path, name: str, corrections: Corrections, folder: Path) -> TablesRead:
     """The tables in `original`, which its user calls `name`. `folder` is that file's private cache."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix not in READERS:
+
+    def parse() -> tuple[Any, list[Any]]:
+        built, notes = _parse(original, name, corrections)
+        records, frames = packed(built)
+        return [records, notes], frames
+
+    (records, notes), paths = Cache(folder, "tables", READER_VERSION).entry(_key(name, corrections), parse)
+    return TablesRead(tables=list(unpacked(records, paths)), notes=notes)
+
+
+def read_grid(original: Path, name: str, corrections: Corrections, folder: Path, part: str) -> Path:
+    """The Arrow file of the sheet that holds that table, as it was saved. It is made only when it is asked for."""
+
+    def parse() -> tuple[None, list[Any]]:
+        from agent.reading.tables.frames import grid_frame
+
+        return None, [grid_frame(each) for each in _parse(original, name, corrections)[0] if each.table.part == part]
+
+    return Cache(folder, "tables", READER_VERSION).entry(_key(name, corrections, f"grid {part}"), parse).tables[0]
+
+
+def _key(name: str, corrections: Corrections, what: str = "") -> str:
+    subject = f"{PurePath(name).suffix.lower()}{corrections.model_dump_json()}{what}"
+    return hashlib.sha256(subject.encode()).hexdigest()[:16]
+
+
+def _parse(original: Path, name: str, corrections: Corrections) -> tuple[list["BuiltTable"], list[str]]:
+    """The tables, and notes on the file. Beyond its extension, `name` is for errors alone, which are never cached."""
+    if (reader := READERS.get(PurePath(name).suffix.lower())) is None:
         raise UnreadableError(f"{name} is not a kind of table that Footnote reads. Save it as CSV or Excel.")
-    key = hashlib.sha256(f"{suffix}{corrections.model_dump_json()}".encode()).hexdigest()[:16]
-    cache = Cache(folder, "tables", READER_VERSION)
-    (tables, notes), paths = cache.entry(key, lambda: _parse(original, name, READERS[suffix], corrections))
-    files = [TableFile(table=Table(**table), path=path) for table, path in zip(tables, paths, strict=True)]
-    return TablesRead(tables=files, notes=notes)
-
-
-def _parse(original: Path, name: str, reader: str, corrections: Corrections) -> tuple[Any, list[Any]]:
-    """The profiles and notes, and each table's rows. `name` is for errors alone, which are never cached."""
     if original.stat().st_size == 0:
         raise UnreadableError(f"{name} is empty. Save or export it again.")
     built, notes = importlib.import_module(f"{__package__}.formats.{reader}").read(original, name, corrections)
     if not built:
         raise UnreadableError(f"{name} is empty: it has no filled cells. Save or export it again.")
-    tables = [table for table, _ in built]
-    _check_applied(corrections, tables, name)
-    return [[table.model_dump(mode="json") for table in tables], notes], [rows for _, rows in built]
+    check_applied(corrections, [each.table for each in built], name)
+    return built, notes
 
 
-def _check_applied(corrections: Corrections, tables: list[Table], name: str) -> None:
+def check_applied(corrections: Corrections, tables: list[Table], name: str) -> None:
+    """Refuses corrections that name a table, a column or a row which the file does not have."""
     for part, fix in corrections.tables.items():
         served = [table for table in tables if part in ("*", table.part)]
         if not served:
@@ -60,3 +82,6 @@ def _check_applied(corrections: Corrections, tables: list[Table], name: str) -> 
         names = list(dict.fromkeys(column.name for table in served for column in table.columns))
         if unknown := [column for column in fix.types if column not in names]:
             raise UserError(f"{name} has no column {quoted(unknown[0])}. It has {listed(names, 20)}.")
+        set_aside = {row.row for table in served for row in table.set_aside}
+        if absent := [row for row in fix.set_aside_rows if row not in set_aside]:
+            raise UserError(f"{name} has no row {absent[0]} in its table. Rows are numbered as in the file, from 1.")

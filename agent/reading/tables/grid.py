@@ -1,5 +1,6 @@
 """Cells of text, column by column: what every format becomes before any rule looks at it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 Row = list[str]  # trimmed, with "" for a blank
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.int64]
+Edits = dict[int, dict[int, str]]  # new text for cells, by column and then by row
 
 
 class Merge(NamedTuple):
@@ -37,6 +39,11 @@ class TextGrid:
     units: dict[int, frozenset[str]] = field(default_factory=dict)  # that a sheet's formats show, by column
     merges: Sequence[Merge] = ()
     line_widths: dict[int, int] = field(default_factory=dict)  # values on each of a text file's first lines
+    prose: frozenset[int] = frozenset()  # those of them whose commas are a sentence's
+    header: int | None = None  # the row that the format gives as the header, or 0 if it says that there is none
+    totals: frozenset[int] = frozenset()  # the rows that the format tags as totals
+    title: str = ""  # of a tagged section
+    letters: Sequence[int] = ()  # each column's place in its sheet, where they do not simply count from A
 
     @classmethod
     def of(cls, columns: list[pa.ChunkedArray], **traits: Any) -> Self:
@@ -55,6 +62,10 @@ class TextGrid:
     def follows_gap(self, index: int) -> bool:
         return index > 0 and bool(self.numbers[index] - self.numbers[index - 1] > 1)
 
+    def indent(self, index: int, column: int) -> int:
+        cell = self.columns[column][index].as_py() or ""
+        return len(cell) - len(cell.lstrip())
+
     def between(self, start: int, stop: int) -> Self:
         return replace(self, columns=[column[start:stop] for column in self.columns], numbers=self.numbers[start:stop])
 
@@ -65,7 +76,24 @@ class TextGrid:
             columns=[self.columns[at] for at in kept],
             stored_numbers=frozenset(new for new, at in enumerate(kept) if at in self.stored_numbers),
             units={new: self.units[at] for new, at in enumerate(kept) if at in self.units},
+            merges=[
+                merge._replace(left=kept.index(merge.left), right=bisect_right(kept, merge.right) - 1)
+                for merge in self.merges
+                if merge.left in kept
+            ],
+            line_widths={},
+            letters=(),
         )
+
+    def edited(self, cells: Edits) -> Self:
+        """The grid with new text in some cells."""
+        columns = list(self.columns)
+        for at, texts in cells.items():
+            changed = np.zeros(len(self), dtype=bool)
+            changed[list(texts)] = True
+            new = pa.array([texts[row] or None for row in sorted(texts)], pa.string())
+            columns[at] = pa.chunked_array([pc.replace_with_mask(columns[at].combine_chunks(), changed, new)])
+        return replace(self, columns=columns)
 
     def without(self, dropped: Mask) -> Self:
         if not dropped.any():
@@ -99,3 +127,11 @@ def is_blank(column: pa.ChunkedArray) -> Mask:
 
 def filled(row: Row) -> int:
     return len(row) - row.count("")
+
+
+def has_cells(column: pa.ChunkedArray) -> bool:
+    return column.null_count < len(column) and not (is_blank(column[:1]).all() and is_blank(column).all())
+
+
+def text_of(row: Row) -> str:
+    return " ".join(" ".join(row).split())[:200]

@@ -6,16 +6,15 @@ from tests.support.documents import FEES, HEADER, INCOME, entries, entry, page, 
 
 def test_a_financial_statement_becomes_numbers_under_whole_names(tables):
     [(table, frame)] = tables(pdf(INCOME))
-    assert list(frame) == ["label", "Year ended December 31, 2025", "Year ended December 31, 2024", "is_subtotal"]
+    assert list(frame) == ["label", "Year ended December 31, 2025", "Year ended December 31, 2024"]
     assert frame.fillna(0).to_numpy().tolist() == [
-        ["Net sales", 32765, 31657, False],
-        ["Cost of sales", -16682, -16001, False],
-        ["Gross profit", 16083, 15656, True],
-        ["Selling, general and administrative expenses", -7602, -6626, False],
-        ["Research", -1577, -1870, False],
-        ["Gain on sale of businesses", 547, 0, False],
-        ["Operating income", 7451, 7160, True],
+        ["Net sales", 32765, 31657],
+        ["Cost of sales", -16682, -16001],
+        ["Selling, general and administrative expenses", -7602, -6626],
+        ["Research", -1577, -1870],
+        ["Gain on sale of businesses", 547, 0],
     ]
+    assert [row.label for row in table.set_aside] == ["Gross profit", "Operating income"]
     assert table.scale == "million"
     assert table.cells[2] == ["Net sales", "$ 32,765", "$ 31,657"]
 
@@ -39,7 +38,7 @@ def test_a_balance_sheets_last_item_is_no_subtotal_though_the_others_imply_it(ta
         Total debt and equity            110,039     102,617
     """
     [(_, frame)] = tables(pdf(sheet))
-    assert frame.loc[~frame.is_subtotal, "2025"].sum() == 2 * 110_039
+    assert frame["2025"].sum() == 2 * 110_039
 
 
 def test_a_payee_called_total_is_no_subtotal(tables):
@@ -47,7 +46,6 @@ def test_a_payee_called_total_is_no_subtotal(tables):
     lines[3] = lines[3].replace("Payment to Kestrel Ltd", "Total Energies station")
     [(_, frame)] = tables(pdf(page(HEADER, *lines)))
     assert len(frame) == 6
-    assert "is_subtotal" not in frame
 
 
 def test_bands_of_days_are_a_header(tables):
@@ -73,7 +71,7 @@ def test_an_invoices_subtotal_and_tax_leave_its_prices_numbers(tables):
     """
     [(_, frame)] = tables(pdf(invoice))
     assert frame["Price"].dropna().tolist() == [150, 230.5, 99]
-    assert frame.loc[~frame.is_subtotal, "Item"].tolist() == ["Consulting", "Travel", "Licence", "VAT"]
+    assert frame["Item"].tolist() == ["Consulting", "Travel", "Licence", "VAT"]
 
 
 def test_a_wrapped_description_and_a_date_printed_once_belong_to_their_entries(tables):
@@ -123,3 +121,25 @@ def test_a_scale_is_noticed_only_where_it_is_stated_for_figures(text, scale):
 def test_a_label_that_mentions_a_scale_is_not_a_mere_caption():
     assert is_caption("(Dollars in millions)")
     assert not is_caption("Shares outstanding (in millions)")
+
+
+def test_an_entry_whose_amount_is_on_its_second_line_keeps_its_own_payee(tables):
+    lines = []
+    for n, payee in enumerate(["Alder", "Birch", "Cedar", "Dune"]):
+        lines += [entry("" if n % 2 else f"1{n} Mar 2026", payee), entry("", f"Ref A{n}", f"{n + 1}0.50", "", "9.00")]
+    [(_, frame)] = tables(pdf(page(HEADER, *lines)))
+    assert frame[["Details", "Paid out"]].to_numpy().tolist()[1:3] == [["Birch Ref A1", 20.5], ["Cedar Ref A2", 30.5]]
+
+
+def test_tables_side_by_side_are_parted_and_each_loses_its_total(tables):
+    advice = """
+        Earnings             Amount      Deductions             Amount
+        Basic pay          2,400.00      Income tax             310.00
+        Overtime             180.00      Insurance              142.50
+        Total earnings     2,580.00      Pension                129.00
+                                         Total deductions       581.50
+    """
+    assert [(table.part, frame["Amount"].sum()) for table, frame in tables(pdf(advice))] == [
+        ("p1", 2580),
+        ("p1b", 581.5),
+    ]

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from agent.core.errors import UserError
 from agent.core.records import ColumnFix, TableFix
 from agent.reading.tables import describe_tables
-from agent.reading.tables.build import table_from_grid
-from tests.support.tables import FILES, read_all, workbook
+from tests.support.tables import FILES, read_all, table_from_grid, workbook
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -13,17 +13,16 @@ import pyarrow as pa
 
 from agent.core.errors import UnreadableError
 from agent.core.records import Corrections
-from agent.reading.tables.build import BuiltTable
+from agent.reading.tables.build import BuiltTable, build_parts
 from agent.reading.tables.formats.arrow_csv import Columns, read_even_rows
 from agent.reading.tables.formats.encoding import FileScan, encoding_of, scan_file, undecodable
 from agent.reading.tables.formats.limits import FREE_CELLS, MAX_CELLS, check_cells
+from agent.reading.tables.formats.markup import MARKUP, sheets_in
 from agent.reading.tables.formats.separators import Dialect, chosen_separator, dialect_of, find_separator
 from agent.reading.tables.grid import Indexes, TextGrid, columns_of
 from agent.reading.tables.layout.header import SEARCHED_ROWS
-from agent.reading.tables.splitting import build_parts
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
-_MARKUP = re.compile(r"\s*(<(!doctype|\?xml|html|head|meta|style|div|table)\b|MIME-Version:)", re.IGNORECASE)
 _SNIFFED_LINES = 100
 _BATCH = 20_000
 
@@ -36,22 +35,21 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTab
     found = scan_file(path)
     encoding = encoding_of(found.sample, name, corrections.encoding)
     try:
-        grid = _read_grid(path, name, encoding, corrections.separator, found)
+        if MARKUP.match(found.sample[:1000].decode(encoding, "ignore").lstrip("\ufeff")):
+            sheets = sheets_in(path.read_text(encoding).lstrip("\ufeff"), name)
+        else:
+            sheets = [(None, _read_grid(path, name, encoding, corrections.separator, found))]
     except UnicodeError:
         raise undecodable(name, encoding) from None
     plain = corrections.encoding or encoding.startswith("utf")
     notes = [] if plain else [f"Read the text as {encoding}. If letters look wrong, give the right encoding."]
-    tables, more = build_parts([(None, grid)], corrections)
+    tables, more = build_parts(sheets, corrections)
     return tables, notes + more
 
 
 def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, found: FileScan) -> TextGrid:
     with path.open(encoding=encoding, newline="") as file:
         lines = list(islice(file, _SNIFFED_LINES))
-        if _MARKUP.match("".join(lines[:3])):
-            raise UnreadableError(
-                f"{name} is a web page or XML. Open it in a spreadsheet program and save it as .xlsx."
-            )
         declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
         if declared:
             lines[0] = "\n"
@@ -81,7 +79,14 @@ def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, found: 
         else:
             numbers, columns = _stacked(list(_batches(chain(head, records), check)))
     widths = {number: len(row) for number, row in enumerate(head[:SEARCHED_ROWS], 1)}
-    return TextGrid(columns, numbers, name=name, usual_decimal="." if separator == "," else None, line_widths=widths)
+    decimal, prose = (".", _prose(lines, head)) if separator == "," else (None, frozenset[int]())
+    return TextGrid(columns, numbers, name=name, usual_decimal=decimal, line_widths=widths, prose=prose)
+
+
+def _prose(lines: list[str], rows: list[list[str]]) -> frozenset[int]:
+    """The first lines in which a space follows a comma between values, unless the file writes all its lines so."""
+    spaced = [", " in line and '"' not in line for line in lines[: len(rows)]]
+    return frozenset(n for n, is_so in enumerate(spaced[:10], 1) if is_so and sum(spaced) * 2 < len(spaced))
 
 
 class _Lines:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from agent.reading.tables.wording import quoted
 _BLOCK = 2**16
 _ENOUGH = 2**14
 _ERA = chardet.EncodingEra.MODERN_WEB
+# £ or € as Windows writes them. Chardet goes by words, so it takes a sign that is in no word for a letter such as Ł.
+_LONE_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\x80](?![A-Za-z.\x80-\xff])")
 
 
 class FileScan(NamedTuple):
@@ -53,6 +56,8 @@ def encoding_of(sample: bytes, name: str, chosen: str | None) -> str:
         codec = codecs.lookup(encoding).name
     except (LookupError, ValueError):
         raise UserError(f"{quoted(encoding)} is not a known encoding. Try utf-8, cp1252 or utf-16.") from None
+    if not chosen and not codec.startswith("utf") and (sign := _LONE_SIGN.search(sample)):
+        codec = codec if sign[0].decode(codec, "replace") == sign[0].decode("cp1252") else "cp1252"
     return "utf-8-sig" if codec in ("ascii", "utf-8") else codec
 
 

@@ -31,7 +31,7 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTab
         for key, items in lists.items():
             part = key if len(lists) > 1 else ""
             if built := _build(items, name, corrections.of(part)):
-                tables.append((built[0].but(part=part), built[1]))
+                tables.append(built.but(part=part))
     except UnicodeDecodeError:
         raise undecodable(name, encoding) from None
     except json.JSONDecodeError as error:
@@ -105,7 +105,7 @@ def _build(items: list[Any], name: str, fix: TableFix) -> BuiltTable | None:
     check_spread(name, len(records) * len(keys), sum(map(len, records)))
     names = distinct_names([key.strip() for key in keys], "Unnamed: {position}")
     grid = _grid(([record.get(key) for record in records] for key in keys), name)
-    return build_trimmed(TrimmedGrid(grid, names, [], []), fix) if keys else None
+    return build_trimmed(TrimmedGrid(grid, names), fix) if keys else None
 
 
 def _grid(columns: Iterable[Sequence[Any]], name: str) -> TextGrid:

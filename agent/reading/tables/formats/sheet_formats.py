@@ -2,18 +2,27 @@
 
 import re
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from html import unescape
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from xml.etree.ElementTree import fromstring
 
 from agent.core.notation.currencies import CURRENCY_SIGNS
 
-_SAMPLED_ROWS = 300
+Address = tuple[int, int]  # a row and a column, from 0
+
 _BLOCK = 2**20
 _BUILT_IN = {"9": "0%", "10": "0.00%"}  # the built-in currency formats follow the viewer's country, so say nothing
 _HIDDEN_ROW = re.compile(rb'<row [^>]{0,200}?hidden="(?:1|true)"')
+_PREFIX = re.compile(rb"<(/?)\w+:")
+_CELL = re.compile(rb'<c ([^r>]*)r="([A-Z]{1,3})[0-9]+"([^>/]*)>')
+_ADDRESS = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,7})"')
+_ATTRIBUTE = re.compile(r'(\w+)="(\w*)"')
+_FORMULA = re.compile(rb"<c ([^>]*)>\s*<f\b[^>]*?(?:/>|>([^<]*)</f>)\s*(?:<v>([^<]*)</v>)?")
+_RESULT = re.compile(rb"</f>\s*<v>(?!0?\.?0*<)")
+_NO_RESULT = re.compile(rb"</f>(?!\s*<v>[^<])")
+_PADDED = re.compile("00+")
 _CURRENCY = re.compile(rf'\[\$([^\]-]+)|(?<![\[_*])([{re.escape(CURRENCY_SIGNS)}])|"\s?([A-Z]{{3}})\s?"')
 
 
@@ -22,12 +31,13 @@ class SheetFormats(NamedTuple):
 
     units: dict[int, frozenset[str]] = {}  # with "" for numbers that have none
     padded: dict[int, int] = {}  # the digits shown, where a format such as 00000 adds leading zeros
-    uncalculated: bool = False
+    formulas: dict[Address, str] = {}  # those saved with no result, or all if every result is 0
+    uncalculated: bool = False  # whether their results are surely missing, and no true zeros
     hidden_rows: int = 0
 
 
 def sheet_formats(archive: zipfile.ZipFile) -> dict[str, SheetFormats]:
-    """Each sheet's formats, by its name. Formats and formulas are judged from the first rows."""
+    """Each sheet's formats, by its name."""
     if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"} <= set(archive.namelist()):
         return {}
     codes = _format_codes(archive)
@@ -75,29 +85,43 @@ def _format_codes(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _formats_of(archive: zipfile.ZipFile, member: str, codes: dict[str, str], stale: bool) -> SheetFormats:
-    formats, results = defaultdict(list), set()
-    for cell in _first_cells(archive, member):
-        value = cell.findtext("{*}v")
-        if cell.find("{*}f") is not None and cell.get("t") != "str":
-            results.add(value or "")
-        if value and cell.get("t", "n") == "n" and (letters := cell.get("r", "").rstrip("0123456789")):
-            formats[column_of(letters)].append(codes.get(cell.get("s", "0"), ""))
+    has_formats = any(unit_of(code) or _PADDED.fullmatch(code) for code in codes.values())
+    styles: Counter[tuple[bytes, bytes, bytes]] = Counter()
+    missing, zeros = dict[Address, str](), dict[Address, str]()
+    hidden, has_results = 0, False
+    for block in xml_blocks(archive, member, before=b"<row "):
+        if b"<c " not in block:
+            block = _PREFIX.sub(rb"<\1", block)
+        hidden += len(_HIDDEN_ROW.findall(block)) if b' hidden="' in block else 0
+        if has_formats:
+            styles.update(_CELL.findall(block))
+        if b"<f" in block:
+            has_results = has_results or _RESULT.search(block) is not None
+            if not has_results or _NO_RESULT.search(block):
+                for address, formula, is_zero in _formulas(block):
+                    (zeros if is_zero else missing)[address] = formula
+    formats = defaultdict(list)
+    for (before, letters, after), count in styles.items():
+        attributes = dict(_ATTRIBUTE.findall((before + after).decode()))
+        if attributes.get("t", "n") == "n":
+            formats[column_of(letters.decode())] += [codes.get(attributes.get("s", "0"), "")] * min(count, 2)
     # A column's first number may be its heading, such as a year.
     used = {column: set(found if found[0] else found[1:]) for column, found in formats.items()}
-    hidden = sum(len(_HIDDEN_ROW.findall(block)) for block in xml_blocks(archive, member) if b' hidden="' in block)
     return SheetFormats(
         units={column: frozenset(map(unit_of, found)) for column, found in used.items()},
-        padded={at: len(found[0]) for at, found in formats.items() if re.fullmatch("00+", " ".join(set(found)))},
-        uncalculated="" in results or (stale and results == {"0"}),  # what libraries write in place of a result
+        padded={at: len(found[0]) for at, found in formats.items() if _PADDED.fullmatch(" ".join(set(found)))},
+        formulas=missing if has_results else missing | zeros,
+        uncalculated=bool(missing or (stale and zeros and not has_results)),
         hidden_rows=hidden,
     )
 
 
-def _first_cells(archive: zipfile.ZipFile, member: str) -> Iterator[Element]:
-    with archive.open(member) as file:
-        for row in islice((node for _, node in iterparse(file) if node.tag.endswith("}row")), _SAMPLED_ROWS):
-            yield from row
-            row.clear()
+def _formulas(block: bytes) -> Iterator[tuple[Address, str, bool]]:
+    """The formulas that have no result, or the 0 that libraries write in place of one, and whether it is that."""
+    for attributes, formula, result in _FORMULA.findall(block):
+        address = _ADDRESS.search(attributes)
+        if address and b't="str"' not in attributes and not result.strip(b"0."):
+            yield (int(address[2]) - 1, column_of(address[1].decode())), unescape(formula.decode()), bool(result)
 
 
 def column_of(letters: str) -> int:

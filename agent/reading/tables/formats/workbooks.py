@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path, PurePath
 from xml.etree.ElementTree import ParseError
@@ -24,14 +24,14 @@ from python_calamine import (
 from agent.core.display.wording import counted
 from agent.core.errors import UnreadableError
 from agent.core.records import Corrections
-from agent.reading.tables.build import BuiltTable
+from agent.reading.tables.build import BuiltTable, build_parts
 from agent.reading.tables.formats import delimited
+from agent.reading.tables.formats.formulas import worked_out
 from agent.reading.tables.formats.limits import MAX_SHEET_CELLS, check_cells
-from agent.reading.tables.formats.sheet_formats import SheetFormats, sheet_formats
-from agent.reading.tables.formats.sparse import Places, compacted
+from agent.reading.tables.formats.sheet_formats import Address, SheetFormats, sheet_formats
+from agent.reading.tables.formats.sparse import Places, compacted, ods
 from agent.reading.tables.formats.stored_values import as_text_columns, zero_padded
 from agent.reading.tables.grid import Merge, TextGrid
-from agent.reading.tables.splitting import build_parts
 from agent.reading.tables.wording import listed, quoted
 
 _DAMAGE = (
@@ -51,7 +51,9 @@ _DAMAGE = (
 def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTable], list[str]]:
     with path.open("rb") as file:
         opening = file.read(1000)
-    if name.lower().endswith(".xls") and b"\0\0\0" not in opening:  # text, as many systems export under that name
+    if (
+        name.lower().endswith(".xls") and b"\0\0\0" not in opening
+    ):  # text or a web page, as many systems export under that name
         return delimited.read(path, name, corrections)
     try:
         sheets, hidden, notes = _read_sheets(path, name)
@@ -66,8 +68,7 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTab
             f"{name} is damaged, or is not a workbook. Open it in a spreadsheet program and save it again."
         ) from None
     tables, more = build_parts(sheets, corrections)
-    # Code calls the first table df, and that should not be a cover sheet or a hidden one.
-    tables.sort(key=lambda built: (built[0].sheet in hidden, len(built[0].columns) < 2 or not built[0].row_count))
+    tables.sort(key=lambda built: built.table.sheet in hidden)  # code calls the first table df
     return tables, notes + more
 
 
@@ -92,11 +93,11 @@ def _is_locked(path: Path, name: str) -> bool:
 def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, TextGrid]], list[str], list[str]]:
     """The filled sheets, the names of the hidden ones, and notes."""
     copy, moved = compacted(path, name)
-    has_merges, formats = True, {}
+    formats, spans = {}, None
     notes: list[str] = []
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            has_merges = "content.xml" not in archive.namelist()  # calamine has none for OpenDocument
+            spans = ods.merged_ranges(archive) if ods.INDEX in archive.NameToInfo else None  # calamine finds none
             formats = sheet_formats(archive)
     sheets: list[tuple[str | None, TextGrid]] = []
     hidden, empty, cells = [], [], 0
@@ -104,11 +105,12 @@ def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, TextGrid
         for at, about in enumerate(workbook.sheets_metadata):
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=spans is None)
             check_cells(name, cells := cells + sheet.height * sheet.width, 1, MAX_SHEET_CELLS)
             own = formats.get(about.name, SheetFormats())
-            grid = _grid_of(sheet, f"{name}, sheet {quoted(about.name)}", has_merges, own, moved.get(at, Places()))
-            notes += _warnings(about.name, own)
+            ranges = sheet.merged_cell_ranges if spans is None else spans.get(at)
+            title = f"{name}, sheet {quoted(about.name)}"
+            grid = _grid_of(sheet, title, ranges or [], own, moved.get(at, Places()), notes)
             if grid.blank_rows().all():
                 empty.append(about.name)
                 continue
@@ -120,29 +122,53 @@ def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, TextGrid
     return sheets, hidden, notes
 
 
-def _warnings(sheet: str, formats: SheetFormats) -> Iterator[str]:
-    if formats.uncalculated:
+def _with_results(
+    cells: np.ndarray, rows: Sequence[int], across: Sequence[int], formats: SheetFormats, sheet: str
+) -> Iterator[str]:
+    """Puts in the results that formulas were saved without, and yields notes. A 0 that may be true is left alone."""
+    results = worked_out(cells, rows, across, formats.formulas)
+    if not formats.uncalculated and not any(results.values()):
+        return
+    for (row, column), result in results.items():
+        down, along = bisect_left(rows, row), bisect_left(across, column)
+        if row in rows[down : down + 1] and column in across[along : along + 1]:
+            cells[down, along] = result
+    note = f"The formulas in sheet {quoted(sheet)} were saved without their results"
+    if unknown := sum(result is None for result in results.values()):
         yield (
-            f"The formulas in sheet {quoted(sheet)} were saved without their results, so they read as blank or 0. "
+            f"{note}, and {counted(unknown, 'cell')} that could not be worked out read as blank. "
             "Open the workbook in a spreadsheet program, save it, and add it again."
         )
-    if formats.hidden_rows:
-        rows = counted(formats.hidden_rows, "row")
-        yield f"Hidden or filtered out in sheet {quoted(sheet)}, and read all the same: {rows}."
+    else:
+        yield f"{note}, so they were worked out."
 
 
-def _grid_of(sheet: CalamineSheet, name: str, has_merges: bool, formats: SheetFormats, places: Places) -> TextGrid:
+def _grid_of(
+    sheet: CalamineSheet,
+    name: str,
+    ranges: Sequence[tuple[Address, Address]],
+    formats: SheetFormats,
+    places: Places,
+    notes: list[str],
+) -> TextGrid:
     top, left = sheet.start or (0, 0)
     rows, across = places.rows[top : top + sheet.height], places.columns[left : left + sheet.width]
     cells = np.fromiter(chain.from_iterable(sheet.to_python(preserve_errors=True)), object, len(rows) * len(across))
+    cells = cells.reshape(len(rows), len(across))
+    if formats.formulas:
+        notes += _with_results(cells, rows, across, formats, sheet.name)
+    if formats.hidden_rows:
+        hidden = counted(formats.hidden_rows, "row")
+        notes.append(f"Hidden or filtered out in sheet {quoted(sheet.name)}, and read all the same: {hidden}.")
     columns, stored = as_text_columns(
         zero_padded(values, formats.padded[at]) if at in formats.padded else values
-        for at, values in zip(across, cells.reshape(len(rows), len(across)).T, strict=True)
+        for at, values in zip(across, cells.T, strict=True)
     )
     units = {new: formats.units[at] for new, at in enumerate(across) if at in formats.units}
     merges = [
         Merge(a + 1, bisect_left(across, b), c + 1, bisect_right(across, d) - 1)
-        for (a, b), (c, d) in (sheet.merged_cell_ranges if has_merges else [])
+        for (a, b), (c, d) in ranges
         if b in across
     ]
-    return TextGrid(columns, np.array(rows, np.int64) + 1, name=name, stored_numbers=stored, units=units, merges=merges)
+    numbers = np.array(rows, np.int64) + 1
+    return TextGrid(columns, numbers, name=name, stored_numbers=stored, units=units, merges=merges, letters=across)

@@ -1,1 +1,1 @@
-"""Stage 2: finds the table in a grid: its header, its data rows and its totals."""
+"""Stage 2: finds each table in a grid, its header, and the rows under it."""

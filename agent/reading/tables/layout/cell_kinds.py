@@ -17,11 +17,13 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\ufeff"))
 _NINES = str.maketrans(dict.fromkeys("012345678０１２３４５６７８９", "9"))
 _FORMULA = re.compile(r'="([^"]*)"')
 _CLUTTER = re.compile(rf"^'(?=[0-9]+$)|{ABBREVIATION_DOT}")
+_PRECISE = re.compile(r"9[.,]9|999")
 _CLOCK = re.compile(r"99?:99(:99(\.9+)?)?( ?[ap]m)?", re.IGNORECASE)
 
 
-def kind_of(cell: str) -> Kind:
-    return _kind_of_shape(cell.translate(_NINES)) if len(cell) <= 80 else "text"
+def kind_of(cell: str, suffixed: bool = False) -> Kind:
+    """With `suffixed`, 3M is a number as 1.2M always is. Without, it may name a column."""
+    return _kind_of_shape(cell.translate(_NINES), suffixed) if len(cell) <= 80 else "text"
 
 
 def unwrapped(cell: str) -> str:
@@ -37,12 +39,12 @@ def _plain(cell: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _kind_of_shape(shape: str) -> Kind:
+def _kind_of_shape(shape: str, suffixed: bool) -> Kind:
     shape = _plain(formula[1] if (formula := _FORMULA.fullmatch(shape)) else shape)
     if is_placeholder(shape.replace("/9!", "/0!")):
         return "blank"
     if "9" not in shape:
         return "text"
-    if any(number_format_of(shape, mark) for mark in DECIMAL_MARKS):
+    if any(number_format_of(shape, mark, suffixed or bool(_PRECISE.search(shape))) for mark in DECIMAL_MARKS):
         return "number"
     return "date" if date_format_of(shape) or _CLOCK.fullmatch(shape) else "text"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from agent.core.notation.currencies import CURRENCY_SIGNS
 from agent.core.notation.dates import YEAR
@@ -18,6 +18,7 @@ SEARCHED_ROWS = 200
 _SAMPLED_ROWS = 24
 _MOST_HEADER_ROWS = 5
 _YEAR = re.compile(YEAR)
+_NOTE_MARK = re.compile(r"(?<=[0-9]{4})\s*[*†a-z(\[].*")
 _UNIT = re.compile(rf"[(\[].*[)\]]|[%{re.escape(CURRENCY_SIGNS)}]")
 
 
@@ -74,7 +75,7 @@ class BodySample:
     def is_periods(self, row: Row) -> bool:
         """Whether a row is years, or 1, 2, 3…, above columns that hold something else."""
         columns = [at for at in self.value_columns if kind_of(row[at]) == "number"]
-        cells = [row[at] for at in columns]
+        cells = [_NOTE_MARK.sub("", row[at]) for at in columns]
         if not cells or not all(cell.isascii() and cell.isdigit() for cell in cells):
             return False
         if all(map(_YEAR.fullmatch, cells)):
@@ -115,12 +116,42 @@ def find_header(grid: TextGrid, body: BodySample) -> range:
         main = next((at for at, row in enumerate(rows) if _is_wide(row, body) and not is_setting(row)), 0)
         if _recurs(rows[main], rows[main + 1 :]):
             return range(main, main)
+    for at in (main, main - 1)[: 1 + (main > 0)]:
+        names = [cell for cell in rows[at] if cell]
+        is_header = len(set(names)) == len(names) > 1 and body.is_labels(rows[at]) and _is_wide(rows[at], body)
+        if is_header and count_details(rows[at + 1 :], body):
+            return range(at, at + 1)
     top, bottom = main, main
     while bottom + 2 < len(rows) and bottom - top + 1 < _MOST_HEADER_ROWS and _continues(rows[top : bottom + 2], body):
         bottom += 1
     while top and bottom - top + 1 < _MOST_HEADER_ROWS and _groups(grid, top - 1, rows[top - 1 : bottom + 1], body):
         top -= 1
     return range(top, bottom + 1)
+
+
+def count_details(rows: list[Row], body: BodySample) -> int:
+    """How many of the rows under a header describe its columns, as Unit and Release date do, before the data starts."""
+    first, figures = body.first_column, [at for at in body.value_columns if body.kinds[at] == "number"]
+
+    def is_detail(row: Row) -> bool:
+        fitting, labels = body.votes(row)
+        return kind_of(row[first]) == "text" and (labels > 0 or not fitting)
+
+    details = list(takewhile(is_detail, rows[:_SAMPLED_ROWS]))
+    words = [{row[at] for at in figures if at != first and kind_of(row[at]) == "text"} for row in details]
+    usual = {row[at] for row in body.rows if row not in details for at in figures}
+    varied = len({min(each) for each in words if each} - usual) > 1
+    return len(details) if varied and 3 <= len(details) < len(rows) else 0
+
+
+def _is_cut_title(grid: TextGrid, at: int, body: BodySample) -> bool:
+    """Whether a line is a title that its own commas cut into cells, above a line that names every column."""
+    if not grid.line_widths or at + 2 >= len(grid):
+        return False
+    own, below, data = (grid.line_widths.get(int(number), 0) for number in grid.numbers[at : at + 3])
+    names = grid.row(at + 1)
+    is_cut = int(grid.numbers[at]) in grid.prose or (own > below == data and filled(grid.row(at)) > below)
+    return is_cut and body.is_labels(names) and filled(names) >= body.width
 
 
 def _is_wide(row: Row, body: BodySample) -> bool:
@@ -142,7 +173,8 @@ def _main_row(grid: TextGrid, rows: list[Row], body: BodySample) -> int | None:
     above = [
         at for at in range(start) if body.is_labels(rows[at]) and (filled(rows[at]) > 1 or _is_wide(rows[at], body))
     ]
-    best = max(above, key=lambda at: (filled(rows[at]), grid.follows_gap(at), -at), default=None)
+    above = [at for at in above if not _is_cut_title(grid, at, body)]
+    best = max(above, key=lambda at: (filled(rows[at]), grid.numbers[at] - at, -at), default=None)  # after most gaps
     if body.is_periods(rows[start]) and (best is None or not _names_all(rows[best], rows[start])):
         return start
     if best is None and body.is_steps(rows[start]):
@@ -188,8 +220,10 @@ def _continues(rows: list[Row], body: BodySample) -> bool:
         return True
     if fitting or not labels:
         return False
-    if body.first_column in body.value_columns and labels == len({row[at] for at in body.value_columns}) > 1:
-        return labels == len(body.value_columns)  # as surveys put each question under its code
+    if labels == len(body.value_columns) == len({row[at] for at in body.value_columns}):
+        is_full = filled(row) >= filled(header[-1]) and (labels > 1 or any(cell.endswith("?") for cell in row))
+        if is_full or (labels > 1 and body.first_column in body.value_columns):
+            return True  # as surveys put each question under its code
     names = [" ".join(cells).strip() for cells in zip(*header, strict=True)]
     unnamed = any(cell and (not name or names.count(name) > 1) for name, cell in zip(names, row, strict=True))
     only_labels = labels == filled(row) and body.kinds[body.first_column] == "text"
@@ -200,6 +234,8 @@ def _groups(grid: TextGrid, at: int, rows: list[Row], body: BodySample) -> bool:
     """Whether the first row labels groups of the columns named below it, and is no title."""
     row, *header = rows
     if grid.follows_gap(at + 1) or is_setting(row) or not any(row[body.first_column + 1 :]):
+        return False
+    if _is_cut_title(grid, at, body):
         return False
     if body.is_data(row) and not body.is_periods(row):
         return False

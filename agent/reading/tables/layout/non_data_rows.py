@@ -1,28 +1,25 @@
-"""Finds the rows that are not data: ruled lines, notes and statistics at the foot, and the header printed again."""
+"""Finds the rows that are not data: ruled lines, notes at the foot, and the header printed again."""
 
 import re
-from itertools import chain, takewhile
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agent.core.notation.totals import is_bare_total_label, is_total_label
-from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled
+from agent.core.notation.totals import is_total_label, label_kind
+from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled, has_cells, text_of
 from agent.reading.tables.layout.header import BodySample, is_setting
 
 _LONGEST_FOOT = 60
+_FAR = 100  # blank rows
 _NOTE = re.compile(
     r"(sources?|notes?|quelle|hinweis|fuente|nota)\s*:|[*†‡©#]|\(?[0-9]+ rows?\b|end of (report|file|data)\b"
     r"|(generated|exported|printed|created|prepared|downloaded|last updated)( on| by| at| from|:| [0-9])|page [0-9]+ of"
     r"|(record|row) count\b|(number of|total) (records|rows)\b|trailer$",
     re.IGNORECASE,
 )
-_STATISTIC = re.compile(
-    r"(average|avg|mean|median|count|min(imum)?|max(imum)?|mittelwert|durchschnitt|anzahl|moyenne|promedio)[.:]?",
-    re.IGNORECASE,
-)
-_RULE = r"^\s*([-+|:= ]*(---|===)[-+|:= ]*|___+|```\w*|\x1a)\s*$"  # the last ends a file from DOS
+_RULE = r"^\s*([-+|:= ]*(---|===)[-+|:= ]*|___+|\*{4,}|```\w*|\x1a)\s*$"  # the last ends a file from DOS
 _RULE_OR_LESS = rf"{_RULE}|^[-+|:=\s]*$"
 
 
@@ -43,20 +40,12 @@ def _matches(column: pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask
     return as_mask(pc.match_substring_regex(column, pattern), blank)
 
 
-def statistic_rows(grid: TextGrid) -> Mask:
-    """Average, Count and the like under a closing Total. Above it, Average may be a rating and Max a name."""
-    labels = [next(filter(None, row)) for row in grid.rows(max(0, len(grid) - 8), len(grid))]
-    count = len(list(takewhile(_STATISTIC.fullmatch, reversed(labels))))
-    found = np.zeros(len(grid), dtype=bool)
-    if 0 < count < len(labels) and is_bare_total_label(labels[-count - 1]):
-        found[-count:] = True
-    return found
-
-
 def foot_rows(grid: TextGrid, body: BodySample) -> Mask:
     """The sparse rows that close a table, from the first that is plainly a remark."""
     start = max(0, len(grid) - _LONGEST_FOOT)
     foot = np.zeros(len(grid), dtype=bool)
+    if len(grid) > 1 and _is_stray(grid):
+        return np.append(foot_rows(grid.between(0, len(grid) - 1), body), True)
     if not len(grid) or not _is_sparse(grid.row(len(grid) - 1), body):
         return foot
     rows = grid.rows(start, len(grid))
@@ -64,14 +53,32 @@ def foot_rows(grid: TextGrid, body: BodySample) -> Mask:
     data = rows[:sparse_from] or rows[:1]
     for at in range(max(sparse_from, 1), len(rows)):
         set_apart = grid.follows_gap(start + at) or any(map(is_total_label, rows[at - 1]))
-        if _is_remark(rows[at], data, body, set_apart):
+        runs_on = at == sparse_from and not set_apart and not rows[at][body.first_column]  # the last entry's text
+        if _is_remark(rows[at], data, body, set_apart) and (not runs_on or is_note(text_of(rows[at]))):
             foot[start + at :] = True
             break
     return foot
 
 
+def _is_stray(grid: TextGrid) -> bool:
+    """Whether the last row is one cell, after a gap and off to the side, or far below rows that lie close together."""
+    cells = [at for at, cell in enumerate(grid.row(len(grid) - 1)) if cell]
+    gap, height = grid.numbers[-1] - grid.numbers[-2] - 1, grid.numbers[-2] - grid.numbers[0]
+    if len(cells) > 1 or not gap:
+        return False
+    return bool(gap > _FAR and height < 2 * len(grid)) or not has_cells(grid.columns[cells[0]][:-1])
+
+
+def is_note(cell: str) -> bool:
+    return _NOTE.match(cell) is not None
+
+
 def _is_sparse(row: Row, body: BodySample) -> bool:
     first = next(cell for cell in row if cell)
+    if label_kind(first) in ("opening", "closing", "balance") and body.votes(row)[0] > 0 and not body.is_labels(row):
+        return False
+    if not first.strip("*") and body.is_data(row):  # a ledger's mark for a total
+        return False
     if is_total_label(first) and filled(row) > 1:
         return False
     if filled(row) == 1:

@@ -1,1 +1,1 @@
-"""Stage 3: gives each column its type, and turns its text into values."""
+"""Stage 4: gives each column its type, and turns its text into values."""

@@ -66,6 +66,7 @@ class TypedColumn:
     locale: Locale = Locale()  # what these cells prove about the file
     distinct: pa.Array | None = None  # of text, unless it is long and nearly all different
     blanked: list[str] = field(default_factory=list)  # placeholders that were read as blank
+    decimal: str | None = None  # the mark that its numbers were read with, if they needed a choice
 
     @property
     def is_numbers(self) -> bool:
@@ -90,7 +91,7 @@ def as_text(raw: RawColumn, *notes: str) -> TypedColumn:
 def as_text_in_doubt(raw: RawColumn, why: str, choices: dict[str, ColumnFix]) -> TypedColumn:
     """The column kept as text until the user answers the question that `why` ends with."""
     question = f"{raw.title} stays text: {why}"
-    return replace(as_text(raw, question), doubt=Doubt(column=raw.name, question=question, choices=choices))
+    return replace(as_text(raw, question), doubt=Doubt(column=raw.name, question=question, choices={**choices}))
 
 
 def _tidied(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

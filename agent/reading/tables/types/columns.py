@@ -16,6 +16,7 @@ from agent.reading.tables.grid import TextGrid
 from agent.reading.tables.layout.cell_kinds import kind_of, unwrapped
 from agent.reading.tables.types.column_records import Locale, RawColumn, TypedColumn, as_text, whole
 from agent.reading.tables.types.date_columns import DATE_FIXES, as_dates_if_named_so, read_dates
+from agent.reading.tables.types.decimal_codes import as_decimal_codes
 from agent.reading.tables.types.number_columns import mixed_currencies, read_numbers
 from agent.reading.tables.types.shapes import CellShapes
 
@@ -84,12 +85,14 @@ def _agreed(votes: Iterable[T | None]) -> T | None:
 
 def read_column(raw: RawColumn) -> TypedColumn:
     sample = sample_of(raw.cells)
-    if raw.fix == "text" or not sample:
+    if raw.fix == "text" or not len(raw.cells):
         return as_text(raw)
+    if not sample:  # as pandas holds an empty column, so that sums and differences with it work
+        return TypedColumn(pa.nulls(len(raw.cells), pa.timestamp("us") if raw.fix in DATE_FIXES else pa.float64()))
     if any(unwrapped(cell) != cell for cell in set(sample)):
         raw = replace(raw, cells=_unwrapped(raw.cells))
         sample = [unwrapped(cell) for cell in sample]
-    return as_dates_if_named_so(raw, _read_as_sampled(raw, sample))
+    return as_decimal_codes(raw, sample) or as_dates_if_named_so(raw, _read_as_sampled(raw, sample))
 
 
 def _unwrapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -101,7 +104,7 @@ def _unwrapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _read_as_sampled(raw: RawColumn, sample: list[str]) -> TypedColumn:
     if not raw.fix and (plain := _read_plain(raw.cells, sample) or _read_booleans(raw.cells, sample)):
         return replace(plain, locale=Locale()) if raw.stored_numbers else plain
-    kinds = Counter(map(kind_of, sample))
+    kinds = Counter(kind_of(cell, suffixed=True) for cell in sample)
     if not raw.fix and kinds["text"] >= max(kinds["number"], kinds["date"], 1):
         return as_text(raw)
     days = kinds["date"] > kinds["number"] and ":" not in sample[-1]

@@ -12,7 +12,7 @@ from agent.reading.tables.types.shapes import CellShapes
 
 Order = Literal["day-first", "month-first"]
 ORDERS: tuple[Order, Order] = ("day-first", "month-first")
-CENTURY_TURNS_AT = 50  # as in Excel on Windows: 49 is 2049, and 50 is 1950
+FIRST_YEAR = 1950  # as in Excel on Windows: 49 is 2049, and 50 is 1950
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "D").astype(np.int64)
 
 
@@ -24,8 +24,10 @@ class Timestamps(NamedTuple):
     impossible: Mask  # such as 31 February
 
 
-def parse_dates(cell_shapes: CellShapes, formats: Sequence[DateFormat | None]) -> dict[Order, Timestamps]:
-    """Every cell's date, read day first and read month first."""
+def parse_dates(
+    cell_shapes: CellShapes, formats: Sequence[DateFormat | None], first_year: int = FIRST_YEAR
+) -> dict[Order, Timestamps]:
+    """Every cell's date, read day first and read month first. Two-digit years lie in the 100 from `first_year`."""
     data = np.frombuffer(cell_shapes.data, np.uint8)
 
     def each(values: Sequence[object], dtype: type = bool) -> np.ndarray:
@@ -44,7 +46,7 @@ def parse_dates(cell_shapes: CellShapes, formats: Sequence[DateFormat | None]) -
         return each([one.spans.get(name, (0, 0))[1] if one else 0 for one in formats], np.int64)
 
     year, hour, minute, second = part("year", 1970), part("hour"), part("minute"), part("second")
-    year = np.where(np.isin(digits("year"), (1, 2)), year + np.where(year < CENTURY_TURNS_AT, 2000, 1900), year)
+    year = np.where(np.isin(digits("year"), (1, 2)), first_year + (year - first_year) % 100, year)
     half = each([" ap".index(one.half) if one else 0 for one in formats], np.int8)
     bad_time = (hour > 23) | (minute > 59) | (second > 59) | ((half == 1) & (hour > 12))
     hour = np.where(half > 0, hour % 12 + 12 * (half == 2), hour)

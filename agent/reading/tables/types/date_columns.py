@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,11 @@ import pyarrow.compute as pc
 from agent.core.errors import UserError
 from agent.core.notation.dates import DateFormat, date_format_of
 from agent.core.records import Doubt
+from agent.reading.tables.types.column_meanings import meaning_of
 from agent.reading.tables.types.column_records import Locale, RawColumn, TypedColumn, as_text, as_text_in_doubt
-from agent.reading.tables.types.date_arrays import CENTURY_TURNS_AT, ORDERS, Order, Timestamps, parse_dates
+from agent.reading.tables.types.date_arrays import FIRST_YEAR, ORDERS, Order, Timestamps, parse_dates
 from agent.reading.tables.types.shapes import CellShapes, is_placeholder
-from agent.reading.tables.wording import quoted
+from agent.reading.tables.wording import listed, quoted
 
 DATE_FIXES = ("date", *ORDERS, "year-first")
 _NO_DATE = pa.array(["0000-00-00", "0000-00-00 00:00:00", "00.00.0000", "00/00/0000"])  # as MySQL and SAP write a blank
@@ -31,7 +33,7 @@ def read_dates(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
     if raw.fix == "year-first":
         formats = [form and form.year_first() for form in formats]
     not_dates = [not (form or is_placeholder(shape)) for form, shape in zip(formats, cell_shapes.shapes, strict=True)]
-    readings = parse_dates(cell_shapes, formats)
+    readings = parse_dates(cell_shapes, formats, _first_year(raw))
     orders = [order for order in ORDERS if raw.fix not in ORDERS or raw.fix == order]
     misfits = {order: readings[order].impossible | cell_shapes.by_cell(not_dates, bool) for order in orders}
     fitting = [order for order in orders if not misfits[order].any()]
@@ -66,6 +68,12 @@ def read_dates(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
     )
 
 
+def _first_year(raw: RawColumn) -> int:
+    """The earliest that a two-digit year can be. Nobody was born in the future, and no bond matured in 1955."""
+    meaning = meaning_of(raw.name)
+    return date.today().year - 99 if meaning == "birth" else 1980 if meaning == "future" else FIRST_YEAR
+
+
 def _may_be_year_first(cell_shapes: CellShapes, formats: list[DateFormat | None]) -> bool:
     """Whether the first part varies as little as years do, as in 26-01-15, 26-01-16 and 26-01-17."""
     turned = [form and form.year_first() for form in formats]
@@ -93,7 +101,7 @@ def _converted(
     known, notes = [form for form in formats if form], []
     present = cell_shapes.by_cell([form is not None for form in formats], bool)
     if any(form.spans.get("year", (0, 4))[1] == 2 for form in known):
-        first = 1900 + CENTURY_TURNS_AT
+        first = _first_year(raw)
         notes.append(f"In {raw.title}, read two-digit years as {first} to {first + 99}.")
     offsets = np.unique(timestamps.offsets[present]).tolist() if any(form.zone_sign for form in known) else []
     if len(offsets) > 1:
@@ -101,6 +109,8 @@ def _converted(
     elif len(offsets) and (offset := int(offsets[0])):
         zone = f"UTC{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
         notes.append(f"{raw.title} holds clock times in {zone}.")
+    if zones := sorted({form.zone_name for form in known} - {""}):
+        notes.append(f"{raw.title} holds clock times as written, in {listed(zones)}.")
     ticks = timestamps.microseconds - timestamps.offsets * 60_000_000 if len(offsets) > 1 else timestamps.microseconds
     values = pa.array(cell_shapes.by_row(ticks), pa.timestamp("us"), mask=cell_shapes.by_row(~present))
     return TypedColumn(values, notes=notes, blanked=cell_shapes.placeholders())
@@ -124,6 +134,8 @@ def as_dates_if_named_so(raw: RawColumn, numbers: TypedColumn) -> TypedColumn:
         return TypedColumn(numbers.values.cast(pa.timestamp("ms")).cast(pa.timestamp("us")), notes=[note])
     if least in _EXCEL_SERIALS and most in _EXCEL_SERIALS:
         question = f"{raw.title} holds numbers such as {example}, which is how Excel stores dates. Are they dates?"
-        choices = {"Read as dates": "date", "Keep as numbers": "number"}
-        return replace(numbers, notes=[question], doubt=Doubt(column=raw.name, question=question, choices=choices))
+        doubt = Doubt(
+            column=raw.name, question=question, choices={"Read as dates": "date", "Keep as numbers": "number"}
+        )
+        return replace(numbers, notes=[question], doubt=doubt)
     return numbers

@@ -1,6 +1,7 @@
 """Reads a whole column as numbers, if it is numbers, and decides under which decimal mark."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,15 @@ from agent.core.notation.currencies import WRITTEN_WITH_A_POINT
 from agent.core.notation.dates import date_format_of
 from agent.core.notation.number_cells import NumberFormat, number_format_of, parse_number
 from agent.core.notation.numbers import DECIMAL_MARKS
+from agent.core.notation.scales import scale_name, scale_named
 from agent.core.records import ColumnFix
+from agent.reading.tables.types.column_meanings import meaning_of
 from agent.reading.tables.types.column_records import Locale, RawColumn, TypedColumn, as_text, as_text_in_doubt
 from agent.reading.tables.types.shapes import CellShapes, is_placeholder, strings
-from agent.reading.tables.wording import listed, quoted
+from agent.reading.tables.wording import joined, listed, quoted
 
 _FIXED_MARKS = {"decimal-point": ".", "decimal-comma": ","}
+_ZERO = re.compile(r"\D*0([.,]09*)?\D*")  # as a shape
 _MARK_NAMES = {".": "a decimal point", ",": "a decimal comma"}
 _NUMBERS_OR_TEXT: dict[str, ColumnFix] = {"Read as numbers": "number", "Keep as text": "text"}
 
@@ -24,9 +28,11 @@ def read_numbers(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
     """The column as numbers; or as text, with a note or a question, if some cell does not fit or the mark is open."""
     marks = [_FIXED_MARKS[raw.fix]] if raw.fix in _FIXED_MARKS else DECIMAL_MARKS
     misfits = {
-        mark: [not (number_format_of(s, mark) or is_placeholder(s)) for s in cell_shapes.shapes] for mark in marks
+        mark: [not (number_format_of(s, mark, True) or is_placeholder(s)) for s in cell_shapes.shapes] for mark in marks
     }
     fitting = [mark for mark in marks if not any(misfits[mark])]
+    if not raw.fix and (text := _unless_suffixes_are_clear(raw, cell_shapes, bool(fitting))):
+        return text
     if not fitting:
         strays = min((cell_shapes.rows_where(flags) for flags in misfits.values()), key=len)
         if raw.fix:
@@ -39,15 +45,13 @@ def read_numbers(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
             return as_text_in_doubt(raw, why, {"Read as dates": "date", "Keep as text": "text"})
         return as_text(raw, f"{raw.title} stays text: it is numbers except for {raw.cite(strays)}.")
 
-    marked = [
-        bool(number_format_of(shape, fitting[0])) and ("." in shape or "," in shape) for shape in cell_shapes.shapes
-    ]
+    marked = [not is_placeholder(shape) and ("." in shape or "," in shape) for shape in cell_shapes.shapes]
     if len(fitting) == 1 or not any(marked) or raw.stored_numbers:
         proven = any(marked) and not raw.stored_numbers
         return _converted(raw, cell_shapes, fitting[0], [], Locale(decimal=fitting[0] if proven else None))
 
     example = raw.cell(cell_shapes.rows_where(marked)[0])
-    if mark := _implied_mark(raw, example, _units(cell_shapes, ".")):
+    if mark := _implied_mark(raw, example, cell_shapes):
         plain = raw.printed or (mark == "." and "," not in example)
         role = "starts the decimals" if mark in example else "separates thousands"
         note = f"Read {raw.title} with {_MARK_NAMES[mark]}: in {quoted(example)}, the mark {role}."
@@ -68,23 +72,58 @@ def _are_serial_dates(cell_shapes: CellShapes, misfits: list[bool]) -> bool:
     )
 
 
-def _implied_mark(raw: RawColumn, example: str, units: set[str]) -> str | None:
+def _formats(cell_shapes: CellShapes, mark: str) -> list[NumberFormat | None]:
+    """Each shape's format. Where only credits are marked, as on a card's statement, they are the negative ones."""
+    formats = [number_format_of(shape, mark, True) for shape in cell_shapes.shapes]
+    sides = {
+        form.side
+        for form, shape in zip(formats, cell_shapes.shapes, strict=True)
+        if form and not _ZERO.fullmatch(shape)
+    }
+    if sides == {"", "cr"}:
+        return [form._replace(negative=True) if form and form.side else form for form in formats]
+    return formats
+
+
+def _unless_suffixes_are_clear(raw: RawColumn, cell_shapes: CellShapes, all_fit: bool) -> TypedColumn | None:
+    """The column as text where letters after its digits may be no scale or flags: seat 12K, 5m of cable, 10 d."""
+    forms = [
+        form for s in cell_shapes.shapes if (form := number_format_of(s, ".", True) or number_format_of(s, ",", True))
+    ]
+    scales, flags = {form.scale for form in forms}, {form.flags for form in forms}
+    if not any(scales | flags) or any(form.unit for form in forms):
+        return None
+    are_units = scales - {""} == {"m"} or ("" not in flags and bool(flags & {"s", "d"}))
+    are_short = "" not in scales and not any(re.search(r"\d[.,\d]\d", shape) for shape in cell_shapes.shapes)
+    if are_units or meaning_of(raw.name) == "code" or (are_short and not all_fit):
+        return as_text(raw)
+    if are_short and meaning_of(raw.name) is None:
+        why = f"in {quoted(raw.cells.drop_null()[0].as_py())}, does the letter stand for thousands or millions?"
+        return as_text_in_doubt(raw, why, _NUMBERS_OR_TEXT)
+    return None
+
+
+def _implied_mark(raw: RawColumn, example: str, cell_shapes: CellShapes) -> str | None:
     """The decimal mark of cells such as 1,234: what other columns prove, else what the currency or format implies."""
     if raw.table_locale is None:
         return None
     if raw.table_locale.decimal:
         return raw.table_locale.decimal
+    units = _units(cell_shapes, ".")
     if units == {"%"}:  # 12,345% is not twelve thousand percent
         return "," if "," in example else "."
+    # A program that writes 12.500 would write 980.000, so beside a bare 980 the dot may well mark thousands.
+    if "." in example and not units and ("999" in cell_shapes.shapes or meaning_of(raw.name) == "count"):
+        return None
     return "." if units & WRITTEN_WITH_A_POINT and "," in example else raw.usual_decimal
 
 
 def _units(cell_shapes: CellShapes, mark: str) -> set[str]:
-    return {form.unit for shape in cell_shapes.shapes if (form := number_format_of(shape, mark)) and form.unit}
+    return {form.unit for form in _formats(cell_shapes, mark) if form and form.unit}
 
 
 def _converted(raw: RawColumn, cell_shapes: CellShapes, mark: str, notes: list[str], locale: Locale) -> TypedColumn:
-    formats = [number_format_of(shape, mark) for shape in cell_shapes.shapes]
+    formats = _formats(cell_shapes, mark)
     units = _units(cell_shapes, mark)
     currencies = sorted(units - {"%"})
     partly_percents = "%" in units and _has_other_than_percents(cell_shapes, formats)
@@ -107,7 +146,27 @@ def _converted(raw: RawColumn, cell_shapes: CellShapes, mark: str, notes: list[s
         unit = currencies[0] if len(currencies) == 1 else None
     elif len(units) > 1:
         notes = [*notes, mixed_currencies(raw.name, sorted(units))]
-    return TypedColumn(values, unit, notes, locale=locale, blanked=cell_shapes.placeholders())
+    notes = [*notes, *_suffix_notes(raw, [form for form in formats if form])]
+    return TypedColumn(values, unit, notes, locale=locale, blanked=cell_shapes.placeholders(), decimal=mark)
+
+
+def _suffix_notes(raw: RawColumn, formats: list[NumberFormat]) -> Iterator[str]:
+    if sides := {form.side.upper(): "negative" if form.negative else "positive" for form in formats if form.side}:
+        yield f"In {raw.title}, read {joined([f'{side} as {sign}' for side, sign in sorted(sides.items())])}."
+    if scales := sorted({form.scale for form in formats} - {""}):
+        yield f"In {raw.title}, read {joined([f'{s} as {scale_name(scale_named(s))}s' for s in scales])}."
+    if flags := sorted({form.flags for form in formats} - {""}):
+        yield f"In {raw.title}, left out the flags after some figures: {listed(flags)}."
+
+
+def figures_in(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
+    """The value of each cell that is a number, and NaN for the others. `decimal` serves if the cells do not decide."""
+    cell_shapes = CellShapes.of(cells, repetitive=False)
+    readings = {mark: _formats(cell_shapes, mark) for mark in DECIMAL_MARKS}
+    thousands = "," if any("." in shape for shape in cell_shapes.shapes) else "."
+    mark = max(readings, key=lambda mark: (sum(map(bool, readings[mark])), mark == (decimal or thousands)))
+    formats = [form and form._replace(whole=False) for form in readings[mark]]
+    return parse_numbers(cell_shapes, formats, mark).to_numpy(zero_copy_only=False).astype(float)
 
 
 def mixed_currencies(name: str, currencies: list[str]) -> str:
@@ -125,9 +184,9 @@ def parse_numbers(cell_shapes: CellShapes, formats: Sequence[NumberFormat | None
     present = cell_shapes.by_cell([form is not None for form in formats], bool)
     whole = all(form.whole for form in known)
     scientific = any(form.exponent for form in known)
-    if scientific and any(form.unit for form in known):
+    if any(form.scale or (scientific and (form.unit or form.side or form.flags)) for form in known):
         cells = strings(cell_shapes.offsets, cell_shapes.data).to_pylist()
-        values = np.array([parse_number(cell, decimal) or 0.0 for cell in cells])
+        values = np.array([float(f"{parse_number(cell, decimal, True) or 0:.15g}") for cell in cells])
     else:
         values = _magnitudes(cell_shapes, present, decimal, scientific, pa.int64() if whole else pa.float64())
         if any(form.negative for form in known):

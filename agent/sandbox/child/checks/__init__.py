@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import pandas as pd
 
-from agent.sandbox.child.checks import blanks, dates, filters, hooks, joins, retyped
+from agent.sandbox.child.checks import alignment, blanks, dates, filters, hooks, joins, retyped, text_amounts
 from agent.sandbox.protocol import Job
 
 MOST_WARNINGS = 8
@@ -14,7 +14,7 @@ MOST_WARNINGS = 8
 
 def install() -> None:
     """Hooks the checks into pandas, for the whole process. Only a worker may call it."""
-    for check in (joins, blanks, dates, filters):
+    for check in (joins, blanks, dates, filters, alignment, text_amounts):
         check.install()
 
 

@@ -1,4 +1,4 @@
-"""Warns when a filter on typed dates selects no rows, as March's code does on April's file."""
+"""Warns when a filter on typed dates selects no rows, or a period that the data covers only in part."""
 
 import ast
 import datetime as dt
@@ -26,6 +26,7 @@ TOTALS = {"sum", "mean", "median", "agg", "pivot_table"}
 PARTS_KEPT = 4
 # Days or weeks without a row are common between the first date and the last. A whole month is not.
 LONGEST_GAP = pd.Timedelta(days=26)
+LEAST_MISSING, SHORTEST_MISSING = 0.15, pd.Timedelta(days=10)  # of a period, for a warning that it is incomplete
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ def _check_comparison(step: CheckedStep, mask: Any, column: Column, value: objec
     last, line = step.state.pop((Condition, part.dates.name), (None, 0))
     if last and (_enclose(last, this) or _enclose(this, last) or (line == step.line and _name_a_period(last, this))):
         step.warnings.pop(_subject(step, line, last), None)
+        step.warnings.pop(("in part", *_subject(step, line, last)), None)
         is_chained = len(last.mask) != len(this.mask)
         _warn_if_empty(step, (this.mask if is_chained else last.mask & this.mask).any(), last, this)
     elif last and line == step.line and _are_opposed(last, this):
@@ -155,6 +157,7 @@ def _warn_if_empty(step: CheckedStep, found: bool, *conditions: Condition) -> No
     subject = _subject(step, step.line, *conditions)
     if found:
         step.harmless.add(subject)  # in a loop over groups, one that holds such a date is enough
+        _warn_if_partial(step, ("in part", *subject), conditions)
     if subject in step.harmless or subject in step.warnings or not any(_is_typed(step, c.value) for c in conditions):
         return
     is_open_ended = len(conditions) == 1 and conditions[0].compare in (*STARTS, *ENDS)
@@ -172,6 +175,48 @@ def _warn_if_empty(step: CheckedStep, found: bool, *conditions: Condition) -> No
     held = f"{'It is text, which runs' if dates.dtype == 'str' else 'Its dates run'} from {_day(first)} to {_day(last)}"
     asked = " and ".join(map(str, conditions))
     step.warn(subject, f"The filter on {column_name(dates)} ({asked}) selects no rows. {held}.")
+
+
+def _warn_if_partial(step: CheckedStep, subject: tuple[object, ...], conditions: tuple[Condition, ...]) -> None:
+    """Warns if the rows of a period are totalled while the data starts well after it does, or ends well before."""
+    if subject in step.warnings or subject in step.harmless or not all(_is_typed(step, c.value) for c in conditions):
+        return
+    step.harmless.add(subject)
+    if (
+        conditions[0].part.dates.dtype.kind != "M"
+        or not (period := _period(step, conditions))
+        or not _totals_rows(step)
+    ):
+        return
+    dates, (start, end) = _whole_column(step, conditions[0].part.dates), period
+    first, last = _timestamp(dates.min()), _timestamp(dates.max())
+    missing = max(first - start, pd.Timedelta(0)) + max(end - last, pd.Timedelta(0))
+    allowed = max((end - start) * LEAST_MISSING, SHORTEST_MISSING)
+    # Monthly figures that are dated the 1st cover their months, so the usual step between dates is not missing.
+    if missing > allowed and missing - pd.Series(dates.unique()).sort_values().diff().median() > allowed:
+        step.harmless.remove(subject)
+        step.warn(
+            subject,
+            f"The filter on {column_name(dates)} asks for {_day(start)} to {_day(end)}, but its dates run only from "
+            f"{_day(first)} to {_day(last)}. Say that the period is covered in part.",
+        )
+
+
+def _period(step: CheckedStep, conditions: tuple[Condition, ...]) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    """The start and end of the one stretch of time that the conditions ask for."""
+    equal = {each.part.unit: each.value for each in conditions if each.compare is operator.eq}
+    if len(conditions) == 2 and not equal and conditions[0].part.unit in ("", "date"):
+        start, end = sorted(_timestamp(each.value) for each in conditions)
+        return start, end
+    if equal.keys() == {"year"} and not step.tokens & {"month", "quarter", "month_name"}:
+        period = pd.Period(year=equal["year"], freq="Y")
+    elif equal.keys() in ({"year", "month"}, {"year", "quarter"}):
+        period = pd.Period(**equal, freq="M" if "month" in equal else "Q")
+    elif equal.keys() in ({"to_period"}, {"strftime"}):
+        period = pd.Period(*equal.values())
+    else:
+        return None
+    return period.start_time, period.end_time
 
 
 def _is_typed(step: CheckedStep, value: Any) -> bool:

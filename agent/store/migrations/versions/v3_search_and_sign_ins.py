@@ -9,6 +9,7 @@ from typing import Any
 from alembic import op
 from sqlalchemy import Column, Float, Integer, MetaData, Row, String, Table, Text, select, text
 
+from agent.core.upgrades import without_subtotal_filters
 from agent.store.search import searchable
 
 revision = "3"
@@ -55,14 +56,16 @@ def _without_a_name(note: re.Match[str]) -> str:
 
 
 def _run(row: Row[Any]) -> dict[str, Any]:
-    original = json.loads(row.plan).get("original")
+    plan = without_subtotal_filters(json.loads(row.plan))
+    original = plan.get("original")
     changes = {"words": searchable(row.words), "origin": original and original["conversation"]}
-    return changes | {"plan": "{}"} if row.status == "done" else changes
+    return changes | {"plan": "{}" if row.status == "done" else json.dumps(plan)}
 
 
 def _step(row: Row[Any]) -> dict[str, Any]:
-    step = json.loads(row.record)
-    return {"outline": json.dumps(step | {"grids": [grid | {"rows": []} for grid in step["grids"]], "charts": []})}
+    step = without_subtotal_filters(json.loads(row.record))
+    outline = step | {"grids": [grid | {"rows": []} for grid in step["grids"]], "charts": []}
+    return {"record": json.dumps(step), "outline": json.dumps(outline)}
 
 
 def _update_each(name: str, changes: Callable[[Row[Any]], dict[str, Any]]) -> None:

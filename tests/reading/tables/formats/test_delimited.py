@@ -117,3 +117,9 @@ def test_row_names_from_r_get_a_column():
     found = read("city\tsize\n1\tOslo\t5\n2\tBern\t6\n")
     assert found.names[1:] == ["city", "size"]
     assert found.rows == [[1, "Oslo", 5], [2, "Bern", 6]]
+
+
+@pytest.mark.parametrize("sign", "£€")
+def test_a_currency_sign_in_a_tiny_windows_file(sign):
+    found = read(f"item,price\ntea,{sign}5\nbun,{sign}6\n".encode("cp1252"))
+    assert (found.values, found.table.columns[1].unit) == ([5, 6], sign)

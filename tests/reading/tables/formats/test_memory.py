@@ -84,7 +84,9 @@ def test_formats_and_merges_stay_with_their_cells():
     assert found.table.columns[1].unit == "%"
 
 
-@pytest.mark.parametrize(("rows", "stray"), [([[10], [20], [40]], "x"), ([*ROWS, ["Elm", None]], "x"), (ROWS, 0)])
+@pytest.mark.parametrize(
+    ("rows", "stray"), [([[10], [20], [40]], "x"), ([*ROWS, ["Elm", None]], "x"), (ROWS, 0), ([[10], [20], [40]], 7)]
+)
 def test_a_stray_cell_adds_no_row_or_column(rows, stray):
     lines = [["Firm", "Owed"][-len(rows[0]) :], *rows]
     cells = {(row, column): value for row, values in enumerate(lines) for column, value in enumerate(values)}

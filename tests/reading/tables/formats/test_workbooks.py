@@ -94,8 +94,38 @@ def test_hidden_rows_are_read_and_mentioned():
     assert "Hidden or filtered out" in found.notes
 
 
-def test_formulas_saved_without_results_are_pointed_out():
-    assert "without their results" in read(workbook([["A", "B"], [1, "=A2*2"]]), "a.xlsx").notes
+def test_plain_formulas_saved_without_results_are_worked_out_and_others_are_blank():
+    formulas = ["=5210.40", "=(B2)+($A$3)*2", "=ROUND(SUM(B2:B3)/7,2)", "=VLOOKUP(A2,A2:B3,2)", "=B5+1", "=B7"]
+    found = read(workbook([["A", "B"], *([n + 0.5, each] for n, each in enumerate(formulas))]), "a.xlsx")
+    assert found.values == [5210.4, 5213.4, 1489.11, None, None, None]
+    assert "3 cells that could not be worked out" in found.notes
+
+
+def test_formats_and_formulas_count_far_down_a_sheet():
+    def change(sheet):
+        for row in range(2, 403):
+            sheet.cell(row, 2).number_format = "$0" if row < 400 else "€0"
+
+    found = read(workbook([["Item", "Amount"], *[["a", 5]] * 400, ["b", "=B401*2"]], change), "a.xlsx")
+    assert found.values[-1] == 10
+    assert 'mixes the currencies "$" and "€"' in found.notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<html><table><tr><th>Region<th>Item<th>Amount<tr><td rowspan=2>North<td>R&amp;D<td>1.5<tr><td>b<td>2</table>",
+        '<?xml version="1.0"?><Workbook xmlns="{0}" xmlns:ss="{0}"><Worksheet ss:Name="A"><Table>'
+        "<Row><Cell><Data>Region</Data></Cell><Cell><Data>Item</Data></Cell><Cell><Data>Amount</Data></Cell></Row>"
+        '<Row><Cell ss:MergeDown="1"><Data>North</Data></Cell><Cell><Data>R&amp;D</Data></Cell>'
+        '<Cell><Data ss:Type="Number">1.5</Data></Cell></Row>'
+        '<Row><Cell ss:Index="2"><Data>b</Data></Cell><Cell><Data ss:Type="Number">2</Data></Cell></Row>'
+        "</Table></Worksheet></Workbook>".format("urn:schemas-microsoft-com:office:spreadsheet"),
+    ],
+    ids=["HTML", "XML"],
+)
+def test_markup_saved_as_xls(content):
+    assert read(content, "a.xls").rows == [["North", "R&D", 1.5], ["North", "b", 2]]
 
 
 @pytest.mark.parametrize(("result", "warned"), [(0, True), (2, False)])
@@ -106,4 +136,4 @@ def test_formulas_give_their_saved_results(result, warned):
         sheet.write(0, 1, "B")
         sheet.write_formula(1, 1, "=A2*2", None, result)
     found = read(content.getvalue(), "a.xlsx")
-    assert (found.values, "without their results" in found.notes) == ([result], warned)
+    assert (found.values, "without their results" in found.notes) == ([2], warned)

@@ -1,7 +1,6 @@
 import pytest
 
-from agent.reading.tables.build import table_from_grid
-from tests.support.tables import read, read_all
+from tests.support.tables import read, read_all, table_from_grid
 
 TABLE = "Region,Units,Amount\nNorth,1,10.5\nSouth,2,20\nEast,7,5\n"
 ROWS = [["North", 1, 10.5], ["South", 2, 20], ["East", 7, 5]]

@@ -12,6 +12,7 @@ DAY = datetime(2026, 1, 25)
     [
         *("2026-01-25", "2026/1/25", "25/01/2026", "1/25/26", "25.01.2026", "25. 1. 2026", "25-Jan-26", "25JAN2026"),
         *("January 25, 2026", "Sun, 25th January 2026", "25. Januar 2026", "25 de enero de 2026", "2026年1月25日"),
+        *("2026.01.25.", "2026. 01. 25.", "01/25/2026 as of 01/24/2026"),
     ],
 )
 def test_usual_spellings(cell):
@@ -24,6 +25,7 @@ def test_usual_spellings(cell):
     [
         ("2026-01-25T15:04:05Z", (15, 4, 5)),
         ("1/25/2026 12:04 AM", (0, 4)),
+        ("Jan 25, 2026 9:15:02 PM PST", (21, 15, 2)),
         ("25.01.2026 15:04:05,5", (15, 4, 5, 500000)),
     ],
 )
@@ -97,3 +99,12 @@ def test_a_whole_number_is_a_date_only_under_a_dates_name(cell):
 def test_excels_day_numbers_ask(cells):
     assert column(*cells, name="Date").table.doubts[0].choices["Read as dates"] == "date"
     assert column(*cells, name="Date", fix="date").values[0] == DAY
+
+
+def test_pending_among_dates_is_blank_and_its_row_stays():
+    assert column("Pending", "25/01/2026").values == [None, DAY]
+
+
+@pytest.mark.parametrize(("name", "cell", "year"), [("Born", "25/01/48", 1948), ("Maturity", "25/01/55", 2055)])
+def test_a_columns_name_can_settle_the_century(name, cell, year):
+    assert column(cell, cell, name=name).values[0].year == year

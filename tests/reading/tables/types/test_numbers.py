@@ -18,6 +18,11 @@ from tests.support.tables import column, read
         (["12.50-", "−3", "+4"], [-12.5, -3, 4], None),
         (["12%", "(5.5%)", "0.07 %", "0"], [0.12, -0.055, 0.0007, 0], "%"),
         (["1.5E+03", "2e-2"], [1500, 0.02], None),
+        (["912,77+", "1.709,12-"], [912.77, -1709.12], None),
+        (["540.00 DR", "75.50 CR", "0.00"], [-540, 75.5, 0], None),
+        (["540.00", "75.50 Cr"], [540, -75.5], None),
+        (["$1.2M", "$900K", "$15"], [1_200_000, 900_000, 15], "$"),
+        (["85020 p", ":", "122000 ep", "7", "TBD"], [85020, None, 122000, 7, None], None),
         (["\u200e-5", "\u200e2"], [-5, 2], None),
         (["１２．５", "3"], [12.5, 3], None),
         (["5", "#DIV/0!", "n/a", "NA", "-", "", "6"], [5, None, None, None, None, None, 6], None),
@@ -41,7 +46,8 @@ def test_error_cells_are_named_when_blanked():
         ["12E3", "14E2"],
         ["NA", "TD"],
         ["None", "Mild"],
-        ["1.2M", "350K"],
+        ["5m", "12m"],
+        ["12K", "3B", "22A"],
     ],
 )
 def test_codes_and_words_survive(cells):
@@ -61,7 +67,7 @@ def test_true_and_false_are_booleans():
     assert column("TRUE", "false", "").values == [True, False, None]
 
 
-@pytest.mark.parametrize(("surprise", "kind"), [("7.5", "number"), ("007", "text"), ("pending", "text")])
+@pytest.mark.parametrize(("surprise", "kind"), [("7.5", "number"), ("007", "text"), ("see note", "text")])
 def test_a_surprise_deep_in_a_long_column_counts(surprise, kind):
     cells = [str(n) for n in range(60_000)]
     cells[31_111] = surprise
@@ -99,3 +105,18 @@ def test_mixed_units_ask(cells, values):
     settled = column(*cells, fix="number")
     assert settled.values == values
     assert "mixes" in settled.notes
+
+
+@pytest.mark.parametrize(("name", "kind", "asks"), [("WBS", "text", 0), ("Task", "text", 1), ("Price", "number", 0)])
+def test_codes_that_look_like_decimals_never_merge(name, kind, asks):
+    found = column("1.1", "1.10", "1.2", name=name)
+    assert (found.types[-1], len(found.table.doubts)) == (kind, asks)
+
+
+def test_dots_before_three_digits_ask_beside_a_bare_number():
+    assert column("1.234", "12.500", "980", separator=",").table.doubts
+    assert column("1.234", "12.500", "0.75", separator=",").values == [1.234, 12.5, 0.75]
+
+
+def test_an_empty_column_is_called_empty():
+    assert read("Item,Credit,Debit\na,,1\nb,,2\n").types == ["text", "empty", "integer"]

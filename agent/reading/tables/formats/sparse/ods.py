@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 from agent.reading.tables.formats.limits import MAX_COLUMNS
-from agent.reading.tables.formats.sheet_formats import xml_blocks
+from agent.reading.tables.formats.sheet_formats import Address, xml_blocks
 from agent.reading.tables.formats.sparse.extent import Extent, Places
 
 INDEX = "content.xml"
@@ -19,6 +19,7 @@ _SHEET = re.compile(rb"(?=<table:table[\s/>])")
 _CELL = re.compile(rb"<table:(?:covered-)?table-cell\b([^>]*)>")
 _ROWS = re.compile(rb"""(number-rows-repeated=["'])([0-9]+)""")
 _COLUMNS = re.compile(rb"""(number-columns-repeated=["'])([0-9]+)""")
+_SPANS = [re.compile(rb"""(number-%s-spanned=["'])([0-9]{1,7})""" % way) for way in (b"rows", b"columns")]
 _SPACES = re.compile(rb"""text:c=["']([0-9]+)""")
 
 
@@ -39,6 +40,19 @@ def measure(archive: ZipFile) -> list[Extent]:
 
 def rewritten(archive: ZipFile, places: dict[int, Places]) -> dict[str, Iterable[bytes]]:
     return {INDEX: (_moved(row, places[row.sheet]) if row.sheet in places else row.xml for row in _rows(archive))}
+
+
+def merged_ranges(archive: ZipFile) -> dict[int, list[tuple[Address, Address]]]:
+    """The first and last cell of each merged range, by the sheet's position."""
+    ranges: dict[int, list[tuple[Address, Address]]] = {}
+    if any(b"-spanned" in block for block in xml_blocks(archive, INDEX)):
+        for sheet, span, xml in _rows(archive):
+            for tag, across in _cells(xml) if b"-spanned" in xml else ():
+                down, along = (_times(pattern, tag[1]) - 1 for pattern in _SPANS)
+                if down > 0 or along > 0:
+                    corners = (span.start, across.start), (span.start + down, across.start + along)
+                    ranges.setdefault(sheet, []).append(corners)
+    return ranges
 
 
 def _quick_extent(rows: Iterable[_Row]) -> Extent:

@@ -1,7 +1,6 @@
 import pytest
 
-from agent.reading.tables.build import table_from_grid
-from tests.support.tables import read
+from tests.support.tables import read, table_from_grid
 
 TABLE = "Firm,Units,Amount\nAlder,1,10.5\nBirch,2,20\nCedar,7,5\n"
 
@@ -51,34 +50,46 @@ def test_a_firm_called_total_stays(name):
     assert found.values == [10, 20, 17]
 
 
-def test_a_total_that_does_not_tie_stays_and_is_pointed_out():
-    found = read(f"{TABLE}Total,11,40\n")
-    assert found.values[-1] == 40
-    assert "does not tie" in found.notes
-    assert "(40 against 35.5)" in found.notes
+def test_a_lone_total_that_does_not_tie_stays_until_the_user_says_what_it_is():
+    text = f"{TABLE}Total,11,40\n"
+    found = read(text)
+    [doubt], [warning] = found.table.doubts, found.table.tie_outs
+    assert (found.values[-1], doubt.rows, warning.ties) == (40, [5], False)
+    assert "(40 against 35.5)" in doubt.question
+    kept, aside = read(text, keep_rows=[5]).table, read(text, set_aside_rows=[5]).table
+    assert (kept.row_count, kept.doubts, kept.tie_outs) == (4, [], [])
+    assert (aside.row_count, aside.doubts, aside.tie_outs[0].ties) == (3, [], False)
 
 
-def test_subtotals_stay_and_are_pointed_out():
+def test_a_total_that_can_be_no_entry_leaves_though_it_does_not_tie():
+    found = read("Day,Payee,Amount\n2026-01-01,Alder,10\n2026-01-02,Birch,20\n,Total,45\n")
+    assert (found.values, found.table.tie_outs[0].ties) == ([10, 20], False)
+    assert "(45 against 30)" in found.notes
+
+
+def test_subtotals_leave():
     found = read(
         "Region,Item,Amount\nEast,a,10\nEast,b,20\nEast Total,,30\nWest,a,5\nWest,b,6\nWest Total,,11\nTotal,,41\n"
     )
-    assert found.values == [10, 20, 30, 5, 6, 11]
-    assert 'rows 4 and 7 ("East Total" and "West Total"), likely subtotals' in found.notes
+    assert found.values == [10, 20, 5, 6]
+    assert [(each.subject, each.ties) for each in found.table.tie_outs] == [("3 totals", True)]
 
 
 def test_a_subtotal_is_found_among_many_different_names():
     lines = [f"firm {n},2026-01-01,1" for n in range(110_000)]
     lines.insert(70_000, "Subtotal,,70000")
-    assert 'row 70002 ("Subtotal")' in read("\n".join(["Firm,Day,Amount", *lines])).notes
+    found = read("\n".join(["Firm,Day,Amount", *lines]))
+    assert (sum(found.values), found.table.set_aside[0].row) == (110_000, 70_002)
 
 
-def test_a_total_by_another_name_is_pointed_out():
-    found = read(f"{TABLE}All firms,10,35.5\n")
+def test_a_total_by_another_name_leaves_if_enough_digits_agree_and_else_asks():
+    assert read("Firm,Amount\nAlder,1210.57\nBirch,2046.11\nCedar,5.5\nGroup,3262.18\n").table.row_count == 3
+    found = read(f"{TABLE}Group,10,35.5\n")
     assert found.table.row_count == 4
-    assert '("All firms"), which equals the sum' in found.notes
+    assert "equals the sum" in found.table.doubts[0].question
 
 
-def test_a_printed_statement_marks_what_is_worked_out():
+def test_a_printed_statement_loses_what_is_worked_out():
     grid = [["", "2026", "2025"], ["Sales", "1,250", "1,100"], ["Costs", "730", "615"], ["Profit", "520", "485"]]
-    _, rows = table_from_grid(grid, printed=True)
-    assert rows["is_subtotal"].to_pylist() == [False, False, True]
+    table, rows = table_from_grid(grid, printed=True)
+    assert (rows["label"].to_pylist(), table.set_aside[0].cells["2026"]) == (["Sales", "Costs"], 520)

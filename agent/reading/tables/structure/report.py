@@ -1,0 +1,258 @@
+"""A table's rows as the rules for structure see them: figures to add up, and the few lines that may be no items."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from agent.core.notation.dates import is_date
+from agent.core.notation.totals import LABEL_HINT, LabelKind, is_total_label, label_kind
+from agent.core.records import TableFix
+from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, is_blank
+from agent.reading.tables.layout.cell_kinds import Kind, kind_of
+from agent.reading.tables.types.column_meanings import meaning_of
+from agent.reading.tables.types.column_records import TypedColumn
+from agent.reading.tables.types.columns import sample_of
+from agent.reading.tables.types.number_columns import figures_in
+
+Figures = NDArray[np.float64]  # NaN where blank
+
+LONG = 5_000  # rows, beyond which a search that keeps failing is given up
+_LABEL_COLUMNS = 12
+_SEARCHED_CELLS = 100_000  # of a column whose cells all differ
+_LARGEST = 1e100  # beyond which sums could overflow
+_LIKE_A_DATE = r"^(\pL{3,10}\.?,?[ -]){0,2}\d{1,2}(\D|$)|^\d"
+_MARKS = {"decimal-point": ".", "decimal-comma": ","}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One row, with what its words and blanks say about it."""
+
+    at: int
+    cells: Row
+    label: str  # "" if it has no words of its own
+    column: int  # of the label
+    kind: LabelKind | None
+    is_dated: bool
+    is_numbered: bool
+    lacks_usual: bool  # a cell that most items have
+    lacks_required: bool  # one that all have
+    has_details: bool  # words or dates besides its label
+
+    @property
+    def is_like_an_item(self) -> bool:
+        return self.has_details and not self.lacks_usual
+
+
+@dataclass(frozen=True)
+class Report:
+    """The rows under a header. Nothing is worked out for all of them until a rule asks."""
+
+    grid: TextGrid
+    names: list[str]
+    typed: list[TypedColumn]  # a first reading, which in a long table stops short of its closing totals
+    fix: TableFix
+    _lines: dict[int, Line] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.grid)
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """What most of each column's cells are, whatever a few labels among them have made its type."""
+        return [self._kind(at) for at in range(len(self.names))]
+
+    @cached_property
+    def amounts(self) -> list[int]:
+        """The columns of numbers that could be added up, unlike an account's number or a year."""
+        numeric = [at for at, kind in enumerate(self.kinds) if kind == "number"]
+        return [at for at in numeric if not self._is_identifier(at, has_others=len(numeric) > 1)]
+
+    @cached_property
+    def words(self) -> list[int]:
+        """The other columns that hold anything."""
+        return [at for at, kind in enumerate(self.kinds) if kind != "blank" and at not in self.amounts]
+
+    @cached_property
+    def balance(self) -> int | None:
+        """Which of the amounts is a balance beside the others."""
+        named = (n for n, at in enumerate(self.amounts) if meaning_of(self.names[at]) == "balance")
+        return next(named, None) if len(self.amounts) > 1 else None
+
+    @cached_property
+    def additive(self) -> Mask:
+        """Which of the amounts a total must match. It may hold an average price, or repeat the last balance."""
+        rates = [self.typed[at].unit == "%" or meaning_of(self.names[at]) == "rate" for at in self.amounts]
+        additive = ~np.array(rates, dtype=bool)
+        if self.balance is not None:
+            additive[self.balance] = False
+        return additive if additive.any() else ~additive
+
+    @cached_property
+    def date(self) -> int | None:
+        """The column that dates the entries, if they are dated."""
+        dates = [at for at in self.words if self.kinds[at] == "date" and self.filled(at).mean() >= 0.2]
+        return min(dates, key=lambda at: self.typed[at].values.null_count, default=None)
+
+    @cached_property
+    def figures(self) -> Figures:
+        figures = np.empty((len(self), len(self.amounts)), order="F")
+        for place, at in enumerate(self.amounts):
+            figures[:, place] = self._figures(at)
+        figures[np.abs(figures) > _LARGEST] = np.nan
+        return figures
+
+    @cached_property
+    def has_figures(self) -> Mask:
+        """The rows with an amount. Among dated entries, a balance alone is none."""
+        found = np.zeros(len(self), dtype=bool)
+        for place, at in enumerate(self.amounts):
+            is_balance = self.date is not None and self.balance is not None and not self.additive[place]
+            if not is_balance and not found.all():
+                found |= self.filled(at) if self.typed[at].is_numbers else ~np.isnan(self.figures[:, place])
+        return found
+
+    @cached_property
+    def labelled(self) -> Mask:
+        """The rows with a cell that could label a total, a balance or a result."""
+        found = np.arange(len(self)) >= len(self.typed[0].values) if self._has_tail else np.zeros(len(self), bool)
+        texts = [one for one in self.typed if one.values.type == pa.large_string()]
+        for column in texts[:_LABEL_COLUMNS] + texts[_LABEL_COLUMNS:][-1:]:
+            words = self._searched(column)
+            hinted = words.filter(pc.match_substring_regex(words, LABEL_HINT)).unique().to_pylist()
+            if labels := list(filter(label_kind, hinted)):
+                rows = as_mask(pc.is_in(column.values, pa.array(labels, pa.large_string())))
+                if len(labels) > 1 or rows.mean() <= 0.5 or len(rows) < 3:  # as "Population, total" names every row
+                    found[: len(rows)] |= rows
+        return found | self.rows_numbered(self.grid.totals)
+
+    @cached_property
+    def lacking(self) -> Mask:
+        """The rows that lack a date among dated entries, or else half of the cells that most items have."""
+        if self.date in self._usual:
+            return ~self.filled(self.date)
+        gaps = [~self.filled(at) for at in self._usual if not self.filled(at).all()]
+        return np.sum(gaps, axis=0) * 2 >= len(self._usual) if gaps else np.zeros(len(self), dtype=bool)
+
+    @cached_property
+    def after_gaps(self) -> Mask:
+        """The rows that follow a blank one, unless blank rows are only spacing."""
+        gaps = np.diff(self.grid.numbers, prepend=self.grid.numbers[0]) > 1
+        return gaps if gaps.mean() < 0.7 else np.zeros(len(self), dtype=bool)
+
+    def rows_numbered(self, numbers: frozenset[int] | list[int]) -> Mask:
+        return np.isin(self.grid.numbers, list(numbers)) if numbers else np.zeros(len(self), dtype=bool)
+
+    def number(self, at: int) -> int:
+        return int(self.grid.numbers[at])
+
+    def share_filled(self, column: int) -> float:
+        """The share of the plain items that have a cell in that column."""
+        return self._shares.get(column, 0)
+
+    def line(self, at: int) -> Line:
+        if at not in self._lines:
+            self._lines[at] = self._read_line(at)
+        return self._lines[at]
+
+    def _read_line(self, at: int) -> Line:
+        cells = self.grid.row(at)
+        own = [n for n in self.words if kind_of(cells[n]) != "blank" or cells[n][:1].isalpha()]  # "NA" is a word
+        texts = [n for n, cell in enumerate(cells) if kind_of(cell) == "text" and not is_date(cell)]
+        fitting = [n for n in own if self.kinds[n] == "text" or n not in texts]
+        lacks = [n for n in self._usual if n not in fitting]
+        labels = sorted((n for n in texts if label_kind(cells[n])), key=lambda n: not is_total_label(cells[n]))
+        column = next(iter(labels or texts or own), 0)
+        label, kind = cells[column] if texts or own else "", label_kind(cells[column])
+        if lacks and not kind:
+            above = self.grid.row(at - 1) if at else cells
+            if not label.strip("*") and label:  # as ledgers mark each level of totals
+                kind = "named total"
+            elif at and all(cells[n] == above[n] for n in {*own, *texts}):
+                label = ""
+        return Line(
+            at=at,
+            cells=cells,
+            label=label,
+            column=column,
+            kind="named total" if self.number(at) in self.grid.totals else kind,
+            is_dated=any(self.kinds[n] == "date" for n in fitting),
+            is_numbered=any(self._numbers_rows(n) and any(map(str.isdigit, cells[n])) for n in fitting),
+            lacks_usual=bool(lacks),
+            lacks_required=any(self._shares[n] == 1 for n in lacks),
+            has_details=any(n != column for n in own),
+        )
+
+    def _numbers_rows(self, column: int) -> bool:
+        return self.kinds[column] == "number" or meaning_of(self.names[column]) == "code"
+
+    @cached_property
+    def _shares(self) -> dict[int, float]:
+        plain = self.has_figures & ~self.labelled
+        count = np.count_nonzero(plain) or 1
+        return {at: np.count_nonzero(self.filled(at) & plain) / count for at in self.words}
+
+    @cached_property
+    def _usual(self) -> list[int]:
+        return [at for at, share in self._shares.items() if share >= 0.5]
+
+    @property
+    def _has_tail(self) -> bool:
+        return len(self.typed[0].values) < len(self)
+
+    def filled(self, at: int) -> Mask:
+        """The rows that have a value in that column."""
+        values, found = self.typed[at].values, np.ones(len(self), dtype=bool)
+        if self.kinds[at] == "date" and values.type == pa.large_string():  # a label among dates is no date
+            found[: len(values)] = as_mask(pc.match_substring_regex(values, _LIKE_A_DATE))
+        elif values.null_count:
+            found[: len(values)] = as_mask(values.is_valid())
+        if self._has_tail:
+            found[len(values) :] = ~is_blank(self.grid.columns[at][len(values) :])
+        return found
+
+    def _kind(self, at: int) -> Kind:
+        one = self.typed[at]
+        if one.values.null_count == len(one.values):
+            return "blank"
+        if pa.types.is_temporal(one.values.type) and len(self) > 2 and not one.values.null_count:
+            is_constant = len(pc.unique(one.values[:100])) == 1 == len(pc.unique(one.values))
+            return "blank" if is_constant else "date"  # the report's own date, which dates no entry
+        if one.values.type != pa.large_string():
+            return "number" if one.is_numbers else "date" if pa.types.is_temporal(one.values.type) else "text"
+        cells = sample_of(self.grid.columns[at], length=10)
+        kinds = Counter("date" if self.grid.printed and is_date(cell) else kind_of(cell) for cell in cells)
+        if kinds["date"] * 2 >= max(kinds["text"], kinds["number"], 1):
+            return "date"
+        return "number" if kinds["number"] >= max(kinds["text"], 1) else "text"
+
+    def _is_identifier(self, at: int, has_others: bool) -> bool:
+        meaning = meaning_of(self.names[at])
+        if meaning not in ("code", None):
+            return False
+        cells = [cell for cell in sample_of(self.grid.columns[at], length=6) if kind_of(cell) == "number"]
+        is_padded = any(cell[0] == "0" and cell[1:2].isdigit() for cell in cells)
+        leads = has_others and not any(kind != "blank" for kind in self.kinds[:at])
+        return is_padded or (all(map(str.isdigit, cells)) and has_others and (leads or meaning == "code"))
+
+    def _figures(self, at: int) -> Figures:
+        one, cells = self.typed[at], self.grid.columns[at]
+        decimal = one.decimal or _MARKS.get(self.fix.types.get(self.names[at], "")) or self.grid.usual_decimal
+        if not one.is_numbers:
+            return figures_in(cells, "." if at in self.grid.stored_numbers else decimal)
+        values = one.values.to_numpy(zero_copy_only=False)
+        return np.append(values, figures_in(cells[len(values) :], decimal)) if self._has_tail else values
+
+    def _searched(self, column: TypedColumn) -> pa.Array:
+        """The cells worth searching for labels. Among very many, only those of rows with a gap, as a total leaves."""
+        if column.distinct is not None:
+            return column.distinct
+        if len(column.values) < _SEARCHED_CELLS or len(self.words) < 2:
+            return column.values
+        gaps = np.logical_or.reduce([~self.filled(at) for at in self.words])
+        return column.values.filter(gaps[: len(column.values)])
