@@ -21,3 +21,4 @@ from agent.core.records.files import (
 )
 from agent.core.records.runs import Call, Conversation, Plan, Run, RunKind, SavedConversation, Status, Unsent, Usage
 from agent.core.records.steps import Grid, Outcome, PageRef, Passage, Step, WordingPart
+from agent.core.records.workings import RowSelection, Source, Working
