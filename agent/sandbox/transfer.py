@@ -3,7 +3,7 @@
 Bare buffers travel, not Arrow's own format, which could bring compression, extension types and pandas metadata.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +14,7 @@ from agent.sandbox.protocol import BATCH_BYTES, SIZE, TABLE_BYTES, BadReplyError
 
 Field = tuple[str, str, str | None]  # name, type and time zone
 USUAL_BATCH_BYTES = 2 << 20
+BATCH_OVERHEAD_BYTES = 256  # for each column, so that endless tiny batches reach the limit too
 
 
 def describe(table: pa.Table) -> list[Field]:
@@ -37,14 +38,32 @@ def send_table(stream: IO[bytes], table: pa.Table) -> None:
 
 
 def receive_table(stream: IO[bytes], fields: Sequence[Field], path: Path) -> None:
+    schema = _schema(fields)
+    with replacing(path) as draft, pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, schema) as writer:
+        for batch in _receive_batches(stream, schema):
+            writer.write_batch(batch)
+
+
+def read_table(stream: IO[bytes], fields: Sequence[Field]) -> pa.Table:
+    """Receives a table into memory."""
+    schema = _schema(fields)
+    return pa.Table.from_batches(_receive_batches(stream, schema), schema)
+
+
+def _schema(fields: Sequence[Field]) -> pa.Schema:
     schema = pa.schema([(name, _plain_type(alias, zone)) for name, alias, zone in fields])
     if len(set(schema.names)) < len(schema):
         raise BadReplyError
-    with replacing(path) as draft, pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, schema) as writer:
-        while header := receive(stream, SIZE.size):
-            writer.write_batch(_receive_batch(stream, schema, int.from_bytes(header, "little")))
-            if file.tell() > TABLE_BYTES * 1.1:
-                raise BadReplyError
+    return schema
+
+
+def _receive_batches(stream: IO[bytes], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    room = TABLE_BYTES * 1.1
+    while header := receive(stream, SIZE.size):
+        batch = _receive_batch(stream, schema, int.from_bytes(header, "little"))
+        if (room := room - batch.get_total_buffer_size() - BATCH_OVERHEAD_BYTES * batch.num_columns) < 0:
+            raise BadReplyError
+        yield batch
 
 
 def _receive_batch(stream: IO[bytes], schema: pa.Schema, rows: int) -> pa.RecordBatch:

@@ -4,7 +4,6 @@ import json
 import os
 import select
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +11,13 @@ import pyarrow as pa
 
 from agent.core.processes import take_standard_streams
 from agent.sandbox.child import step
+from agent.sandbox.child.confinement import prepare
 from agent.sandbox.child.confinement.libraries import readable_paths
 from agent.sandbox.protocol import Job, send
 from agent.sandbox.transfer import describe, send_table
 
 if sys.platform == "linux":
-    from agent.sandbox.child.confinement.linux import limit_memory, prepare, syscall_filter
-elif sys.platform == "darwin":
-    from agent.sandbox.child.confinement.macos import prepare
-elif sys.platform == "win32":
-    from agent.sandbox.child.confinement.windows import prepare
-else:
-
-    def prepare(readable: list[Path]) -> Callable[[list[Path]], bool]:
-        return lambda tables: False
-
+    from agent.sandbox.child.confinement.linux import limit_memory, syscall_filter
 
 NOT_CONFINED = "The sandbox could not confine this step, so it was not run. Try again, or run `footnote doctor`."
 SAMPLE = "t = pd.DataFrame({'k': ['a', 'b'], 'n': [1, 2], 'x': [0.5, 1.5], 'd': pd.to_datetime(['2026-01-01'] * 2)})\n"

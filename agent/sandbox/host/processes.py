@@ -6,15 +6,18 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from agent.core.processes import PROJECT
-from agent.sandbox.protocol import OUT_OF_MEMORY, Job
+from agent.core.stopping import Stopped, in_background, wait_for
+from agent.sandbox.protocol import OUT_OF_MEMORY, Job, receive
 
+T = TypeVar("T")
 LIBRARIES = ("pandas", "numpy", "pyarrow", "plotly", "scipy", "sklearn", "pydantic", "psutil")
 # The package is loaded by its own path, since a step on Windows may not list the project's folder.
 START = (
@@ -51,6 +54,24 @@ class Worker:
     replies: IO[bytes]
     kill: Callable[[], None]  # safe to call twice, and while another thread reads
     ran_out_of_memory: Callable[[], bool] = lambda: False
+
+    def accepts(self, job: Job) -> bool:
+        try:
+            self.send(job)
+            receive(self.replies, 0)
+        except (OSError, EOFError, ValueError):
+            return False
+        return True
+
+    def wait_on(self, work: Callable[["Worker"], T], seconds: float, stopped: Stopped) -> T | None:
+        """Returns what `work` gives, or kills the process and returns None if time runs out."""
+        future = in_background(lambda: work(self))
+        try:
+            return future.result() if wait_for(future, stopped, seconds) else None
+        finally:
+            if not future.done():
+                self.kill()
+                wait([future], 5)
 
     def close(self) -> None:
         self.kill()
@@ -90,13 +111,33 @@ class ForkServer:
 
 def spawn() -> Worker:
     """Starts a fresh worker."""
-    if sys.platform == "win32":
-        from agent.sandbox.host.windows.launch import WindowsWorker
+    return _in_container("child.worker") if sys.platform == "win32" else _supervised()
 
-        readable = [PROJECT / "agent", *map(Path, _libraries())]
-        worker = WindowsWorker(_arguments("child.worker"), _environment(), readable, _private_paths())
-        return Worker(worker.send, worker.replies, worker.kill)
-    return _supervised()
+
+def spawn_query_worker() -> Worker:
+    """Starts a worker for one SQL query. It needs no supervisor: its engine bounds memory, and it ends with the app."""
+    if sys.platform == "win32":
+        return _in_container("child.query_worker")
+    process = _start("child.query_worker", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    requests, replies = process.stdin, process.stdout
+    assert requests and replies
+
+    def kill() -> None:
+        process.kill()
+        process.wait()
+        with suppress(OSError):
+            requests.close()
+
+    return Worker(lambda job: _write(requests, job.as_line()), replies, kill)
+
+
+def _in_container(module: str) -> Worker:
+    assert sys.platform == "win32"
+    from agent.sandbox.host.windows.launch import WindowsWorker
+
+    readable = [PROJECT / "agent", *map(Path, _libraries())]
+    worker = WindowsWorker(_arguments(module), _environment(), readable, _private_paths())
+    return Worker(worker.send, worker.replies, worker.kill)
 
 
 def _supervised() -> Worker:
@@ -105,16 +146,19 @@ def _supervised() -> Worker:
     requests, replies = supervisor.stdin, supervisor.stdout
     assert requests and replies
 
-    def write(line: bytes) -> None:
-        requests.write(line)
-        requests.flush()
-
     def hang_up() -> None:
         with suppress(OSError, ValueError), requests:
-            write(b"\n")  # closing alone would go unnoticed if the app had forked
+            _write(requests, b"\n")  # closing alone would go unnoticed if the app had forked
         supervisor.wait()
 
-    return Worker(lambda job: write(job.as_line()), replies, hang_up, lambda: supervisor.wait() == OUT_OF_MEMORY)
+    return Worker(
+        lambda job: _write(requests, job.as_line()), replies, hang_up, lambda: supervisor.wait() == OUT_OF_MEMORY
+    )
+
+
+def _write(pipe: IO[bytes], line: bytes) -> None:
+    pipe.write(line)
+    pipe.flush()
 
 
 def _start(module: str, **streams: Any) -> subprocess.Popen[bytes]:

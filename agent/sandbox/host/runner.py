@@ -6,18 +6,18 @@ import sys
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
 
 from agent.core.answer_template import fields_as_code
 from agent.core.errors import StoppedError
 from agent.core.records.steps import Outcome
-from agent.core.stopping import Stopped, acquired, in_background, never, wait_for
+from agent.core.stopping import Stopped, acquired, in_background, never
 from agent.sandbox.host.processes import ForkServer, Worker, spawn
 from agent.sandbox.host.replies import read_reply
 from agent.sandbox.host.self_test import Protection, run_self_test
-from agent.sandbox.protocol import Job, out_of_memory, receive
+from agent.sandbox.protocol import Job, out_of_memory
 
 T = TypeVar("T")
 STEPS_AT_ONCE = min(max(os.cpu_count() or 1, 4), 8)
@@ -103,7 +103,7 @@ class Sandbox:
             except OSError:
                 break
             try:
-                if self._await(worker, lambda worker: _accepts(worker, job), START_SECONDS, stopped):
+                if self._await(worker, lambda worker: worker.accepts(job), START_SECONDS, stopped):
                     outcome = self._await(worker, lambda worker: _outcome(worker, job, keep), seconds, stopped)
                     return outcome or Outcome(code=job.code, error=_out_of_time(seconds))
             finally:
@@ -113,18 +113,10 @@ class Sandbox:
         return Outcome(code=job.code, error=NO_START)
 
     def _await(self, worker: Worker, work: Callable[[Worker], T], seconds: float, stopped: Stopped) -> T | None:
-        """Returns what `work` gives, or kills the worker and returns None if time runs out."""
-        future = in_background(lambda: work(worker))
-        try:
-            if not wait_for(future, stopped, seconds):
-                return None
-        finally:
-            if not future.done():
-                worker.kill()
-                wait([future], 5)
+        result = worker.wait_on(work, seconds, stopped)
         if self._closed:
             raise StoppedError
-        return future.result()
+        return result
 
     def _take(self) -> Worker:
         with self._lock:
@@ -148,15 +140,6 @@ class Sandbox:
 
 def _mentions(code: str, name: str) -> bool:
     return name in code and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
-
-
-def _accepts(worker: Worker, job: Job) -> bool:
-    try:
-        worker.send(job)
-        receive(worker.replies, 0)
-    except (OSError, EOFError, ValueError):
-        return False
-    return True
 
 
 def _outcome(worker: Worker, job: Job, keep: Path) -> Outcome:

@@ -1,6 +1,7 @@
 """Confines the calling process on Linux: Landlock says what it may read, and seccomp forbids all but computing."""
 
 import errno
+import fcntl
 import os
 import resource
 from collections.abc import Callable, Iterable
@@ -82,6 +83,15 @@ def syscall_filter() -> Any:
         rules.add_rule(allow, "ioctl", arg(1, equal, command))
     rules.add_rule(allow, "prlimit64", arg(0, equal, 0), arg(2, equal, 0))  # reading its own limits
     return rules
+
+
+def allow_file_locks() -> None:
+    """Lets the process lock the files that it may read, as a database engine must. Call it before `prepare`."""
+    if (rules := syscall_filter()) is not None:
+        import pyseccomp
+
+        for command in (fcntl.F_GETLK, fcntl.F_SETLK):
+            rules.add_rule(pyseccomp.ALLOW, "fcntl", pyseccomp.Arg(1, pyseccomp.EQ, command))
 
 
 def _file_rules(readable: list[Path]) -> Any:
