@@ -65,12 +65,13 @@ def ask(
     header_row: options.HeaderRow = None,
     types: options.Types = None,
     keep_rows: options.KeepRows = None,
+    aside_rows: options.AsideRows = None,
     sheet: options.SheetName = "*",
 ) -> None:
     """Answer a question, with steps and footnotes."""
     if (question is None) == (batch is None) or (batch and conversation):
         raise typer.BadParameter("give a question, or --batch alone.")
-    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet)
+    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet, aside_rows)
     lines = read_batch(batch) if batch else [BatchLine(question=question or "", files=files or [])]
     with _engine() as engine:
         engine.warm_up()
@@ -86,10 +87,11 @@ def read(
     header_row: options.HeaderRow = None,
     types: options.Types = None,
     keep_rows: options.KeepRows = None,
+    aside_rows: options.AsideRows = None,
     sheet: options.SheetName = "*",
 ) -> None:
     """Show how files are read. Never calls a model, and keeps nothing."""
-    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet)
+    corrections = options.corrections(separator, encoding, header_row, types, keep_rows, sheet, aside_rows)
     with _engine() as engine:
         _print_and_exit((_read(engine, path, corrections, as_json) for path in files), as_json)
 

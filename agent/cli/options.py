@@ -40,6 +40,9 @@ Types = Annotated[
 KeepRows = Annotated[
     list[int] | None, typer.Option("--keep-row", help="Put back a set-aside row.", rich_help_panel=PANEL)
 ]
+AsideRows = Annotated[
+    list[int] | None, typer.Option("--set-aside-row", help="Take a row out of its table.", rich_help_panel=PANEL)
+]
 SheetName = Annotated[str, typer.Option(help="Correct only this sheet.", show_default=False, rich_help_panel=PANEL)]
 
 
@@ -50,11 +53,13 @@ def corrections(
     types: list[str] | None = None,
     keep_rows: list[int] | None = None,
     sheet: str = "*",
+    aside_rows: list[int] | None = None,
 ) -> Corrections:
     fixes = {column: fix for column, _, fix in (each.rpartition("=") for each in types or [])}
     if "" in fixes or not set(fixes.values()) <= set(FIXES):
         raise typer.BadParameter(f"write COLUMN=TYPE, where TYPE is one of {', '.join(FIXES)}.", param_hint="--type")
-    fix = TableFix.model_validate({"header_row": header_row, "types": fixes, "keep_rows": keep_rows or []})
+    rows = {"keep_rows": keep_rows or [], "set_aside_rows": aside_rows or []}
+    fix = TableFix.model_validate({"header_row": header_row, "types": fixes, **rows})
     separator = "\t" if separator in ("tab", "\\t") else separator
     return Corrections(separator=separator, encoding=encoding, tables={} if fix == TableFix() else {sheet: fix})
 

@@ -156,7 +156,8 @@ class Engine:
         return self._runs.get(run, self.owner)
 
     def runs(self, conversation: str, last: int | None = None) -> list[Run]:
-        return self._runs.of(self.conversation(conversation).id, last)
+        self.files.of(conversation)  # It checks the owner, and marks the answers that a newer reader has outdated.
+        return self._runs.of(conversation, last)
 
     def watch(self, run: Run, seconds: float = 1) -> Run:
         """The next snapshot, as soon as there is one or the time is up."""

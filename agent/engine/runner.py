@@ -13,6 +13,7 @@ from agent.core.logs import log
 from agent.core.records import Call
 from agent.core.settings import Settings
 from agent.engine.connections import current_connection
+from agent.engine.rereading import mark_if_corrected
 from agent.engine.rerun import run_again
 from agent.engine.services import Services
 from agent.footnotes.citations import without_citations
@@ -67,6 +68,7 @@ class _Runner:
         run = self._recorder.run
         if run.is_live and all(other.id != run.id for other in self._store.runs.outlines(run.conversation)):
             self._store.release(self._workspace.files, [run])  # It was deleted, and may have written something since.
+        mark_if_corrected(self._services, run, self._workspace.files)
         status = "stopped" if run.is_live else run.status
         self._recorder.log("run", kind=run.kind, status=status, seconds=round(run.seconds, 3), **dict(run.usage))
 

@@ -16,6 +16,7 @@ from agent.core.records import (
     TableFile,
     Usage,
 )
+from agent.core.records.files import TieOut
 from agent.engine.engine import Engine
 
 
@@ -69,6 +70,7 @@ class TableJson(Record, frozen=True):
     scale: str | None
     doubts: list[Doubt]
     set_aside: list[SetAsideRow]
+    tie_outs: list[TieOut]
 
     @classmethod
     def of(cls, found: TableFile, most_rows: int | None) -> Self:

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 
 from agent.core.errors import UserError
-from agent.core.records import Grid, Outcome, Table
+from agent.core.records import Grid, Outcome
 from agent.reading.tables import describe_tables
 from agent.tools.workspace import Workspace, no_such
 
@@ -47,9 +47,7 @@ def describe_column(workspace: Workspace, column: str, table: str = "") -> Outco
         raise no_such("column", column, [each.name for _, each in columns])
     name, found = min(matches, key=lambda match: match[1].name != column)
     statistics = STATISTICS.get(found.type, "")
-    code = DESCRIBE.format(
-        rows=detail_rows(tables[name]), column=found.name, statistics=statistics, commonest=5 if statistics else 30
-    )
+    code = DESCRIBE.format(rows=name, column=found.name, statistics=statistics, commonest=5 if statistics else 30)
     outcome = workspace.run_code(code)
     if others := [other for other, _ in matches if other != name]:
         note = f"This is the column of {name}. There is one of that name in {', '.join(others[:10])} too."
@@ -74,10 +72,3 @@ def divide(workspace: Workspace, a: float, b: float) -> Outcome:
         raise UserError("The quotient is too large to hold.")
     grid = Grid(role="value", columns=["label", "value"], rows=[["", quotient]], row_count=1, label_columns=1)
     return Outcome(output=repr(quotient), value=repr(quotient), grids=[grid], rows_shown={1: (0, 0)})
-
-
-def detail_rows(table: Table) -> str:
-    """Code for the table less its subtotals, which would be counted twice."""
-    if any((column.name, column.type) == ("is_subtotal", "boolean") for column in table.columns):
-        return f'{table.name}[{table.name}["is_subtotal"].ne(True)]'
-    return table.name

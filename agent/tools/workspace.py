@@ -7,12 +7,14 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
+from agent.core.display.wording import tie_out_warnings
 from agent.core.errors import UserError
 from agent.core.records import File, FileKind, Outcome, PageRef, Passage, Run, Step, Table, TableFile
 from agent.core.stopping import Stopped, never
 from agent.footnotes.pages import pages_of
 from agent.reading.documents import Document
 from agent.reading.library import Library
+from agent.reading.naming import tables_behind
 from agent.sandbox import Sandbox
 from agent.store import Store
 
@@ -94,7 +96,7 @@ class Workspace:
 
     def run_code(self, code: str, template: str = "") -> Outcome:
         origins, results, run = self._origins(), self.results(only_current=True), self.runs[-1].id
-        paths = {name: partial(self._path_of, name) for name in origins}
+        paths = self.side_frames() | {name: partial(self._path_of, name) for name in origins}
         paths |= {name: partial(results.__getitem__, name) for name in results}
         read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
         outcome = self.sandbox.run(
@@ -108,8 +110,17 @@ class Workspace:
         )
         for name in filter(None, (grid.result for grid in outcome.grids)):
             self.store.blobs.keep_result(run, name)
-        used = (origin for name, origin in origins.items() if name in outcome.tables_used)
+        used = [origin for name, origin in origins.items() if name in tables_behind(outcome.tables_used)]
+        if outcome.error is None and (untied := tie_out_warnings(table for _, table in used)):
+            outcome = outcome.but(
+                warnings=outcome.warnings + untied, output="\nWarning: ".join([outcome.output, *untied])
+            )
         return outcome.but(pages=[PageRef(file=file.name, page=page) for file, table in used for page in table.pages])
+
+    def side_frames(self) -> dict[str, Callable[[], Path]]:
+        """How to get each table's saved grid and its set-aside rows, by their names in code."""
+        frames = (self.library.side_frames(*origin) for origin in self._origins().values())
+        return {name: find for each in frames for name, find in each.items()}
 
     def _path_of(self, name: str) -> Path:
         return self.table(name).path

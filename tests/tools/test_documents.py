@@ -60,7 +60,7 @@ def test_a_summary_of_a_long_document_says_which_pages_were_read(model, chat):
 
 def test_a_pages_table_is_told_with_its_scale_then_computed_on_and_linked(model, chat):
     chat.add("report.pdf", pdf(INCOME))
-    code = "report_p1.loc[~report_p1.is_subtotal].iloc[:, 1].sum()"
+    code = "report_p1.iloc[:, 1].sum()"
     model.script(
         call("read_pages", file="report.pdf", pages=[1]),
         call("run_query", code=code),
