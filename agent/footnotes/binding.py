@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from agent.footnotes.claims import Claim
 from agent.footnotes.names import AND, Name
@@ -27,6 +27,7 @@ _BELONGS_TO = re.compile(
     r"\)?(?:\s(?!(?:and|or|with|und)\b)[^\W\d]+){0,3}?\s(?:for|in|at|among|during|für|im|bei|pour|en|para|dans)\s"
     r"(?:the\s|der\s|la\s)?"
 )
+_THROUGH = re.compile(r" (?:to|through|until) |\s?[-–]\s?")
 _HAS_OWN_FIGURE = re.compile(r"['’]s?\s|:|\s(?:of|is|was)\s\W{0,2}\d")
 
 
@@ -57,6 +58,10 @@ class Binder:
 
     def binding(self) -> Binding | None:
         found = self.names_in(self.claim.sentence)
+        spans = [
+            pair for pair in pairwise(found) if _THROUGH.fullmatch(self.claim.sentence.text, pair[0].end, pair[1].start)
+        ]
+        found = [name for name in found if not any(name in span for span in spans)]  # "April to June" is neither
         before = self._before(found)
         if paired := self._paired(found):
             return paired

@@ -98,7 +98,7 @@ def _from_formula(claim: Claim, examiner: Examiner) -> Figure:
         raise FormulaError(f"its formula holds {format_number(typed[0])}, which is not an address")
     operands = [_operand(claim, address, examiner) for address in addresses]
     value = formulas.compute(formula, [each.finding.value for each in operands])
-    figure = figures.from_formula(claim, formula, value, [each.traced(claim) for each in operands])
+    figure = figures.from_formula(claim, formula, value, [_as_operand(claim, each) for each in operands])
 
     scales = frozenset(scale for each in operands for scale in each.finding.matrix.scales) | _divisors(formula)
     is_percent = claim.amount.percent and (
@@ -125,6 +125,13 @@ def _operand(claim: Claim, address: Address, examiner: Examiner) -> Candidate:
     if reason := examiner.trust.doubt(cells[0].matrix, cells[0].place):
         raise FormulaError(f"{format_number(cells[0].value)} {reason}")
     return Candidate(cells[0])
+
+
+def _as_operand(claim: Claim, operand: Candidate) -> Figure:
+    """Its label names its table too, where the step has several: a formula may take the same cell of two."""
+    figure, matrix = operand.traced(claim), operand.finding.matrix
+    name = matrix.step.grids[matrix.grid].name if matrix.step and matrix.grid is not None else ""
+    return figure.but(label=f"{name}: {figure.label}") if name else figure
 
 
 def _divisors(formula: str) -> set[float]:

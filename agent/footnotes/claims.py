@@ -139,6 +139,8 @@ class Claim:
 
     def _window(self, reading: Reading) -> Window:
         size, half, step = reading.size, reading.last_digit / 2, reading.last_significant
+        if step >= (100 if reading.significant_digits > 3 else 1000) * reading.last_digit:
+            half = step / (2 if reading.significant_digits > 1 else 20)  # nobody takes 3,580,000 to be exact
         if self.is_bound and reading.significant_digits == 2 and round(size / step) % 5 == 0:
             step *= 5  # "over 75" is as round as "over 70"
         if self.hedge == "about":
@@ -148,12 +150,12 @@ class Claim:
             return (size - half, size + reach) if self.hedge == "from" else (size - reach, size + half)
         elif self.is_bound:
             reach = max(half, min(step, size * (0.1 if self.tight else 0.5)))
-            slack = half if reading.significant_digits > 2 else 0  # "above 25.4%" may quote a value of 25.38
+            slack = (
+                reading.last_digit / 2 if reading.significant_digits > 2 else 0
+            )  # "above 25.4%" may quote a value of 25.38
             slack = reach if self.is_denied else slack
             upward = (self.hedge == "over") == (self.amount.sign >= 0)
             return (size - slack, size + reach) if upward else (size - reach, size + slack)
-        elif step >= 1000 * reading.last_digit:  # nobody takes 3,580,000 to be exact
-            half = step / (2 if reading.significant_digits > 1 else 20)
         return max(size - half, 0), size + half
 
 

@@ -80,6 +80,9 @@ def _table_facts(table: Table, file: str | None, step: Step | None) -> Matrix:
         rows += [[column.name, name, value] for name, value in facts.items() if isinstance(value, int | float)]
         if column.type in ("integer", "number"):
             rows += [[column.name, "example", value] for value in column.values]
+    for end, number in (("first", min(table.end_rows, default=0)), ("last", max(table.end_rows, default=0))):
+        cells = zip(table.columns, table.end_rows.get(number, ()), strict=False)
+        rows += [[column.name, end, cell] for column, cell in cells if isinstance(cell, int | float)]
     rows += _numbers_in_notes(table.notes)
     return Matrix("facts", ["", "", "value"], rows, 2, step, file=file, scales=table_scales(table))
 

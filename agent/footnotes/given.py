@@ -12,8 +12,9 @@ from agent.footnotes.words import stems
 # Words that present a number as a premise. Without one, "Yes, $3,000" passes the user's guess off as a finding.
 _PREMISES = (
     "you your threshold limit cap ceiling floor cutoff tolerance target goal allowance quota assume assumption"
-    " scenario suppose if using used drew draw sample random seed split holdout training window horizon"
-    " rolling quantile percentile asked expected guess thought mentioned not rather instead extra additional"
+    " scenario suppose if using used drew draw sample random seed split holdout training window horizon rolling"
+    " quantile percentile rule method factor multiplier extra additional"
+    " asked expected guess thought mentioned say claim quote no none not reach rather instead"
 )
 _OPENINGS = ("with", "at", "applying", "given", "after")  # "With 15% growth, …"
 

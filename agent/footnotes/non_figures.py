@@ -40,7 +40,8 @@ _NOT_A_NAME = re.compile(r"(?i)\b(?:per|each|every|last|this|that|next|average|m
 _CHOICES = re.compile(
     rf"""(?ix)\b(?:(?:top|bottom|first|last|next|latest)[\s-]\d\d?\d?|(?:{SUPERLATIVE})\s\d\d?(?=\s[a-z])
         | (?:section|version|table|figure|note|python|pandas)\s\d+(?:\.\d+)+
-        | (?:per|every|each)\s(?:(?:extra|additional)\s)?\W?1(?:,?0+)*%? | scale\s(?:of|from)\s\W?[01]\sto\s\d+
+        | (?:per|every|each)\s(?:(?:extra|additional|rise\sof|increase\sof)\s)?\W?1(?:,?0+)*%?
+        | scale\s(?:of|from)\s\W?[01]\sto\s\d+
     )(?![.,]?\d)"""
 )
 _RANK_AFTER = re.compile(
@@ -54,7 +55,7 @@ _CUT_OFF_BEFORE = re.compile(
 )
 _CUT_OFF_AFTER = re.compile(r"(?i)\s(?:significance|level|cut-?off|alpha)")
 _TESTING = re.compile(r"(?i)\bp\b|significan|signifikan|\balpha\b|α|hypothes")
-_CONFIDENCE = re.compile(r"(?i)\s?(?:CI\b|confiden|credible|prediction|forecast|interval|level|Konfidenz)")
+_CONFIDENCE = re.compile(r"(?i)\s?(?:CI\b|confiden|credible|prediction|forecast|range|interval|level|Konfidenz)")
 _CODE = re.compile(r"[A-Za-z_]\w*(?:\.\w+)*[(\[]")
 _WHEN = re.compile(r"(?i)\b(?:in|since|until|by|during|for|through|fiscal|FY|year|[QH]\d|im|en|Jahr)\.?\s$")
 _STATED = re.compile(r"(\w+)(?:\s(?:of|is|was)|:|\s=)\s$")

@@ -1,8 +1,9 @@
 """Finds the source of a figure that has no citation: a cell that the wording names, or one beyond chance."""
 
+import math
 import re
 
-from agent.core.records import Figure
+from agent.core.records import Cell, Figure
 from agent.footnotes import figures
 from agent.footnotes.candidates import Candidate, Examiner
 from agent.footnotes.claims import Claim
@@ -12,6 +13,7 @@ from agent.footnotes.words import stems, word_set
 
 # A figure's precision is its size over its last digit's: 27% has 27, and $1.55M has 155.
 _TWO_DIGITS, _THREE_DIGITS, _FOUR_DIGITS = 10, 100, 1000
+_FOR_A_FACT: dict[Cell, int] = {"rows": _TWO_DIGITS, "min": _FOUR_DIGITS, "max": _FOUR_DIGITS, "": _FOUR_DIGITS}
 _PER_NEIGHBOUR = 10  # the precision that each value of like size in a column calls for
 _WHOLE = word_set("total overall altogether combined")
 _COUNT_FACTS = ("rows", "columns", "pages", "tables", "distinct")
@@ -63,12 +65,14 @@ def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     finding, matrix = candidate.finding, candidate.finding.matrix
     digits = _precision(claim, candidate)
     is_named = _is_named(claim, candidate, "".join(examiner.sources.evidence.user_words[-1:]))
+    if digits < _TWO_DIGITS and claim.amount.is_bare and not claim.hedge and not claim.states_exactly(finding.value):
+        return False  # a bare 1 is no rounding of 0.91
     if is_named and (candidate.match or finding.has_measure or matrix.kind == "facts"):
         return True
     if candidate.match:
         return digits >= (_TWO_DIGITS if candidate.match.stems & claim.sentence.stems else _THREE_DIGITS)
     if matrix.kind == "facts":
-        return digits >= (_TWO_DIGITS if matrix.rows[finding.place[0]][1] == "rows" else _FOUR_DIGITS)
+        return digits >= _FOR_A_FACT.get(matrix.rows[finding.place[0]][1], math.inf)
     if finding.names_others or (finding.lacks_row and _is_given_as_whole(claim, finding, examiner)):
         return False
     if finding.lacks_row:

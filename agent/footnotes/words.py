@@ -25,6 +25,8 @@ _SYNONYMS = {
     **dict.fromkeys(["missing", "empty", "null", "nulls", "lack"], "blank"),
     **dict.fromkeys(["record", "records", "entry", "entries"], "row"),
     **{f"{side}ern": side for side in ("north", "south", "east", "west")},
+    **dict.fromkeys(["earliest", "opening"], "first"),
+    **dict.fromkeys(["latest", "closing"], "last"),
     "unique": "distinct",
     "spent": "spend",
     "qty": "quantity",

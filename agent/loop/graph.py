@@ -30,7 +30,8 @@ These figures in your answer do not match a result, a page or the profile:
 {problems}
 {remedies} Then give the whole answer again, without mentioning this check."""
 REMEDIES = {
-    True: "Correct each and cite its address or a formula, compute it with a tool, or drop it.",
+    True: "Correct each and cite its address or a formula, compute it with a tool, or drop it. "
+    'Word a number that was given or chosen as such: "your", "a threshold of".',
     False: "Correct each from the results and put it beside its own label, compute it with a tool, or drop it.",
 }
 NOT_USED = "Your `answer` was not used{because}. Mend the code if need be, or write the answer now."

@@ -86,6 +86,19 @@ def test_a_given_number_is_neither_green_nor_red_unless_it_is_given_as_a_finding
     assert tally([figure]) == ("No figures to trace" if basis else "0 of 1 figure traced")
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "From April to June it came to {+421,200}[#1.5].",
+        "In May it was {-421,200}[#1.5].",
+        "The May fit moves by {-1}.",
+    ],
+)
+def test_a_span_of_months_is_their_total_and_a_bare_digit_is_exact(answer):
+    months = [["2026-04", 1e5, 0.5], ["2026-05", 2e5, 0.91], ["2026-06", 121_169.0, 0.5], ["Total", 421_169.0, None]]
+    assert misses(answer, Evidence([result(["month", "sales", "fit"], *months)])) == []
+
+
 def test_numbers_that_name_rows_are_not_figures():
     kiosks = result(["kiosk", "wait"], [14, 31.1], [22, 28.3], [20, 14.0])
     assert trace("Kiosks 14, 22 and 20 are slow, and kiosk 14 most of all.", Evidence([kiosks])) == []
