@@ -3,13 +3,14 @@
 import io
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, Field, HttpUrl, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -21,6 +22,9 @@ from pydantic_settings import (
 from agent.core.errors import SetupError
 
 SECRET_LENGTH = 32
+LOCAL_OWNER = "local"  # whoever uses Footnote without login
+SOURCE_NAME = r"\w[\w .-]{0,59}"
+SOURCES_EXAMPLE = '{"shop": "postgresql://USER:PASSWORD@HOST/DATABASE", "events": "C:/data/events"}'
 
 
 def read_environment() -> dict[str, str]:
@@ -47,6 +51,11 @@ class _EnvironmentSource(EnvSettingsSource):
         return {name.lower(): value for name, value in read_environment().items()}
 
 
+class SourceSetting(BaseModel, frozen=True, extra="forbid"):
+    url: SecretStr  # or a path
+    users: tuple[str, ...] = ()  # with login, who may use it: addresses, @domains, tokens' owners, or * for all
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FOOTNOTE_", extra="ignore", frozen=True)
 
@@ -65,6 +74,7 @@ class Settings(BaseSettings):
     file_mb: PositiveInt = 1024
     runs_at_once: PositiveInt = 8
     allow_unconfined: bool = False
+    sources: Annotated[dict[str, SourceSetting], NoDecode] = {}
 
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
@@ -113,6 +123,23 @@ class Settings(BaseSettings):
         if len({token for _, token in pairs}) < len(pairs):
             raise ValueError("Give each owner a token of its own")
         return pairs
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _named_sources(cls, given: Any) -> object:
+        try:
+            entries = (json.loads(given) if isinstance(given, str) else given).items()
+        except (ValueError, AttributeError):
+            raise ValueError(f"Write JSON such as {SOURCES_EXAMPLE}") from None
+        if not all(re.fullmatch(SOURCE_NAME, name) for name, _ in entries):
+            raise ValueError("Give each source a name of up to 60 letters, digits, spaces, dots, - and _")
+        try:
+            return {
+                name: SourceSetting.model_validate({"url": entry} if isinstance(entry, str) else entry)
+                for name, entry in entries
+            }
+        except ValidationError:
+            raise ValueError('Give each source a URL, a path, or {"url": "…", "users": ["ana@example.com"]}') from None
 
     @field_validator("home")
     @classmethod

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from agent.core.records.base import Cell, Record
 from agent.core.records.files import Table
+from agent.core.records.sources import Query
 
 
 class Grid(Record, frozen=True):
@@ -48,7 +49,8 @@ class Outcome(Record, frozen=True):
     output: str = ""  # as the model sees it: bounded, and saying where it was cut
     error: str | None = None
     warnings: list[str] = []
-    code: str | None = None  # the pandas that ran
+    code: str | None = None  # the pandas or SQL that ran
+    query: Query | None = None  # where and when, if it was on a database
     printed: str = ""
     value: str | None = None  # a result that is neither table nor chart, as text
     grids: list[Grid] = []
