@@ -30,6 +30,10 @@ _WORDS = f"{_SUBTOTAL}|{_TOTAL}|sum|suma|soma|somme|summa"  # the last are names
 
 _BALANCE = r"(?:(?:account|ledger|book|available|statement|cash|booked) )?(?:balance|bal\.?)"
 _SALDO = "(?:saldo|solde|kontostand|bestand)(?: (?:contabile|comptable|créditeur|débiteur))?"
+_OTHER_OPENINGS = (
+    "likutis pradžiai|sākuma atlikums|alkusaldo|počáteční zůstatek|nyitó egyenleg|входящий остаток|期初余额"
+)
+_OTHER_CLOSINGS = "likutis pabaigai|beigu atlikums|loppusaldo|konečný zůstatek|záró egyenleg|исходящий остаток|期末余额"
 _CASH = r"(?:cash|balance)\b[a-z ,]{0,50}?(?: at|,)(?: the)?"
 _MONTHS = "|".join(name[:3] for name in MONTH_NAMES)
 # What may follow a balance's label: a date, a currency or a page, and no other word as in "Opening Balance Equity".
@@ -39,14 +43,14 @@ _PATTERNS: dict[LabelKind, str] = {
     "opening": rf"(?:(?:opening|beginning|starting|start|previous|prior|initial|old) {_BALANCE}"
     rf"|(?:{_BALANCE} )?(?:brought (?:forward|fwd|down)|b/(?:f|fwd|d))|{_BALANCE} forward"
     rf"|(?:anfangs|eröffnungs|start|begin|alg|alter |vorig |ingående ){_SALDO}|saldovortrag|(?:ancien ){_SALDO}"
-    rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)){_WHEN}|{_CASH} (?:beginning|start) of .*",
+    rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}|{_CASH} (?:beginning|start) of .*",
     "closing": rf"(?:(?:closing|ending|end|final|new|current) {_BALANCE}"
     rf"|(?:{_BALANCE} )?(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
     rf"|(?:end|schluss|eind|lõpp|neuer |nieuw |nouveau |utgående ){_SALDO}"
-    rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)){_WHEN}|{_CASH} end of .*",
+    rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)|{_OTHER_CLOSINGS}){_WHEN}|{_CASH} end of .*",
     "balance": rf"(?:(?:daily )?{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}",
     "statistic": r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|anzahl|moyenne"
-    r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*",
+    r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*|.* per share\b.*",
     "named total": rf"\W*(?:(?:{_SUBTOTAL})\b.*|(?:{_TOTAL})(?: for | für |\s*:| [-–] | \().*|(?:gesamt)?summe\b.*"
     rf"|.+ (?:{_SUBTOTAL})\W*)",
     "total": rf"\W*(?:{_WORDS})\W*",
@@ -63,7 +67,7 @@ _PATTERNS: dict[LabelKind, str] = {
 _LABELS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}
 # Part of every label but a statistic's. Arrow runs it over whole columns, so that few cells need a closer look.
 LABEL_HINT = (
-    rf"(?i){_WORDS}|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
+    rf"(?i){_WORDS}|{_OTHER_OPENINGS}|{_OTHER_CLOSINGS}|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
     r"|^net|profit|margin|marge|income|loss|earnings|surplus|deficit|^ebi?t|contribution|^amount|^all |overall|world"
     r"|r[eé]sult|ergebnis|gewinn|überschuss|utilidad|lucro|of which|thereof|davon|darunter|dont|waarvan"
 )

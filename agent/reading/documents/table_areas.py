@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent.core.notation.dates import is_date
 from agent.core.notation.number_cells import is_figure
+from agent.core.notation.totals import is_total_label
 from agent.reading.documents.cells import column_at, is_amount, row_of
 from agent.reading.documents.words import Line, Word, joined, phrases_of, text_of
 
@@ -54,7 +55,9 @@ def _is_entry(line: Line) -> bool:
 
 
 def _column_gaps(lines: Sequence[Line]) -> list[tuple[float, float]]:
-    """The strips of white that run down through all those lines."""
+    """The strips of white that run down through all those lines. A total's label may run across the dates' column."""
+    if any(is_date(_pieces(line)[0].text) for line in lines):
+        lines = [line for line in lines if not is_total_label(_pieces(line)[0].text)]
     column_gaps: list[tuple[float, float]] = []
     first, *others = sorted(piece for line in lines for piece in _pieces(line))
     edge = first.right

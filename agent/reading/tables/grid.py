@@ -16,6 +16,8 @@ Mask = NDArray[np.bool_]
 Indexes = NDArray[np.int64]
 Edits = dict[int, dict[int, str]]  # new text for cells, by column and then by row
 
+_VALUE_STARTS = np.isin(np.arange(256), list(b"0123456789-+$\xc2\xe2"))  # the last two start £ and €
+
 
 class Merge(NamedTuple):
     """Merged cells, ends included. Rows are as the file numbers them."""
@@ -130,8 +132,22 @@ def filled(row: Row) -> int:
 
 
 def has_cells(column: pa.ChunkedArray) -> bool:
-    return column.null_count < len(column) and not (is_blank(column[:1]).all() and is_blank(column).all())
+    return column.null_count < len(column) and not (
+        is_blank(column[len(column) // 2 :][:20]).all() and is_blank(column).all()
+    )
 
 
 def text_of(row: Row) -> str:
     return " ".join(" ".join(row).split())[:200]
+
+
+def first_letters(column: pa.ChunkedArray) -> tuple[Mask, Mask]:
+    """Which cells are filled, and which start as a number or a date does, going by one byte of each."""
+    is_filled, is_value = [np.zeros(0, dtype=bool)], [np.zeros(0, dtype=bool)]
+    for chunk in filter(len, column.chunks):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, chunk.offset * 4)
+        is_filled.append(ends[1:] > ends[:-1])
+        letters = np.frombuffer(data or b" ", np.uint8).take(ends[:-1], mode="clip")
+        is_value.append(is_filled[-1] & _VALUE_STARTS.take(letters))
+    return np.concatenate(is_filled), np.concatenate(is_value)

@@ -34,6 +34,10 @@ from agent.reading.tables.formats.stored_values import as_text_columns, zero_pad
 from agent.reading.tables.grid import Merge, TextGrid
 from agent.reading.tables.wording import listed, quoted
 
+_ALL_ZERO = (
+    "Every figure in sheet {} is 0. If they are formulas that were saved without results, open the workbook in a "
+    "spreadsheet program, save it, and add it again."
+)
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -69,7 +73,16 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTab
         ) from None
     tables, more = build_parts(sheets, corrections)
     tables.sort(key=lambda built: built.table.sheet in hidden)  # code calls the first table df
-    return tables, notes + more
+    return tables, notes + more + [
+        _ALL_ZERO.format(quoted(each.table.sheet or "")) for each in tables if _is_all_zero(each)
+    ]
+
+
+def _is_all_zero(built: BuiltTable) -> bool:
+    extremes = [
+        (column.minimum, column.maximum) for column in built.table.columns if column.type in ("integer", "number")
+    ]
+    return built.table.row_count > 1 and set(extremes) == {(0, 0)}
 
 
 def _is_damage(error: BaseException) -> bool:

@@ -26,6 +26,14 @@ def kind_of(cell: str, suffixed: bool = False) -> Kind:
     return _kind_of_shape(cell.translate(_NINES), suffixed) if len(cell) <= 80 else "text"
 
 
+def any_wrapped(cells: list[str]) -> bool:
+    """Whether `unwrapped` changes any. A look at all of them together spares most columns a look at each."""
+    text = "\n".join(cells)
+    return (not text.isascii() or any(sign in text for sign in ("=", "'", "r.", "s."))) and any(
+        unwrapped(cell) != cell for cell in set(cells)
+    )
+
+
 def unwrapped(cell: str) -> str:
     """A value without what exports wrap it in: ="007", '007, direction marks, full-width digits, the dot of kr."""
     if formula := _FORMULA.fullmatch(cell):

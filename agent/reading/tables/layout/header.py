@@ -13,6 +13,7 @@ from agent.core.notation.numbers import shape_of
 from agent.reading.tables.grid import Row, TextGrid, filled
 from agent.reading.tables.layout.cell_kinds import Kind, kind_of
 from agent.reading.tables.layout.column_names import spread
+from agent.reading.tables.types.column_meanings import meaning_of
 
 SEARCHED_ROWS = 200
 _SAMPLED_ROWS = 24
@@ -161,8 +162,8 @@ def _is_wide(row: Row, body: BodySample) -> bool:
 
 
 def _first_data(rows: list[Row], body: BodySample) -> int | None:
-    data = [at for at, row in enumerate(rows) if body.is_data(row)]
-    return next((at for at in data if _is_wide(rows[at], body)), data[0] if data else None)
+    wide_first = sorted(range(len(rows)), key=lambda at: not _is_wide(rows[at], body))
+    return next((at for at in wide_first if body.is_data(rows[at])), None)
 
 
 def _main_row(grid: TextGrid, rows: list[Row], body: BodySample) -> int | None:
@@ -221,13 +222,18 @@ def _continues(rows: list[Row], body: BodySample) -> bool:
     if fitting or not labels:
         return False
     if labels == len(body.value_columns) == len({row[at] for at in body.value_columns}):
-        is_full = filled(row) >= filled(header[-1]) and (labels > 1 or any(cell.endswith("?") for cell in row))
+        is_full = filled(row) >= filled(header[-1]) and (labels > 1 or _is_name(row[body.value_columns[0]], row))
         if is_full or (labels > 1 and body.first_column in body.value_columns):
             return True  # as surveys put each question under its code
     names = [" ".join(cells).strip() for cells in zip(*header, strict=True)]
     unnamed = any(cell and (not name or names.count(name) > 1) for name, cell in zip(names, row, strict=True))
     only_labels = labels == filled(row) and body.kinds[body.first_column] == "text"
     return only_labels or (labels > 1 and (corner_blank or unnamed))
+
+
+def _is_name(cell: str, row: Row) -> bool:
+    """Whether a word among values is surely a name for them, or stands beside a survey's questions."""
+    return (meaning_of(cell) in ("amount", "count") and cell[0].isupper()) or any(other.endswith("?") for other in row)
 
 
 def _groups(grid: TextGrid, at: int, rows: list[Row], body: BodySample) -> bool:

@@ -4,17 +4,15 @@ import re
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 
 from agent.core.notation.dates import YEAR, is_date
-from agent.reading.tables.grid import Mask, Row, TextGrid, filled
+from agent.reading.tables.grid import Row, TextGrid, filled, first_letters
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.layout.header import is_setting
 
 _MOST_GAPS = 100  # beyond which blank rows are only spacing
 _MOST_HEADERS = 500
 _FEW = 20  # rows, which are quicker to read than to narrow down by another column
-_VALUE_STARTS = np.isin(np.arange(256), list(b"0123456789-+$\xc2\xe2"))  # the last start £ and €
 
 
 def has_values(row: Row) -> bool:
@@ -29,7 +27,7 @@ def possible_headers(grid: TextGrid) -> list[int]:
     for at in sorted(range(len(counts)), key=lambda at: -counts[at]):
         if np.count_nonzero(wordy) <= _FEW or (not counts[at] and len(grid) > _MOST_HEADERS):
             break
-        is_filled, is_value = _first_letters(grid.columns[at])
+        is_filled, is_value = first_letters(grid.columns[at])
         wordy &= ~is_value
         has_name |= is_filled & (counts[at] > 0)
     if np.count_nonzero(wordy) > _FEW and len(grid) > _MOST_HEADERS:
@@ -42,18 +40,6 @@ def possible_headers(grid: TextGrid) -> list[int]:
     after_gaps = {at for start in starts for at in range(start, min(start + 3, len(grid)))}
     rows = np.flatnonzero(wordy)
     return sorted(after_gaps.union((rows if len(rows) <= _MOST_HEADERS else rows[:_FEW]).tolist()))
-
-
-def _first_letters(column: pa.ChunkedArray) -> tuple[Mask, Mask]:
-    """Which cells are filled, and which start as a number or a date does, going by one byte of each."""
-    is_filled, is_value = [], []
-    for chunk in column.chunks:
-        _, offsets, data = chunk.buffers()
-        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, chunk.offset * 4)
-        is_filled.append(ends[1:] > ends[:-1])
-        letters = np.frombuffer(data or b" ", np.uint8).take(ends[:-1], mode="clip")
-        is_value.append(is_filled[-1] & _VALUE_STARTS.take(letters))
-    return np.concatenate(is_filled), np.concatenate(is_value)
 
 
 def names_over_values(row: Row, below: list[Row]) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.core.notation.totals import is_total_label, label_kind
-from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled, has_cells, text_of
+from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled, first_letters, has_cells, text_of
 from agent.reading.tables.layout.header import BodySample, is_setting
 
 _LONGEST_FOOT = 60
@@ -108,6 +108,13 @@ def repeated_headers(grid: TextGrid, header: list[Row]) -> Mask:
     for row in header:
         cells = [(at, cell) for at, cell in enumerate(row) if cell]
         same = np.full(len(grid), len(cells) > 1)
+        # A word can only recur where a column of values has none, which one byte of each cell shows.
+        middle = grid.row(len(grid) // 2) if len(grid) else row
+        if column := next(
+            (grid.columns[at] for at, cell in cells if cell[0].isalpha() and middle[at][:1].isdigit()), None
+        ):
+            is_filled, is_value = first_letters(column)
+            same &= is_filled & ~is_value
         for at, cell in cells:
             if same.any():
                 # The first cell of a pasted file may keep its byte-order mark, and then its quotes.

@@ -104,11 +104,13 @@ def _is_another_header(row: Row, header: Row, above: list[Row], below: list[Row]
     if any(not header[at] or any((at, other) in earlier for other in ("text", "number", "date")) for at, _ in new):
         return True
     names = [row[at] for at, kind in later if kind in ("number", "date") and row[at]]
-    if any(name in header or meaning_of(name) for name in names) or row[0] == header[0] != "":
+    if any(name in header for name in names) or row[0] == header[0] != "":
         return True
     recurs = any(cell and cell == each[at] for each in above + below for at, cell in enumerate(row))
     is_styled_alike = any(name[0].islower() for name in names) == any(name[:1].islower() for name in header)
-    return is_apart and not recurs and is_styled_alike
+    return (
+        (is_apart or any(meaning_of(name) not in (None, "code") for name in names)) and not recurs and is_styled_alike
+    )
 
 
 def _starts_words(row: Row, below: list[Row], above: list[Row]) -> bool:

@@ -66,8 +66,9 @@ class Tally:
         """Takes in the rows before that one."""
         rows, after = slice(self.at, to), slice(self.at + 1, to + 1)
         items, values = self.is_item[rows], self.figures[rows]
-        np.cumsum(np.where(items[:, None] & ~np.isnan(values), values, 0), axis=0, out=self._sums[after])
-        self._sums[after] += self._sums[self.at]
+        np.copyto(self._sums[after], values, where=items[:, None] & ~np.isnan(values))
+        running = self._sums[self.at : to + 1]
+        np.cumsum(running, axis=0, out=running)
         self._counts[after] = self._counts[self.at] + np.cumsum(items)
         self._starts += (np.flatnonzero(~items | self._breaks[after])[-_MOST_STARTS:] + self.at + 1).tolist()
         self._terms += (np.flatnonzero(items)[-_MOST_TERMS:] + self.at).tolist()

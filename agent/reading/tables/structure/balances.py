@@ -48,7 +48,7 @@ class RunningBalance(NamedTuple):
 def find_balances(report: Report) -> tuple[list[Line], list[Line]]:
     """The rows that are surely balances, and those that are unless a total counts them as an entry."""
     rows = np.flatnonzero(report.labelled & ~report.rows_numbered(report.fix.keep_rows))
-    if len(rows) > len(report) / 2 > 1000:  # the words are a category's
+    if not len(rows) or len(rows) > len(report) / 2 > 1000:  # then the words are a category's
         return [], []
     lines = [report.line(int(at)) for at in rows[_may_be_balances(report, rows)]]
     balances = [line for line in lines if line.kind in BALANCE_KINDS]

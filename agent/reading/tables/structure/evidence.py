@@ -23,7 +23,7 @@ def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:
         return (agreeing >= differing or (line.kind == "total" and _is_plain_sum(tie))) and _is_unlikely(tie, 3)
     if line.is_dated:
         return False
-    if line.kind == "result" and (line.is_numbered or not line.is_like_an_item):
+    if line.kind == "result" and (line.is_numbered or not line.is_like_an_item or tie.totals):
         is_simple = tie.is_whole and (tie.method != "mixed" or tie.totals >= tie.terms or tie.digits >= 3)
         return agreeing >= differing and (tie.terms > 1 or tie.totals > 0) and (is_simple or tie.digits >= 5)
     if not stated[tie.columns].any():
@@ -31,8 +31,8 @@ def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:
     if line.lacks_usual and not (line.is_numbered and line.label):
         # With a name where items have theirs, it could well be an entry that shares the date above it.
         is_named = bool(line.label) and report.kinds[line.column] == "text" and report.share_filled(line.column) > 0.5
-        is_likely = tie.terms > 1 and tie.digits >= 4 if is_named else tie.terms > 1 or tie.digits >= 3
-        return agreeing > differing and _is_plain_sum(tie) and is_likely
+        is_likely = tie.terms > 1 and tie.digits >= 4 if is_named else tie.terms > 1 or tie.digits >= 3 or line.label
+        return agreeing > differing and _is_plain_sum(tie) and bool(is_likely)
     if line.is_numbered or line.is_like_an_item or differing or tie.terms < 2 or _repeats_a_term(tie, tally):
         return False
     return tie.is_whole and tie.digits >= _digits_without_a_label(tie, report.grid.printed)

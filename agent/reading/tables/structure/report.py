@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -104,7 +104,8 @@ class Report:
         figures = np.empty((len(self), len(self.amounts)), order="F")
         for place, at in enumerate(self.amounts):
             figures[:, place] = self._figures(at)
-        figures[np.abs(figures) > _LARGEST] = np.nan
+        if max(np.fmax.reduce(figures, None), -np.fmin.reduce(figures, None)) > _LARGEST:
+            figures[np.abs(figures) > _LARGEST] = np.nan
         return figures
 
     @cached_property
@@ -142,6 +143,8 @@ class Report:
     @cached_property
     def after_gaps(self) -> Mask:
         """The rows that follow a blank one, unless blank rows are only spacing."""
+        if self.number(-1) - self.number(0) < len(self):
+            return np.zeros(len(self), dtype=bool)
         gaps = np.diff(self.grid.numbers, prepend=self.grid.numbers[0]) > 1
         return gaps if gaps.mean() < 0.7 else np.zeros(len(self), dtype=bool)
 
@@ -164,6 +167,7 @@ class Report:
         cells = self.grid.row(at)
         own = [n for n in self.words if kind_of(cells[n]) != "blank" or cells[n][:1].isalpha()]  # "NA" is a word
         texts = [n for n, cell in enumerate(cells) if kind_of(cell) == "text" and not is_date(cell)]
+        texts = [n for n in texts if self.kinds[n] != "blank" or self.typed[n].values.null_count]
         fitting = [n for n in own if self.kinds[n] == "text" or n not in texts]
         lacks = [n for n in self._usual if n not in fitting]
         labels = sorted((n for n in texts if label_kind(cells[n])), key=lambda n: not is_total_label(cells[n]))
@@ -220,16 +224,17 @@ class Report:
         one = self.typed[at]
         if one.values.null_count == len(one.values):
             return "blank"
-        if pa.types.is_temporal(one.values.type) and len(self) > 2 and not one.values.null_count:
-            is_constant = len(pc.unique(one.values[:100])) == 1 == len(pc.unique(one.values))
-            return "blank" if is_constant else "date"  # the report's own date, which dates no entry
+        if len(self) > 2 and not one.is_numbers and not one.values.null_count and _is_constant(one):
+            return "blank"  # the report's own date or currency, which says nothing of any row
         if one.values.type != pa.large_string():
             return "number" if one.is_numbers else "date" if pa.types.is_temporal(one.values.type) else "text"
         cells = sample_of(self.grid.columns[at], length=10)
         kinds = Counter("date" if self.grid.printed and is_date(cell) else kind_of(cell) for cell in cells)
         if kinds["date"] * 2 >= max(kinds["text"], kinds["number"], 1):
             return "date"
-        return "number" if kinds["number"] >= max(kinds["text"], 1) else "text"
+        # A short invoice has more labels under its prices than it has prices.
+        is_invoice = at > 0 and kind_of(cells[0]) == "number" and kinds["text"] <= 8 and not self.grid.row(-1)[0]
+        return "number" if kinds["number"] >= max(kinds["text"], 1) or is_invoice else "text"
 
     def _is_identifier(self, at: int, has_others: bool) -> bool:
         meaning = meaning_of(self.names[at])
@@ -254,5 +259,11 @@ class Report:
             return column.distinct
         if len(column.values) < _SEARCHED_CELLS or len(self.words) < 2:
             return column.values
-        gaps = np.logical_or.reduce([~self.filled(at) for at in self.words])
-        return column.values.filter(gaps[: len(column.values)])
+        gaps = [values.is_null() for at in self.words if (values := self.typed[at].values).null_count]
+        return column.values.filter(reduce(pc.or_, gaps)) if gaps else column.values[:0]
+
+
+def _is_constant(column: TypedColumn) -> bool:
+    if column.distinct is not None:
+        return len(column.distinct) == 1
+    return len(pc.unique(column.values[:100])) == 1 == len(pc.unique(column.values))

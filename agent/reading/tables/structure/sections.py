@@ -63,17 +63,18 @@ def find_sections(report: Report, lines: list[Line], totals: list[Total]) -> tup
         or (line.at < last_figure and _stands_out(report, line))
         or (line.at < last_figure and is_pattern and not (mostly_closed and _is_among_items(report, line, totals)))
     ]
-    sections = [Section(range(line.at, ends[line.at]), _name(line)) for line in headings if line.at in ends]
+    sections = [Section(range(line.at, ends[line.at]), _name(report, line)) for line in headings if line.at in ends]
     for place, line in enumerate(headings):
         if line.at not in ends and (not mostly_closed or _stands_out(report, line) or _is_outer(line, ends)):
-            sections.append(Section(range(line.at, _open_end(report, headings, place, ends, totals)), _name(line)))
+            sections.append(
+                Section(range(line.at, _open_end(report, headings, place, ends, totals)), _name(report, line))
+            )
     return headings, [*sections, *_parents(report, totals)]
 
 
-def _name(line: Line) -> str:
-    return text_of(
-        [cell for cell in line.cells if cell == line.label or kind_of(cell) == "text" or cell.isdigit()]
-    ).rstrip(":")
+def _name(report: Report, line: Line) -> str:
+    """The line's words: an account's number and its name, say."""
+    return text_of([cell for at, cell in enumerate(line.cells) if at in report.words or at == line.column]).rstrip(":")
 
 
 def _closed_by(report: Report, lines: list[Line], totals: list[Total]) -> dict[int, int]:
@@ -86,7 +87,7 @@ def _closed_by(report: Report, lines: list[Line], totals: list[Total]) -> dict[i
         if rows.start > line.at or not still_open:
             continue
         subject, near = subject_of(line.label), still_open[: -_OPEN_HEADINGS - 1 : -1]
-        heading = next((each for each in near if subject and subject_of(_name(each)) == subject), None)
+        heading = next((each for each in near if subject and subject_of(_name(report, each)) == subject), None)
         inner = still_open[-1]
         if heading is None and tie and tie.method == "sum" and line.kind != "result":
             starts_there = not report.has_figures[min(inner.at, rows.start) : max(inner.at, rows.start)].any()
@@ -150,15 +151,11 @@ def _parents(report: Report, totals: list[Total]) -> Iterator[Section]:
     """The sections that a row with figures names: a total above its items, or an account that its total names."""
     for line, rows, tie, _ in totals:
         if tie and rows.start > line.at and line.kind not in (*TOTAL_KINDS, "result") and line.label:
-            yield Section(range(line.at, rows.stop), _name_beside_figures(report, line))
+            yield Section(range(line.at, rows.stop), _name(report, line))
         elif named := _naming_cell(report, Total(line, rows, tie, _)):
             below = report.grid.row(rows.start + 1)[named[0]]
             if below and below != named[1]:
                 yield Section(rows, named[1])
-
-
-def _name_beside_figures(report: Report, line: Line) -> str:
-    return text_of([line.cells[at] for at in report.words])
 
 
 def _naming_cell(report: Report, total: Total) -> tuple[int, str] | None:

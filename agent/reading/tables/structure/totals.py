@@ -12,6 +12,7 @@ from agent.core.notation.totals import subject_of
 from agent.reading.tables.grid import Mask, as_mask
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.arithmetic import Tally, Tie
+from agent.reading.tables.structure.balances import BALANCE_KINDS
 from agent.reading.tables.structure.evidence import TOTAL_KINDS, convinces
 from agent.reading.tables.structure.outlines import outline_totals
 from agent.reading.tables.structure.report import LONG, Figures, Line, Report
@@ -113,7 +114,12 @@ class _Sweep:
         if line.lacks_usual and not line.label and self.has_bare_totals:
             return replace(line, kind="total")
         if line.kind == "turnover":
-            return replace(line, kind="named total" if self.openings and self.report.date is not None else None)
+            is_by_a_balance = any(
+                self.report.line(at).kind in BALANCE_KINDS for at in range(line.at, min(line.at + 3, len(self.report)))
+            )
+            return replace(
+                line, kind=None if self.report.date is None else "named total" if is_by_a_balance else "possible total"
+            )
         if line.kind in TOTAL_KINDS and self.report.number(line.at) in self.chosen:
             return replace(line, kind="named total")
         if line.kind == "possible total" and not line.is_dated:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from agent.core.notation.number_cells import EXACT_DIGITS
 from agent.core.records import TableFix
 from agent.reading.tables.grid import TextGrid
-from agent.reading.tables.layout.cell_kinds import kind_of, unwrapped
+from agent.reading.tables.layout.cell_kinds import any_wrapped, kind_of, unwrapped
 from agent.reading.tables.types.column_records import Locale, RawColumn, TypedColumn, as_text, whole
 from agent.reading.tables.types.date_columns import DATE_FIXES, as_dates_if_named_so, read_dates
 from agent.reading.tables.types.decimal_codes import as_decimal_codes
@@ -89,7 +89,7 @@ def read_column(raw: RawColumn) -> TypedColumn:
         return as_text(raw)
     if not sample:  # as pandas holds an empty column, so that sums and differences with it work
         return TypedColumn(pa.nulls(len(raw.cells), pa.timestamp("us") if raw.fix in DATE_FIXES else pa.float64()))
-    if any(unwrapped(cell) != cell for cell in set(sample)):
+    if any_wrapped(sample):
         raw = replace(raw, cells=_unwrapped(raw.cells))
         sample = [unwrapped(cell) for cell in sample]
     return as_decimal_codes(raw, sample) or as_dates_if_named_so(raw, _read_as_sampled(raw, sample))
