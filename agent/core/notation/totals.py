@@ -50,7 +50,8 @@ _PATTERNS: dict[LabelKind, str] = {
     rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)|{_OTHER_CLOSINGS}){_WHEN}|{_CASH} end of .*",
     "balance": rf"(?:(?:daily )?{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}",
     "statistic": r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|anzahl|moyenne"
-    r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*|.* per share\b.*",
+    r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*"
+    r"|.* per share\b.*",
     "named total": rf"\W*(?:(?:{_SUBTOTAL})\b.*|(?:{_TOTAL})(?: for | für |\s*:| [-–] | \().*|(?:gesamt)?summe\b.*"
     rf"|.+ (?:{_SUBTOTAL})\W*)",
     "total": rf"\W*(?:{_WORDS})\W*",

@@ -19,7 +19,7 @@ from agent.reading.tables.types.profile import end_rows, profile_of
 from agent.reading.tables.wording import listed, quoted, rows_named
 
 _COVERS = {"cover", "title", "contents", "toc", "index", "about", "readme", "read me", "notes", "info", "instructions"}
-_LONGEST_COVER = 25  # rows
+_LONGEST_COVER, _LONGEST_CONTENTS = 25, 200  # rows
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _likeness_to_a_cover(built: BuiltTable) -> int:
     has_values = any(column.type not in ("text", "empty") for column in table.columns)
     is_called_so = (table.sheet or "").lower().removesuffix(" sheet").removesuffix(" page") in _COVERS
     is_slight = not built.header or table.row_count == 1 or (not has_values and len(table.columns) == 2)
-    return int((is_called_so and not has_values) or ((is_slight or is_called_so) and table.row_count <= _LONGEST_COVER))
+    return int(table.row_count <= (_LONGEST_CONTENTS if is_called_so else _LONGEST_COVER * is_slight))
 
 
 def build_table(grid: TextGrid, fix: TableFix) -> BuiltTable | None:

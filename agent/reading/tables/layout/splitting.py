@@ -72,7 +72,7 @@ def _stacked(grid: TextGrid) -> list[TextGrid]:
         elif not any(map(has_values, above)) and (headers or not is_apart or not _is_data(above)):
             headers, body = [*headers, row], at + 1  # more of one header, or the first
             continue
-        elif not is_apart and sum(map(has_values, above)) * 2 <= sum(filled(each) > 1 for each in above):
+        elif not is_apart and _is_mostly_words(grid.rows(max(cuts[-1], at - _SAMPLED_ROWS), at)):
             continue  # the last of a header's many lines, some of which give dates or counts
         elif headers and not _is_another_header(row, headers[-1], above, below, is_apart):
             continue
@@ -81,6 +81,11 @@ def _stacked(grid: TextGrid) -> list[TextGrid]:
         headers, body = [row], at + 1
     first, *others = (grid.between(start, stop) for start, stop in pairwise([*cuts, len(grid)]))
     return [first, *(replace(other, header=None) for other in others)]
+
+
+def _is_mostly_words(rows: list[Row]) -> bool:
+    wordy = sum(filled(row) > 1 and not has_values(row) for row in rows)
+    return wordy >= max(sum(map(has_values, rows)), 3)
 
 
 def _first_title(grid: TextGrid, header: int, floor: int) -> int:

@@ -123,6 +123,10 @@ class Tally:
         sums = all_signs[:possible, _MOST_TERMS - len(rows) :] @ values
         for n, columns in self._matches(stated, sums, lengths[:possible]):
             used = rows[-lengths[n] :]
+            # Years or serial numbers give each other back under any signs that cancel.
+            is_level = np.isclose(values[-lengths[n] :], stated, rtol=0.01).all(axis=0) & (len(used) > 1)
+            if not (columns := columns & ~is_level).any():
+                continue
             terms = int(np.count_nonzero(values[-lengths[n] :, columns].any(axis=1)))
             is_whole = not self.is_item[used[0]] or used[0] in self._starts[-_MOST_TERMS:]
             tie = self.tie(stated, used[0], methods[n], sums[n], columns, terms, is_whole)

@@ -12,13 +12,13 @@ def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:
     stated = report.figures[line.at]
     agreeing = int(np.count_nonzero(tie.columns))
     differing = int(np.count_nonzero(telling(stated) & report.additive & ~tie.columns))
-    if line.kind == "named total" or (line.kind in TOTAL_KINDS and line.lacks_required):
+    if line.kind == "named total" or (line.kind in TOTAL_KINDS and line.lacks_required and not line.is_dated):
         is_likely = tie.terms > 1 or tie.digits >= 3 or tie.method == "part"
         return _is_plain_sum(tie) or (agreeing >= differing and is_likely)
-    if line.kind in TOTAL_KINDS and line.is_dated and line.kind != "total":
-        return agreeing > differing and tie.terms > 1 and _is_unlikely(tie, 5) and not _repeats_a_term(tie, tally)
-    if line.kind in TOTAL_KINDS and line.is_like_an_item:
-        return agreeing > differing and (tie.terms > 1 or tie.digits >= 5) and _is_unlikely(tie, 5)
+    if line.kind in TOTAL_KINDS and (line.is_dated or line.is_like_an_item):  # it may be a sale to Total Wine
+        is_sum = tie.method in ("sum", "part", "result") and (tie.terms > 1 or (tie.digits >= 5 and not line.is_dated))
+        is_sure = agreeing > differing if line.kind == "total" else not differing and not _repeats_a_term(tie, tally)
+        return is_sum and is_sure and _is_unlikely(tie, 5)
     if line.kind in TOTAL_KINDS:
         return (agreeing >= differing or (line.kind == "total" and _is_plain_sum(tie))) and _is_unlikely(tie, 3)
     if line.is_dated:

@@ -40,6 +40,21 @@ class Totals:
 
 def find_totals(report: Report, is_item: Mask, openings: list[int]) -> Totals:
     """`is_item` leaves out balances, of which a total may or may not count the `openings`."""
+    totals = _found(report, is_item, openings)
+    chosen = np.flatnonzero(report.rows_numbered(report.fix.set_aside_rows) & is_item).tolist()
+    if unwanted := [at for at in chosen if at not in totals.found]:
+        # What was a total with the rows that the user has set aside is one still, though it may no longer tie.
+        is_item, earlier = is_item.copy(), totals.found
+        is_item[unwanted] = False
+        totals = _found(report, is_item, openings)
+        for at in earlier.keys() - totals.found.keys():
+            lost = np.nansum(report.figures[[row for row in unwanted if row in earlier[at].rows]], axis=0)
+            totals.found[at] = earlier[at]._replace(tie=None, expected=earlier[at].expected - lost)
+        totals.found = dict(sorted(totals.found.items()))
+    return totals
+
+
+def _found(report: Report, is_item: Mask, openings: list[int]) -> Totals:
     suspects = _suspects(report, is_item)
     above = {total.line.at: total for total in _outline(report, is_item)}
     if not suspects.any() and not above:

@@ -93,3 +93,10 @@ def test_a_printed_statement_loses_what_is_worked_out():
     grid = [["", "2026", "2025"], ["Sales", "1,250", "1,100"], ["Costs", "730", "615"], ["Profit", "520", "485"]]
     table, rows = table_from_grid(grid, printed=True)
     assert (rows["label"].to_pylist(), table.set_aside[0].cells["2026"]) == (["Sales", "Costs"], 520)
+
+
+def test_totals_follow_the_rows_that_the_user_sets_aside():
+    without_an_item = read(f"{TABLE}Total,10,35.5\n", set_aside_rows=[3])
+    without_a_memo = read(f"{TABLE}Memo,4,4\nTotal,10,35.5\n", set_aside_rows=[5])
+    assert (without_an_item.values, without_an_item.table.tie_outs[0].ties) == ([10.5, 5], False)
+    assert (without_a_memo.values, without_a_memo.table.tie_outs[0].ties) == ([10.5, 20, 5], True)
