@@ -6,7 +6,7 @@ from agent.core.display import wording
 from agent.core.errors import NotFoundError
 from agent.core.records import Corrections, File, Table, TableFile
 from agent.engine import Engine
-from agent.ui import cards, corrections, outbox, profile, saved_grid, sidebar
+from agent.ui import cards, corrections, outbox, profile, saved_grid, sidebar, sources
 from agent.ui.session import open_page
 from agent.ui.tables import show_table
 from agent.ui.text import explained, plain
@@ -68,7 +68,8 @@ def confirm_deletion(engine: Engine, file: File) -> None:
     except NotFoundError:  # Another tab was first.
         st.rerun()
     also = f", and so will {wording.counted(len(answers), 'answer')} that may draw on it" if answers else ""
-    st.markdown(f"**{plain(file.name)}** will be deleted{also}. This cannot be undone.")
+    fate = "will leave this conversation" if file.source else "will be deleted"
+    st.markdown(f"**{plain(file.name)}** {fate}{also}. This cannot be undone.")
     if answers:
         with st.container(height=200 if len(answers) > 6 else "content", border=False):
             st.caption("\n".join(f"- {plain(run.question[:200])}" for run in answers))
@@ -94,10 +95,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     file = files[st.selectbox("File", list(files), linked)]
     if st.button("Delete", icon=":material/delete:", key=f"delete-{file.id}"):
         confirm_deletion(session.engine, file)
-st.caption(f"{cards.summary(file)} · SHA-256 {file.sha256[:12]}…")
+st.caption(cards.summary(file) + ("" if file.source else f" · SHA-256 {file.sha256[:12]}…"))
 show_reading(session.engine, file, file.tables, wording.reading_notes(file, with_doubts=False))
 with explained():
-    if file.kind == "table":
+    if file.database:
+        sources.browse(session.engine, file)
+    elif file.kind == "table":
         show_tables(session.engine, file, session.engine.files.tables(file.id))
     else:
         show_pages(session.engine, file)

@@ -98,7 +98,7 @@ class Files:
         """A table file's tables, or those on some pages of a document."""
         found, conversation = self._conversations.file(file, self._owner)
         with self._store.explaining_disk_faults():
-            if found.kind == "table":
+            if not found.is_document:
                 return self._library.tables(found)
             return self._library.page_tables(found, pages, self.of(conversation) if conversation else [])
 

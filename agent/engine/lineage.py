@@ -29,6 +29,7 @@ def files_used(files: Sequence[File], runs: Sequence[Run], earlier: Sequence[Ste
     figures = [figure for run in runs for figure in _cited(run)]
     read = tables_behind(name for step in steps for name in step.tables_used)
     named = {figure.file for figure in figures} | {page.file for step in steps for page in step.pages}
+    named |= {step.query.source for step in steps if step.query}
     used = []
     for file in files:
         cited = "\n".join(figure.source or "" for figure in figures if figure.file == file.name)
@@ -105,7 +106,7 @@ def _may_repeat_prompt(run: Run, file: File, names: Collection[str], others: Col
     if holds_any(written, (name for name in names if name not in from_elsewhere)):
         return True
     has_other_source = (
-        any(step.tables_used or step.pages for step in run.steps)
+        any(step.tables_used or step.pages or step.query for step in run.steps)
         or any(figure.step or figure.file for figure in run.figures)
         or (holds_any(f"{run.question}\n{written}", others) and not holds_any(run.question, names))
     )

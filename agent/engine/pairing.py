@@ -34,7 +34,9 @@ def pair_every_file(old: Sequence[File], new: Sequence[File], chosen: Mapping[st
 def plan_reruns(saved: SavedConversation, pairs: Mapping[str, File]) -> Iterator[tuple[Run, Plan]]:
     """A plan for each run that has a step or a figure to repeat. `pairs` are as named in the new conversation."""
     renamed = _new_names(saved, pairs)
-    same_files = all(old.name in pairs and _reading(old) == _reading(pairs[old.name]) for old in saved.files)
+    same_files = all(
+        old.name in pairs and not old.source and _reading(old) == _reading(pairs[old.name]) for old in saved.files
+    )
     for place, run in enumerate(saved.runs):
         if run.changes or any(step.ok for step in run.steps) or any(each.step or each.file for each in run.figures):
             sources = [step.but(charts=[]) for earlier in saved.runs[:place] for step in earlier.steps if step.ok]
@@ -71,7 +73,7 @@ def _best_pairs(
 
 
 def _file_likeness(old: File, new: File) -> Likeness:
-    if (old.kind == "table") != (new.kind == "table"):
+    if old.kind != new.kind and not (old.is_document and new.is_document):
         return None
     return _shared(old.tables, new.tables), old.kind == new.kind, SequenceMatcher(None, old.name, new.name).ratio()
 

@@ -1,7 +1,7 @@
 """The one path by which a file comes in: check it, list it as pending, store its bytes, and read it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -20,6 +20,7 @@ class Uploads:
     store: Store
     library: Library
     most_mb: int
+    inspect_database: Callable[[File], File] = lambda file: file
 
     @contextmanager
     def pending(
@@ -40,6 +41,7 @@ class Uploads:
         try:
             with self.store.explaining_disk_faults():
                 self.store.blobs.keep_original(content, file.sha256)
+                file = self.inspect_database(file) if file.kind == "database" else file
                 listing.update_file(file := named_among(self.library.read(file, progress), []))
             yield file
         finally:
@@ -53,7 +55,9 @@ class Uploads:
         if kind is None:
             raise UnreadableError(f"{name} is not a kind of file that Footnote reads: {', '.join(sorted(KINDS))}.")
         if size > self.most_mb << 20:
-            raise UnreadableError(f"{name} is over the limit of {self.most_mb:,} MB. Raise FOOTNOTE_FILE_MB.")
+            is_source = kind == "database" or name.lower().endswith(".parquet")
+            in_place = ", or add its path as a source, to query it where it lies" * is_source
+            raise UnreadableError(f"{name} is over the limit of {self.most_mb:,} MB. Raise FOOTNOTE_FILE_MB{in_place}.")
         return File(id=new_id(), name=name, kind=kind, sha256=digest(content), size=size)
 
 

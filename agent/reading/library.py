@@ -17,6 +17,7 @@ KINDS: dict[str, FileKind] = {
     **dict.fromkeys(SUFFIXES, "table"),
     **dict.fromkeys(PDF_SUFFIXES, "pdf"),
     **dict.fromkeys(IMAGE_SUFFIXES, "image"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb"), "database"),
 }
 
 
@@ -29,13 +30,15 @@ class Library:
 
     def read(self, file: File, progress: Progress = ignore) -> File:
         """The file with its tables, or its page count, and the reader's notes."""
-        if file.kind == "table":
+        if not file.is_document:
             return self.corrected(file, file.corrections)
         summary = self.document(file).index(progress)
         return file.but(page_count=summary.page_count, notes=summary.notes, reader_version=READER_VERSION)
 
     def corrected(self, file: File, corrections: Corrections) -> File:
         """The file as read with those corrections. Its tables keep the names that steps know them by."""
+        if file.kind == "database":  # which is queried, and never read
+            return file.but(reader_version=READER_VERSION)
         file = file.but(corrections=corrections, reader_version=READER_VERSION)
         if file.kind != "table":
             fixes = {part: fix for part, fix in corrections.tables.items() if re.fullmatch(PAGE_PART, part)}

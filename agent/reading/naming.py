@@ -23,7 +23,7 @@ def named_among(file: File, others: Sequence[File]) -> File:
     named = []
     for table in file.tables:
         name = table_name(file, table.part)
-        while any(_could_be_on_a_page(name, _prefix(other, others)) for other in others if other.kind != "table"):
+        while any(_could_be_on_a_page(name, _prefix(other, others)) for other in others if other.is_document):
             name += f"_{_extension(file)}"
         named.append(table.but(name=table.name or _unused(name, taken)))
         taken.add(named[-1].name)
@@ -56,7 +56,7 @@ def _extension(file: File) -> str:
 
 def _identity(file: File) -> str:
     # A document's tables are named when they are found, so its stem alone must tell it from other documents.
-    return file.name.casefold() if file.kind == "table" else table_name(file, "")
+    return table_name(file, "") if file.is_document else file.name.casefold()
 
 
 def table_name(file: File, part: str) -> str:

@@ -11,7 +11,12 @@ from agent.engine import Engine
 from agent.ui.session import Session
 from agent.ui.text import explained, plain
 
-ICONS = {"table": ":material/table:", "pdf": ":material/description:", "image": ":material/image:"}
+ICONS = {
+    "table": ":material/table:",
+    "pdf": ":material/description:",
+    "image": ":material/image:",
+    "database": ":material/database:",
+}
 MOST_CARDS = 8
 MOST_DOUBTS = 3
 MOST_NOTES = 20

@@ -26,16 +26,19 @@ def warnings(run: Run, steps: Iterable[Step]) -> list[tuple[int, str]]:
 def instruction(step: Step) -> str:
     """The code that a step ran, or else what its tool was given."""
     given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in step.input.items())
-    code = step.code or step.input.get("code")
+    code = step.code or step.input.get("code") or step.input.get("sql")
     return code if isinstance(code, str) else f"{step.tool}({', '.join(given)})"
 
 
 def step_tags(step: Step) -> list[str]:
-    return ["Run by the user"] * step.by_user + ["Failed"] * (step.error is not None)
+    ran = [step.query.stamp] if step.query else []
+    return ["Run by the user"] * step.by_user + ["Failed"] * (step.error is not None) + ran
 
 
 def contents(file: File) -> str:
     """What a file holds: its tables and their sizes, or its pages."""
+    if file.database:
+        return file.database.contents
     if file.kind == "table":
         return "; ".join(
             f"{table.name or table.part or 'table'}: {counted(table.row_count, 'row')}, "

@@ -43,7 +43,8 @@ _PATTERNS: dict[LabelKind, str] = {
     "opening": rf"(?:(?:opening|beginning|starting|start|previous|prior|initial|old) {_BALANCE}"
     rf"|(?:{_BALANCE} )?(?:brought (?:forward|fwd|down)|b/(?:f|fwd|d))|{_BALANCE} forward"
     rf"|(?:anfangs|eröffnungs|start|begin|alg|alter |vorig |ingående ){_SALDO}|saldovortrag|(?:ancien ){_SALDO}"
-    rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}|{_CASH} (?:beginning|start) of .*",
+    rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}"
+    rf"|{_CASH} (?:beginning|start) of .*",
     "closing": rf"(?:(?:closing|ending|end|final|new|current) {_BALANCE}"
     rf"|(?:{_BALANCE} )?(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
     rf"|(?:end|schluss|eind|lõpp|neuer |nieuw |nouveau |utgående ){_SALDO}"

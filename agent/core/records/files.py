@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Literal
 
 from agent.core.records.base import Cell, Record
+from agent.core.records.sources import Database
 
-FileKind = Literal["table", "pdf", "image"]
+FileKind = Literal["table", "pdf", "image", "database"]
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "datetime", "empty"]
 ColumnFix = Literal[
     "text", "number", "decimal-point", "decimal-comma", "date", "day-first", "month-first", "year-first"
@@ -118,3 +119,13 @@ class File(Record, frozen=True):
     notes: list[str] = []  # on the file as a whole; each table has its own
     corrections: Corrections = Corrections()
     reader_version: int = 0  # that `tables` and `notes` come from
+    database: Database | None = None
+
+    @property
+    def is_document(self) -> bool:
+        return self.kind in ("pdf", "image")
+
+    @property
+    def source(self) -> str | None:
+        """Its name in the settings, if it is a named source. That has no stored bytes, and its data can change."""
+        return self.database.source if self.database else None
