@@ -140,6 +140,10 @@ def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
 
 def _how_to_settle(doubt: Doubt) -> str:
     options = " or ".join(f"--type {_quoted(f'{doubt.column}={fix}')}" for fix in doubt.choices.values())
+    if doubt.rows:
+        options = " or ".join(
+            " ".join(f"--{way}-row {row}" for row in doubt.rows[:20]) for way in doubt.choices.values()
+        )
     return f"{doubt.question} Settle it with {options}."
 
 

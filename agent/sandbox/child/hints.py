@@ -10,11 +10,13 @@ import pandas as pd
 
 from agent.core.errors import UserError
 from agent.core.evaluation import FILENAME
+from agent.core.upgrades import NO_SUBTOTAL_COLUMN
 from agent.sandbox.child.syntax import USE_PLOTLY, no_such_module
 from agent.sandbox.child.text import cut
 from agent.sandbox.protocol import Job, out_of_memory
 
 ADVICE = {
+    r"\bis_subtotal\b": NO_SUBTOTAL_COLUMN,
     r"no attribute 'append'": "pandas 3 has no append: use pd.concat([a, b]).",
     r"no attribute 'applymap'": "pandas 3 has no applymap: use DataFrame.map.",
     r"no attribute 'iteritems'": "pandas 3 has no iteritems: use items().",
