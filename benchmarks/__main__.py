@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.timing import Measurement
 
-AREAS = ["questions", "pages", "features", "tables", "sandbox", "footnotes", "documents", "team"]
+AREAS = ["questions", "pages", "features", "tables", "sandbox", "footnotes", "documents", "databases", "team"]
 
 
 def row(measured: Measurement) -> str:

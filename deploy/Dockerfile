@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/footnote && /opt/footnote/bin/pip install --no-cache-dir '.[team]'
+RUN python -m venv /opt/footnote && /opt/footnote/bin/pip install --no-cache-dir '.[team,databases]'
 
 FROM python:3.11-slim-bookworm
 # The sandbox needs libseccomp.

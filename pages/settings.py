@@ -1,10 +1,10 @@
-"""The Settings page: the model, standing instructions, protection, and how a question is answered."""
+"""The Settings page: the model, sources, standing instructions, protection, and how a question is answered."""
 
 import streamlit as st
 
 from agent.engine import Engine
 from agent.engine.doctor import check_sandbox
-from agent.ui import connect, sidebar
+from agent.ui import connect, sidebar, sources
 from agent.ui.session import open_page
 from agent.ui.text import explained
 
@@ -24,6 +24,10 @@ st.title("Settings", anchor=False)
 st.header("Model", anchor=False)
 with st.container(), explained():
     connect.panel(engine)
+
+st.header("Sources", anchor=False)
+with st.container(), explained():
+    sources.panel(engine)
 
 st.header("Instructions", anchor=False)
 with st.form("instructions", border=False):

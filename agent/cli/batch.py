@@ -21,6 +21,7 @@ class _WithId(Record, frozen=True):
 class BatchLine(_WithId, frozen=True):
     question: str
     files: list[Path] = []
+    sources: list[str] = []
 
 
 def read_batch(batch: Path) -> Iterator[BatchLine | AnswerJson]:

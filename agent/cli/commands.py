@@ -59,6 +59,9 @@ def ask(
         Path | None, typer.Option(exists=True, dir_okay=False, help="JSON Lines: id, question, files.")
     ] = None,
     conversation: Annotated[str | None, typer.Option(help="Continue the conversation with this id.")] = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--source", metavar="NAME", help="Bring in a database from the settings.")
+    ] = None,
     as_json: options.AsJson = False,
     separator: options.Separator = None,
     encoding: options.Encoding = None,
@@ -75,7 +78,8 @@ def ask(
     lines = read_batch(batch) if batch else [BatchLine(question=question or "", files=files or [])]
     with _engine() as engine:
         engine.warm_up()
-        _print_and_exit(_answers(engine, lines, conversation, corrections, as_json, titled=bool(batch)), as_json)
+        answers = _answers(engine, lines, sources or [], conversation, corrections, as_json, titled=bool(batch))
+        _print_and_exit(answers, as_json)
 
 
 @app.command()
@@ -179,22 +183,26 @@ def _print_and_exit(results: Iterable[AnswerJson | FileJson], as_json: bool) -> 
 def _answers(
     engine: Engine,
     lines: Iterable[BatchLine | AnswerJson],
+    sources: list[str],
     conversation: str | None,
     corrections: Corrections,
     as_json: bool,
     *,
     titled: bool,
 ) -> Iterator[AnswerJson]:
-    stored: dict[tuple[Path, ...], list[File]] = {}  # so that a large file is not hashed again for each line
+    stored: dict[object, list[File]] = {}  # so that a large file is not hashed again for each line
     for line in lines:
         if isinstance(line, AnswerJson):
             yield line
             continue
-        paths = tuple(line.files)
+        key = tuple(line.files), (*sources, *line.sources)
         try:
-            with nullcontext(stored[paths]) if paths in stored else engine.files.pending(paths, corrections) as files:
-                run = engine.ask_about(files, line.question, conversation, attended=_is_attended())
-            stored[paths] = engine.files.of(run.conversation)
+            with (
+                nullcontext(stored[key]) if key in stored else engine.files.pending(line.files, corrections) as files,
+                engine.sources.pending([] if key in stored else key[1]) as databases,
+            ):
+                run = engine.ask_about([*files, *databases], line.question, conversation, attended=_is_attended())
+            stored[key] = engine.files.of(run.conversation)
         except Exception as error:  # One bad file must not cost a batch its other answers.
             yield AnswerJson(id=line.id, error=in_words(error))
             continue
@@ -217,8 +225,9 @@ def _rerun(
 ) -> Iterator[AnswerJson]:
     try:
         saved = load_saved(path.read_bytes())
+        old = [file for file in saved.files if not file.source or file.name in named]  # A source is queried afresh.
         with engine.files.pending([*named.values(), *paths], corrections) as files:
-            pairs = pair_every_file(saved.files, files[len(named) :], dict(zip(named, files, strict=False)))
+            pairs = pair_every_file(old, files[len(named) :], dict(zip(named, files, strict=False)))
             runs = engine.rerun(saved, pairs, attended=_is_attended())
     except (FootnoteError, OSError) as error:
         yield AnswerJson(id=None, error=str(error))

@@ -30,6 +30,7 @@ WHERE proname IN ('pg_read_file', 'pg_read_binary_file', 'pg_ls_dir', 'lo_import
 
 MYSQL_READ_ONLY = (
     "SET SESSION sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')",
+    "SET SESSION TRANSACTION READ ONLY",  # CREATE and DROP would end the transaction, and then run outside it.
     "START TRANSACTION READ ONLY",
 )
 

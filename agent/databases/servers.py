@@ -63,7 +63,7 @@ class Server:
             try:
                 return work(connection)
             except FootnoteError:  # The result was too large, and the server would go on sending it.
-                session.cancel()
+                session.abandon_result()
                 raise
         except (FootnoteError, StoppedError):
             raise
@@ -128,7 +128,8 @@ class _Session:
     def __init__(self, pool: sqlalchemy.Engine) -> None:
         self.is_open, self._pool = False, pool
         self._is_given_up = threading.Event()
-        self._cancel, self._cursor = "", None
+        self._cancel = ""
+        self._cursor: Any = None
 
     def begin(self, connection: Connection, engine: Engine, seconds: float) -> None:
         seconds = math.ceil(seconds) + 1  # so that Footnote's own limit, with its advice, comes first
@@ -150,6 +151,11 @@ class _Session:
                     other.exec_driver_sql(self._cancel)
             elif self._cursor:
                 self._cursor.cancel()
+
+    def abandon_result(self) -> None:
+        self.cancel()
+        with suppress(Exception):  # It reports the cancellation.
+            self._cursor.close()
 
     def cancel_until(self, has_ended: Callable[[], bool]) -> None:
         """Tries again and again, since a query that has not yet reached the server cannot be cancelled."""

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from functools import partial
 
 from agent.core.errors import FootnoteError, SetupError
 from agent.engine.broker import Broker
@@ -13,7 +14,17 @@ LOW_DISK_BYTES = 1 << 30
 
 
 def check_everything(engine: Engine) -> list[Check]:
-    return [check_storage(engine), check_sandbox(engine), *check_model(engine), *check_team(engine)]
+    return [
+        check_storage(engine),
+        check_sandbox(engine),
+        *check_model(engine),
+        *check_sources(engine),
+        *check_team(engine),
+    ]
+
+
+def check_sources(engine: Engine) -> list[Check]:
+    return [Check.of(f"Source {name}", partial(engine.sources.check, name)) for name in engine.sources.names()]
 
 
 def check_team(engine: Engine) -> list[Check]:

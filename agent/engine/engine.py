@@ -9,7 +9,7 @@ from typing import Self
 
 from agent.core.errors import UserError
 from agent.core.records import Call, Conversation, File, Plan, Run, SavedConversation, Step, Unsent
-from agent.core.settings import Settings
+from agent.core.settings import LOCAL_OWNER, Settings
 from agent.engine import exporting
 from agent.engine.connections import current_connection
 from agent.engine.dispatch import Dispatch, Threads, Workers
@@ -17,10 +17,10 @@ from agent.engine.files import Files
 from agent.engine.pairing import plan_reruns
 from agent.engine.planning import PlannedRun, plan_run
 from agent.engine.services import Services
+from agent.engine.sources import Sources
 from agent.models import Connection
 from agent.store import new_id
 
-LOCAL_OWNER = "local"
 QUESTION_CHARACTERS = 50_000
 INSTRUCTION_CHARACTERS = 4000
 WORKER_PATIENCE_SECONDS = 5  # An idle worker takes a run in milliseconds.
@@ -35,6 +35,7 @@ class Engine:
         self._conversations, self._runs = services.store.conversations, services.store.runs
         self.settings, self.sign_ins = services.settings, services.store.sign_ins
         self.files = Files(services, owner)
+        self.sources = Sources(services, self.files, owner)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -130,21 +131,30 @@ class Engine:
 
     def edit(self, conversation: str, number: int, code: str) -> Run:
         """Runs the user's version of a step as a new step."""
-        title = self.step(conversation, number).title
-        call = Call(tool="run_query", input={"code": _checked(code), "purpose": title}, author="user")
+        step = self.step(conversation, number)
+        tool, arguments = "run_query", {"code": _checked(code)}
+        if step.tool == "run_sql":
+            source = step.query.source if step.query else step.input.get("source", "")
+            tool, arguments = step.tool, {"sql": _checked(code), "source": source}
+        call = Call(tool=tool, input=arguments | {"purpose": step.title}, author="user")
         planned = PlannedRun("edit", Plan(calls=[call]), "Your edit")
         return self._start(conversation, f"Run my edit of step {number}, and build on it from now on.", planned, True)
 
     def rerun(self, saved: SavedConversation, pairs: Mapping[str, File], *, attended: bool = False) -> list[Run]:
-        """Runs the saved steps in a new conversation. `pairs` gives the file to use for each old file's name."""
+        """Runs the saved steps in a new conversation. `pairs` gives the file to use for each old file's name.
+
+        A named source with no pair is queried afresh.
+        """
         if not any(step.ok for run in saved.runs for step in run.steps):
             raise UserError("That conversation has no step that succeeded, so there is nothing to run again.")
-        conversation = self.new_conversation()
-        joined = {
-            old.name: self.files.attach(conversation, pairs[old.name].id, like=old)
-            for old in saved.files
-            if old.name in pairs
-        }
+        named = {old.name: old.source for old in saved.files if old.source and old.name not in pairs}
+        with self.sources.pending(list(named.values())) as sources:
+            conversation, pairs = self.new_conversation(), {**pairs, **dict(zip(named, sources, strict=True))}
+            joined = {
+                old.name: self.files.attach(conversation, pairs[old.name].id, like=old)
+                for old in saved.files
+                if old.name in pairs
+            }
         self.rename(conversation, f"Again: {saved.title}")
         label = "Run again, with no model"
         return [

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agent.core.errors import UserError
-from agent.core.literals import find_literals
 from agent.core.records import Call, Change, Figure, Run, Step
+from agent.core.step_literals import step_literals
 from agent.footnotes import Evidence, follow, follow_fact, follow_formula, new_rows, origin_of
 from agent.footnotes.trust import CONSTANTS
 from agent.loop.recorder import Recorder
@@ -46,10 +46,16 @@ def _adapted_call(recorder: Recorder, step: Step, before: Sequence[Step]) -> Cal
     for key in ("file", "table"):
         if isinstance(name := arguments.get(key), str):
             arguments[key] = plan.renamed.get(name, name)
+    if step.tool in ("run_query", "run_sql") and not plan.same_files:
+        _refuse_old_numbers(step, _evidence(recorder, before))
+    if step.query:
+        if step.query.source not in plan.renamed:
+            raise UserError(
+                f"It queries {step.query.source}, and none of the new files is a database to take its place."
+            )
+        arguments["source"] = plan.renamed[step.query.source]
     if step.tool == "run_query":
         code = textwrap.dedent(str(arguments.get("code", "")))
-        if not plan.same_files:
-            _refuse_old_numbers(code, step.template, _evidence(recorder, before), reads_data=bool(step.tables_used))
         arguments |= {"code": _aliases(step, plan.renamed) + code, "purpose": step.title}
     if step.tool == "divide":
         arguments = {key: _new_operand(recorder, value, before) for key, value in arguments.items()}
@@ -74,9 +80,12 @@ def _new_operand(recorder: Recorder, value: object, before: Sequence[Step]) -> o
     return change.new
 
 
-def _refuse_old_numbers(code: str, template: str, evidence: Evidence, *, reads_data: bool) -> None:
+def _refuse_old_numbers(step: Step, evidence: Evidence) -> None:
     """Refuses code that holds a number from the old files, which would pass as new. Short ones are mostly settings."""
-    numbers = [f"{number:.15g}" for number in find_literals(code, template).numbers if number < 1e300]
+    # What will run is the step's input, whatever a saved file says that its code was.
+    step = step.but(code=str(step.input.get("sql" if step.query else "code", "")))
+    reads_data = bool(step.tables_used or (step.query and step.query.tables))
+    numbers = [f"{number:.15g}" for number in step_literals(step).numbers if number < 1e300]
     fewest_digits = 4 if reads_data else 2
     for number in (number for number in numbers if _digits(number) >= fewest_digits):
         origin = origin_of(number, evidence)

@@ -57,7 +57,9 @@ class _Runner:
         self._services, self._store, self._lease = services, services.store, lease
         conversation, runs = lease.run.conversation, services.store.runs
         earlier = takewhile(lambda run: run.id != lease.run.id, runs.outlines(conversation))
-        self._workspace = services.workspace(self._store.conversations.files(conversation), [*earlier, lease.run])
+        self._workspace = services.workspace(
+            self._store.conversations.files(conversation), [*earlier, lease.run], lease.owner
+        )
         self._recorder = Recorder(lease, self._workspace, self._needs_approval, on_idle)
         self._workspace.stopped = self._recorder.stopped
 

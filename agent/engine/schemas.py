@@ -17,6 +17,7 @@ from agent.core.records import (
     Usage,
 )
 from agent.core.records.files import TieOut
+from agent.core.records.sources import Query, SourceTable
 from agent.engine.engine import Engine
 
 
@@ -31,6 +32,7 @@ class StepJson(Record, frozen=True):
     seconds: float
     pages: list[PageRef]
     tables_used: dict[str, int]
+    query: Query | None
 
 
 class AnswerJson(Record, frozen=True):
@@ -98,6 +100,7 @@ class FileJson(Record, frozen=True):
     page_count: int = 0
     pages: list[str] = []
     tables: list[TableJson] = []
+    catalog: list[SourceTable] = []
 
     @classmethod
     def of(cls, engine: Engine, file: File, *, most_rows: int | None = None, most_pages: int | None = None) -> Self:
@@ -111,6 +114,7 @@ class FileJson(Record, frozen=True):
                 *file.notes,
                 *(prefix.format(each.table.name) + note for each in found for note in each.table.notes),
             ],
+            catalog=engine.sources.tables(file.id) if file.database else [],
             page_count=file.page_count,
             pages=[engine.files.passage(file.id, page).text for page in pages],
             tables=[TableJson.of(each, most_rows) for each in found],

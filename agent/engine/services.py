@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from agent.core.logs import log_fault
 from agent.core.records import File, Run
 from agent.core.settings import Settings
+from agent.databases import Databases
 from agent.engine.broker import Broker
 from agent.engine.dataset import DefaultDataset
 from agent.engine.uploads import Uploads
 from agent.reading.library import Library
 from agent.sandbox import Sandbox
+from agent.sandbox.host.queries import FileQueries
 from agent.store import HEARTBEAT_SECONDS, Store
 from agent.tools import Workspace
 
@@ -25,9 +27,11 @@ class Services:
         self.store = Store(settings)
         self.broker = Broker(settings, self.store.id) if settings.broker_url else None
         self.library = Library(self.store.blobs.locate)
-        self.uploads = Uploads(self.store, self.library, settings.file_mb)
-        self.dataset = DefaultDataset(settings, self.store, self.uploads)
         self.sandbox = Sandbox(settings.step_seconds, settings.step_memory_mb)
+        self._file_queries = FileQueries(settings.step_memory_mb, self.sandbox.protection)
+        self.databases = Databases(settings, self.store.blobs.locate, self._file_queries.run)
+        self.uploads = Uploads(self.store, self.library, settings.file_mb, self.databases.inspect)
+        self.dataset = DefaultDataset(settings, self.store, self.uploads)
         self._closed = threading.Event()
         self._upkeep = [  # Each has a thread, so that a slow sweep cannot make live runs look abandoned.
             self._repeat(self.store.runs.send_heartbeat, HEARTBEAT_SECONDS),
@@ -35,14 +39,15 @@ class Services:
             self._repeat(self.store.tidy, TIDY_SECONDS),
         ]
 
-    def workspace(self, files: Sequence[File], runs: list[Run]) -> Workspace:
-        return Workspace(self.library, self.sandbox, self.store, files, runs)
+    def workspace(self, files: Sequence[File], runs: list[Run], owner: str = "") -> Workspace:
+        return Workspace(self.library, self.sandbox, self.store, self.databases, files, runs, owner)
 
     def close(self) -> None:
         self._closed.set()
         for task in self._upkeep:
             task.join()
         self.sandbox.close()
+        self._file_queries.close()
         self.store.database.close()
 
     def _repeat(self, task: Callable[[], None], seconds: float) -> threading.Thread:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from agent.core.errors import UserError
 from agent.core.records import Call, File, FileKind, Outcome
-from agent.tools import documents, tables
+from agent.tools import databases, documents, tables
 from agent.tools.workspace import Workspace, no_such
 
 __all__ = ["TOOLS", "Workspace", "offered", "title_of", "use"]
@@ -56,6 +56,8 @@ TOOLS = {
         Tool(tables.divide, "Divide {a} by {b}"),
         Tool(tables.describe_column, "Describe {column}", ("table",)),
         Tool(tables.load_dataset, "Profile {file}", ("table",)),
+        Tool(databases.run_sql, "Run SQL", ("database",)),
+        Tool(databases.describe_source, "Look up tables {tables}", ("database",)),
         Tool(documents.search_documents, "Search for “{query}”", ("pdf", "image")),
         Tool(documents.read_pages, "Read {file}, page {pages}", ("pdf",)),
         Tool(documents.extract_text, "Look at {file}", ("pdf", "image")),

@@ -14,6 +14,8 @@ NUMBER = rf"[-+]?{digits_pattern('.')}(?:[eE][-+]?\d{{1,2}})?"
 # Each command's tool, its usage, and the pattern that names its arguments.
 COMMANDS = {
     "pandas": ("run_query", "CODE", r"(?P<code>.+)"),
+    "sql": ("run_sql", "QUERY", r"(?P<sql>.+)"),
+    "tables": ("describe_source", "[NAMES]", r"(?P<tables>.*)"),
     "describe": ("describe_column", "COLUMN", r"(?P<column>.+)"),
     "load": ("load_dataset", "FILE", r"(?P<file>.*)"),
     "text": ("extract_text", "FILE [PAGE]", r"(?P<file>.*?)(?:\s+(?P<page>\d{1,9}))?"),
@@ -30,7 +32,7 @@ def parse_command(question: str) -> Call:
         raise UserError(f"There is no command {name[:40]}. The commands are {', '.join(USAGE)}.")
     tool, usage, pattern = command
     given = "".join(rest)
-    if tool != "run_query" and len(given) > ARGUMENT_CHARACTERS:
+    if tool not in ("run_query", "run_sql") and len(given) > ARGUMENT_CHARACTERS:
         raise UserError(f"{name} takes at most {ARGUMENT_CHARACTERS:,} characters. Write it as {name} {usage}.")
     if (match := re.fullmatch(pattern, given, re.DOTALL)) is None:
         raise UserError(f"Write it as {name} {usage}.")
@@ -43,6 +45,8 @@ def _value(key: str, text: str) -> Any:
         case "pages":
             spans = [(int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?: *[-–] *(\d+))?", text)]
             return [page for first, last in spans for page in range(first, last + 1)[:MOST_PAGES]][:MOST_PAGES]
+        case "tables":
+            return re.findall(r"[^\s,]+", text)
         case "page":
             return int(text)
         case "a" | "b":

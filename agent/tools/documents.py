@@ -25,7 +25,7 @@ ANSWER_FROM_PICTURE = "Answer from this picture alone. Say which numbers are pri
 
 def search_documents(workspace: Workspace, query: str, file: str = "") -> Outcome:
     """Find the best pages for some keywords, with snippets. Use the words that the page would use."""
-    files = [each for each in workspace.files if each.kind != "table"]
+    files = [each for each in workspace.files if each.is_document]
     if file or not files:
         files = [workspace.file(file, "pdf", "image")]
     hits = search([workspace.document(each) for each in files], query)

@@ -1,7 +1,7 @@
 """What a tool may reach: one conversation's files and earlier steps."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -11,6 +11,7 @@ from agent.core.display.wording import tie_out_warnings
 from agent.core.errors import UserError
 from agent.core.records import File, FileKind, Outcome, PageRef, Passage, Run, Step, Table, TableFile
 from agent.core.stopping import Stopped, never
+from agent.databases import Databases, Source
 from agent.footnotes.pages import pages_of
 from agent.reading.documents import Document
 from agent.reading.library import Library
@@ -28,8 +29,10 @@ class Workspace:
     library: Library
     sandbox: Sandbox
     store: Store
+    databases: Databases
     files: Sequence[File]
     runs: list[Run]  # the conversation so far, ending with the run in hand; earlier steps may be only outlines
+    owner: str = ""  # decides which named sources can be opened
     stopped: Stopped = never
     look: Callable[[bytes, str], str] | None = None  # shows the vision model a picture
     given_pages: Sequence[Passage] = ()  # short documents, which the prompt holds whole
@@ -63,6 +66,9 @@ class Workspace:
     def document(self, file: File) -> Document:
         return self.library.document(file, self.stopped)
 
+    def database(self, file: File) -> Source:
+        return self.databases.open(file, self.owner, self.stopped)
+
     def page_tables(self, file: File, pages: Sequence[int]) -> list[TableFile]:
         return self.library.page_tables(file, pages, self.files, self.stopped)
 
@@ -95,27 +101,41 @@ class Workspace:
         )
 
     def run_code(self, code: str, template: str = "") -> Outcome:
-        origins, results, run = self._origins(), self.results(only_current=True), self.runs[-1].id
+        origins, results = self._origins(), self.results(only_current=True)
         paths = self.side_frames() | {name: partial(self._path_of, name) for name in origins}
         paths |= {name: partial(results.__getitem__, name) for name in results}
         read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
-        outcome = self.sandbox.run(
-            code,
-            _OnDemand(paths),
-            df=self.df,
-            keep=self.store.blobs.results_folder(run),
-            template=template,
-            on_pages=read,
-            stopped=self.stopped,
-        )
-        for name in filter(None, (grid.result for grid in outcome.grids)):
-            self.store.blobs.keep_result(run, name)
+        outcome = self.run_on(_OnDemand(paths), code, template, df=self.df, on_pages=read)
         used = [origin for name, origin in origins.items() if name in tables_behind(outcome.tables_used)]
         if outcome.error is None and (untied := tie_out_warnings(table for _, table in used)):
             outcome = outcome.but(
                 warnings=outcome.warnings + untied, output="\nWarning: ".join([outcome.output, *untied])
             )
         return outcome.but(pages=[PageRef(file=file.name, page=page) for file, table in used for page in table.pages])
+
+    def run_on(
+        self,
+        tables: Mapping[str, Path],
+        code: str,
+        template: str,
+        *,
+        df: str | None = None,
+        on_pages: Iterable[float] = (),
+    ) -> Outcome:
+        """Runs the code on just those tables, and stores its results."""
+        run, blobs = self.runs[-1].id, self.store.blobs
+        outcome = self.sandbox.run(
+            code,
+            tables,
+            df=df,
+            keep=blobs.results_folder(run),
+            template=template,
+            on_pages=on_pages,
+            stopped=self.stopped,
+        )
+        for name in filter(None, (grid.result for grid in outcome.grids)):
+            blobs.keep_result(run, name)
+        return outcome
 
     def side_frames(self) -> dict[str, Callable[[], Path]]:
         """How to get each table's saved grid and its set-aside rows, by their names in code."""

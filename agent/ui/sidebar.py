@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from agent.core.records import File
-from agent.ui import cards, login, tab, uploads
+from agent.ui import cards, login, sources, tab, uploads
 from agent.ui.session import CHAT_PAGE, Session, go_to
 from agent.ui.text import explained
 
@@ -44,6 +44,8 @@ def upload_area(session: Session) -> None:
         tab.current().drops += 1
         session.send(uploads=dropped)
         st.rerun()
+    with st.sidebar, explained():
+        sources.menu(session)
 
 
 def files_and_account(session: Session, files: Sequence[File]) -> None:

@@ -24,7 +24,9 @@ def timeline(engine: Engine, run: Run) -> None:
 
 
 def workings(step: Step) -> None:
-    st.code(wording.instruction(step), line_numbers=True, wrap_lines=True)
+    st.code(
+        wording.instruction(step), "sql" if step.tool == "run_sql" else "python", line_numbers=True, wrap_lines=True
+    )
     if step.template:
         st.caption("Its answer, whose fields in braces are code too:")
         st.code(step.template, language=None, wrap_lines=True)
@@ -46,7 +48,8 @@ def _icon(run: Run, step: Step) -> str:
 
 def _about(step: Step) -> str:
     used = [f"{name} ({wording.counted(rows, 'row')})" for name, rows in step.tables_used.items()]
-    return plain(" · ".join([f"Step {step.number}", step.tool, *([f"used {', '.join(used)}"] if used else [])]))
+    facts = [step.query.stamp] if step.query else [f"used {', '.join(used)}"] if used else []
+    return plain(" · ".join([f"Step {step.number}", step.tool, *facts]))
 
 
 def _details(engine: Engine, run: Run, step: Step, key: str) -> None:
@@ -61,12 +64,12 @@ def _details(engine: Engine, run: Run, step: Step, key: str) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         for place, ref in enumerate(step.pages[:MOST_PAGE_BUTTONS]):
             page_button(engine, run, ref, f"{key}-page-{place}")
-    if (step.code or step.tool == "run_query") and not run.is_live:
+    if (step.code or step.tool in ("run_query", "run_sql")) and not run.is_live:
         _editor(engine, run, step, key)
 
 
 def _editor(engine: Engine, run: Run, step: Step, key: str) -> None:
-    if st.toggle("Edit the code", key=f"{key}-editing"):
+    if st.toggle("Edit the SQL" if step.tool == "run_sql" else "Edit the code", key=f"{key}-editing"):
         with st.form(f"{key}-editor", border=False):
             code = st.text_area("Code", wording.instruction(step), height="content", key=f"code-{key}")
             if st.form_submit_button("Run as a new step", type="primary", icon=":material/play_arrow:"):

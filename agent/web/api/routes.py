@@ -30,6 +30,7 @@ Id = Annotated[str, Field(max_length=100)]
 class Query(BaseModel, extra="forbid"):
     query: str = Field(pattern=r"\S", max_length=QUESTION_CHARACTERS, examples=["total revenue for each region"])
     files: list[Id] = Field([], max_length=100, description="Ids from POST /files.")
+    sources: list[Id] = Field([], max_length=20, description="Names from GET /sources.")
     conversation: Id | None = Field(None, description="Continues that conversation.")
     wait: bool = Field(True, description="With false, answers 202 at once; then GET /runs/{id}.")
 
@@ -78,16 +79,27 @@ def delete_file(id: str, engine: CallersEngine) -> None:
     engine.files.delete(id)
 
 
+@for_owners.get("/sources")
+def list_sources(engine: CallersEngine) -> list[str]:
+    """The names of the sources that the caller may use."""
+    return engine.sources.names()
+
+
 @for_owners.post("/query", responses={202: {"model": AnswerJson, "description": "Not finished yet."}})
 async def query(body: Query, engine: CallersEngine, response: Response) -> AnswerJson:
     """Answers a question or a slash command. With no file to ask about, it uses the default dataset."""
     files = await run_sync(lambda: [engine.files.get(file) for file in body.files])
     earlier = await run_sync(engine.files.of, body.conversation) if body.conversation else []
-    if not files and not earlier and engine.settings.has_dataset:
+    if not (files or earlier or body.sources) and engine.settings.has_dataset:
         files = [dataset] if (dataset := await run_sync(engine.default_dataset, limiter=READERS)) else []
     if await run_sync(engine.needs_model, body.query, [*earlier, *files]):
         raise no_model(engine.settings)
-    run = await run_sync(engine.ask_about, files, body.query, body.conversation)
+
+    def ask() -> Run:
+        with engine.sources.pending(body.sources) as databases:
+            return engine.ask_about([*files, *databases], body.query, body.conversation)
+
+    run = await run_sync(ask)
     run = await _finished(engine, run) if body.wait else run
     response.status_code = 202 if run.is_live else 200
     return await run_sync(_answer_json, engine, run)
