@@ -19,7 +19,8 @@ model = ChatOpenAI(model="any", use_responses_api=False, max_completion_tokens=M
 for line in sys.stdin:
     match json.loads(line):
         case {"read": path, "options": options, "kind": kind}:
-            frame = pd.read_csv(path, **options)
+            frame = agent = None  # or two copies would be held at once
+            frame = (pd.read_parquet if path.endswith(".parquet") else pd.read_csv)(path, **options)
             agent = create_pandas_dataframe_agent(
                 model,
                 frame,

@@ -60,7 +60,7 @@ def step_facts(step: Step) -> Matrix:
 
 def file_matrices(file: File) -> list[Matrix]:
     """What the model was told of a file before any step."""
-    counts = {"pages": file.page_count, "tables": len(file.tables)}
+    counts = {"pages": file.page_count, "tables": file.database.table_count if file.database else len(file.tables)}
     rows: list[list[Cell]] = [["", what, count] for what, count in counts.items() if count]
     facts = Matrix("facts", ["", "", "value"], rows + _numbers_in_notes(file.notes), 2, file=file.name)
     return [*(matrix for table in file.tables for matrix in table_matrices(table, file.name)), facts]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from agent.core.literals import find_literals
 from agent.core.notation.amounts import find_amounts
 from agent.core.notation.numbers import format_number
 from agent.core.notation.scales import SCALES
 from agent.core.records import Step
+from agent.core.step_literals import step_literals
 from agent.footnotes.axes import Place
 from agent.footnotes.evidence import Sources
 from agent.footnotes.matrices import Matrix
@@ -51,13 +51,14 @@ class Trust:
         return self._taints[step.number]
 
     def _taint_of(self, step: Step) -> Taint:
-        if step.by_user or step.tool not in ("run_query", "divide"):
+        if step.by_user or step.tool not in ("run_query", "run_sql", "divide"):
             return Taint()
         if step.tool == "divide":
             return Taint(whole=self._unsourced(_numbers_in(str(step.input.get(name)) for name in "ab"), step))
-        literals = find_literals(step.code or "", step.template)
+        literals = step_literals(step)
         in_texts, settings = _numbers_in(literals.shown_texts), literals.settings + _numbers_in(literals.conditions)
         inherited = [self._taints.get(_step_number(name), Taint()) for name in step.tables_used]
+        inherited += [Taint()] if step.query and step.query.tables else []
         values = {size: why for used in inherited for size, why in used.values.items()}
         for value, operands in literals.computed:
             if why := self._unsourced(operands, step):

@@ -7,12 +7,13 @@ from langchain_core.messages import SystemMessage
 from agent import tools
 from agent.loop.addresses import addressed_pages
 from agent.loop.history import MESSAGE_TOKENS, Turn, fit, size, turns_of
-from agent.loop.prompt import describe_files, rules, short_documents
+from agent.loop.prompt import describe_files, describe_sources, rules, short_documents
 from agent.loop.tokens import count_tokens
 from agent.models.window import Budget
 
 FILES_SHARE = 0.6  # of the room that the rules and tools leave; the rest is for the conversation
 PAGES_SHARE = 0.6  # of the files' share
+CATALOGS_SHARE = 0.6  # likewise, at most
 LEAST_FOR_FILES = 200  # tokens
 
 
@@ -47,7 +48,10 @@ class RequestFitter:
     def _describe_files(self, tokens: int) -> None:
         workspace = self._workspace
         self._files_room = tokens = max(tokens, LEAST_FOR_FILES)
+        catalogs = describe_sources(workspace, int(tokens * CATALOGS_SHARE))
+        tokens -= count_tokens(catalogs)
         workspace.given_pages = short_documents(workspace, int(tokens * PAGES_SHARE))
         self._files = describe_files(workspace.files, workspace.given_pages, workspace.runs[-1].question, tokens)
         if self._cites:
             self._files = addressed_pages(self._files, 0, workspace.given_pages)
+        self._files += catalogs

@@ -136,7 +136,7 @@ def _listed(answer: str, problems: Sequence[Figure]) -> str:
 
 def _is_a_guess(reply: AIMessage, context: Context) -> bool:
     """Whether a model that is poor at calling tools made figures up when it had tables to compute them from."""
-    has_tables = any(file.kind == "table" for file in context.recorder.workspace.files)
+    has_tables = any(not file.is_document for file in context.recorder.workspace.files)
     if _calls(reply) or not (context.model.is_held_to_schema and has_tables):
         return False
     return not all(figure.traced for figure in context.trace(reply.text))

@@ -8,11 +8,13 @@ from agent.core.records import File, Passage, Table
 from agent.loop.tokens import count_tokens, within
 from agent.reading.naming import first_table
 from agent.reading.tables import describe_tables
+from agent.tools.databases import describe_databases
 from agent.tools.documents import quoted
 from agent.tools.workspace import Workspace
 
 LIST_CHARACTERS = 8000
 PROFILE_CHARACTERS = 8000
+CATALOG_CHARACTERS = 20_000
 SHORT_DOCUMENT_CHARACTERS = 12_000
 MOST_NOTES = 3
 MOST_COLUMNS_ADDED = 10
@@ -52,6 +54,12 @@ CITING = """
 1.2M[#3.7b]. For arithmetic, cite a formula, which is computed to check you: 12%[=#3.7b/#3.8b-1]. Dates, names, \
 the profile's facts and the user's own numbers need none. The user never sees these."""
 
+DATABASE_RULES = """\
+Databases: their tables are reached only by run_sql, so filter, join and aggregate there. To chart a result, or join \
+it to a file or another source, use its step_N in run_query. Sizes marked ~ are estimates: count before you quote one. \
+You have seen no values, so group by a column, or look at its distinct values, before you filter on its text. Mind \
+integer division, and joins that repeat the rows being summed."""
+
 DOCUMENT_RULES = """\
 Documents: for a PDF whose pages are not given below, search_documents, then read_pages if the snippets are not \
 enough. To compute on a page's table, call read_pages first. {computing} Read images with extract_text. Name the page \
@@ -78,11 +86,21 @@ def short_documents(workspace: Workspace, tokens: int) -> list[Passage]:
 def rules(files: Sequence[File], instructions: str, *, cites: bool) -> str:
     """The part of the prompt that is never shortened. A weak model does better without `answer` and citations."""
     parts = [RULES.format(in_one_call=IN_ONE_CALL * cites, citing=CITING * cites)]
-    if any(file.kind != "table" for file in files):
+    if any(file.database for file in files):
+        parts.append(DATABASE_RULES)
+    if any(file.is_document for file in files):
         parts.append(DOCUMENT_RULES.format(computing=BY_FORMULA if cites else BY_CODE))
     if instructions:
         parts.append(f"The user's standing instructions:\n{instructions}")
     return "\n\n".join(parts)
+
+
+def describe_sources(workspace: Workspace, tokens: int) -> str:
+    """The catalogs of the conversation's databases, in about that many tokens."""
+    if not any(file.database for file in workspace.files):
+        return ""
+    catalogs = within(tokens, partial(describe_databases, workspace), CATALOG_CHARACTERS)
+    return f"\n\n<databases>\n{catalogs.replace('</', '< /')}\n</databases>"
 
 
 def describe_files(files: Sequence[File], pages: Sequence[Passage], question: str, tokens: int) -> str:
@@ -126,5 +144,5 @@ def _listing(files: Sequence[File], characters: int) -> str:
 
 
 def _entry(file: File, note_count: int) -> str:
-    what = {"table": "tables", "image": "image", "pdf": f"PDF, {file.page_count} pages"}[file.kind]
+    what = {"table": "tables", "pdf": f"PDF, {file.page_count} pages"}.get(file.kind, file.kind)
     return " ".join([f"{file.name!r}: {what}.", *(note[:200] for note in file.notes[:note_count])])

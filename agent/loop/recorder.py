@@ -62,7 +62,7 @@ class Recorder:
         title, by_user = tools.title_of(call), call.author == "user"
         step = Step(number=number, tool=call.tool, input=call.input, title=title, by_user=by_user, state="running")
         self.save(step, draft="")
-        if call.tool == "run_query" and not refusal and self._needs_approval(call):
+        if call.tool in ("run_query", "run_sql") and not refusal and self._needs_approval(call):
             self._await_approval(step)
         started = time.monotonic()
         try:

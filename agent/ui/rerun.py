@@ -29,14 +29,15 @@ def offer(session: Session, saved: SavedConversation, own_files: Sequence[File] 
     new = _new_files(session)
     suggested, kept = pair_files(saved.files, new), {file.name: file for file in own_files}
     pairs: dict[str, File] = {}
-    for old in saved.files:
-        choices = {f"New: {file.name}": file for file in new if (file.kind == "table") == (old.kind == "table")}
+    replaceable = [file for file in saved.files if not file.source]  # A named source is queried afresh.
+    for old in replaceable:
+        choices = {f"New: {file.name}": file for file in new if pair_files([old], [file])}
         choices |= {"The same file": kept[old.name]} if old.name in kept else {}
         default = suggested.get(old.name) or kept.get(old.name)
         index = list(choices.values()).index(default) if default else None
         if chosen := st.selectbox(f"In place of {plain(old.name)}", list(choices), index, placeholder="Add a file"):
             pairs[old.name] = choices[chosen]
-    if st.button("Run the steps", type="primary", disabled=bool(saved.files) and not pairs):
+    if st.button("Run the steps", type="primary", disabled=bool(replaceable) and not pairs):
         with explained():
             runs = session.engine.rerun(saved, pairs, attended=True)
             _close()
