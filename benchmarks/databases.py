@@ -21,8 +21,8 @@ from benchmarks.timing import Measurement
 from tests.support.scripted import Reply, ScriptedModel, call, say
 from tests.support.serving import serving
 
-ROWS = int(os.environ.get("BENCHMARK_ROWS", 100_000_000))
-ROUNDS, PEER_ROUNDS = 7, 3
+ROWS = int(os.environ.get("BENCHMARK_ROWS", 100_000_000))  # fewer, where pandas cannot load so many
+ROUNDS, PEER_ROUNDS = 5, 3
 PAUSE_SECONDS = 2  # before each timing, as between a person's questions
 
 SALES = """SELECT range AS id, DATE '2022-01-01' + (range * 1461 // {rows})::int AS day,

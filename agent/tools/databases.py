@@ -67,13 +67,13 @@ def describe_source(workspace: Workspace, tables: list[str], source: str = "") -
 
 def describe_databases(workspace: Workspace, characters: int) -> str:
     """What the model is told of the conversation's databases before it asks."""
-    files, parts = [file for file in workspace.files if file.database], list[str]()
-    for position, file in enumerate(files):
+    files, parts = [(file, kept) for file in workspace.files if (kept := file.database)], list[str]()
+    for position, (file, kept) in enumerate(files):
         room = (characters - sum(map(len, parts))) // (len(files) - position)
         try:
             database = workspace.database(file)
             tables = describe_catalog(database.tables(), workspace.runs[-1].question, room, _quote(database))
-            dialect = "DuckDB" if database.engine.dialect == "duckdb" else database.engine.name
+            dialect = "DuckDB" if kept.dialect == "duckdb" else kept.engine
             parts.append(f"Source {file.name!r}, in {dialect}'s dialect:\n{tables}")
         except FootnoteError as error:
             parts.append(f"Source {file.name!r} cannot be used just now. {error}")
