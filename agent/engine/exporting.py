@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from agent import exports
 from agent.core.errors import UserError
-from agent.core.records import Figure, File, Run, SavedConversation, Step
+from agent.core.records import Figure, File, Run, SavedConversation, Step, Table, TableFile
 from agent.engine.lineage import files_used, holds_any, steps_behind
 from agent.engine.services import Services
 from agent.exports import FORMATS, load_saved, table_csv
@@ -34,6 +34,9 @@ def export(services: Services, saved: SavedConversation, suffix: str, answer: Ru
     read = {name for step in steps for name in step.tables_used}
     with services.store.explaining_disk_faults():
         tables = {name: workspace.table(name) for name in workspace.profiles() if name in read}
+        for name, find in workspace.side_frames().items():
+            if name in read and name not in tables:
+                tables[name] = TableFile(table=Table(name=name, row_count=0, columns=[]), path=find())
         df = workspace.df if workspace.df in tables else None
         return exports.export(exports.ExportContent(saved, tables, df, workspace.results(), picture, earlier), suffix)
 
