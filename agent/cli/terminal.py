@@ -5,20 +5,24 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
-from rich.prompt import Prompt
+from rich.prompt import Confirm, Prompt
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
 from agent.core.display.markup import ALARMS, describe, state, tally, worst_state
 from agent.core.display.wording import counted
+from agent.core.display.workings import lines as lines_of
+from agent.core.errors import NotFoundError
 from agent.core.records import Doubt, File, Run, Step
 from agent.engine import Engine
 from agent.engine.connections import Check
+from agent.engine.explaining import FigureJson, workings_in
 from agent.engine.schemas import FileJson
 
 STEP_LINES = 25
@@ -90,6 +94,28 @@ def show_answer(run: Run) -> None:
     say(f"Conversation {run.conversation}", "dim")
 
 
+def explain(engine: Engine, conversation: str, answer: str | None, *, as_json: bool, attended: bool) -> None:
+    """Shows the workings of each figure in that answer, or in the conversation's last."""
+    answers = [run for run in engine.runs(conversation) if run.status == "done" and answer in (None, run.id)]
+    if not answers:
+        raise NotFoundError("That conversation has no such finished answer.")
+    workings, figures = workings_in(engine, conversation), answers[-1].figures
+    if attended and (steps := workings.unapproved_for(figures)):
+        for step in steps:
+            _show_unconfined(step)
+        with suppress(EOFError):
+            workings.is_approved = Confirm.ask("Run it again?", default=False, console=err)
+    if not (figures or as_json):
+        say("That answer has no figures.")
+    for number, (figure, found) in enumerate(zip(figures, workings.of_figures(figures), strict=True), 1):
+        if as_json:
+            print(FigureJson.of(figure, found).model_dump_json(), flush=True)
+            continue
+        say(f"[{number}] {figure.text}: {describe(figure)}", "bold")
+        for depth, line in lines_of(found.working) if found.working else [(0, found.reason)]:
+            say(line, "" if found.working else "dim", indent=4 + 2 * depth)
+
+
 def show_file(reading: FileJson) -> None:
     if reading.error:
         say(reading.error, "red", console=err)
@@ -122,12 +148,16 @@ def show_checks(checks: Iterable[Check]) -> None:
         say(f"{'ok' if check.ok else '!!'}  {check.name}: {check.detail}", "" if check.ok else "yellow")
 
 
-def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
+def _show_unconfined(step: Step) -> None:
     say("This machine cannot confine code. Read it before it runs:", "bold yellow", console=err)
-    show_code(step.input.get("code", ""), err)
+    show_code(step.code or step.input.get("code", ""), err)
     if step.template:
         say("Its answer, whose fields in braces are code too:", "bold yellow", console=err)
         say(step.template, indent=2, console=err)
+
+
+def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
+    _show_unconfined(step)
     try:
         choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
     except EOFError:

@@ -4,6 +4,7 @@ import ast
 import functools
 import inspect
 import random
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ FILENAME = "<step>"
 PREDEFINED = {"__name__": "__main__", "pd": pd, "np": np, "px": px, "go": go}
 
 
-def evaluate(tree: ast.Module, namespace: dict[str, Any]) -> object:
+def evaluate(tree: ast.Module, namespace: dict[str, Any], rewrite: Callable[[Any], Any] = lambda same: same) -> object:
     """Runs the code with fixed seeds. Returns its last expression, or what its last line assigned or changed."""
     body, result = tree.body, None
     match body[-1:]:
@@ -27,8 +28,8 @@ def evaluate(tree: ast.Module, namespace: dict[str, Any]) -> object:
             if "*" not in (text := ast.unparse(target)):
                 result = ast.parse(text, mode="eval").body
     _fix_seeds()
-    exec(compile(ast.Module(body, []), FILENAME, "exec"), namespace)
-    value = eval(compile(ast.Expression(result), FILENAME, "eval"), namespace) if result else None
+    exec(compile(rewrite(ast.Module(body, [])), FILENAME, "exec"), namespace)
+    value = eval(compile(rewrite(ast.Expression(result)), FILENAME, "eval"), namespace) if result else None
     match result:
         case ast.Call(ast.Attribute(ast.Name(name)), keywords=options) if any(o.arg == "inplace" for o in options):
             return namespace[name]

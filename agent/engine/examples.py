@@ -67,7 +67,19 @@ both = theirs.merge(ours.rename(columns={"cost": "ledger"}), on="invoice", how="
 both["difference"] = (both["statement"].fillna(0) - both["ledger"].fillna(0)).round(2)
 both[both["difference"] != 0].reset_index(drop=True)"""
 
+SHARE = """\
+full_price = transactions[transactions["promo_discount"] == 0]
+revenue = full_price.groupby("product")["revenue"].sum().sort_values(ascending=False)
+pd.DataFrame({"revenue": revenue, "share": revenue / revenue.sum()})"""
+
 EXAMPLES = [
+    Example(
+        question="Which product brings in the largest share of full-price revenue?",
+        needs=["transactions.csv"],
+        calls=[_call("run_query", purpose="Share of full-price revenue by product", code=SHARE)],
+        answer="**Gadgets** lead full-price revenue with a share of **49.3%**, ahead of Service kits at 22.1%. "
+        "Click a figure to see the rows behind it.",
+    ),
     Example(
         question="Chart revenue by region",
         needs=["transactions.csv"],

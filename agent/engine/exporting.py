@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 
 from agent import exports
 from agent.core.errors import UserError
-from agent.core.records import Figure, File, Run, SavedConversation, Step, Table, TableFile
+from agent.core.records import Figure, File, Run, SavedConversation, Step, Table, TableFile, Working
 from agent.engine.lineage import files_used, holds_any, steps_behind
 from agent.engine.services import Services
-from agent.exports import FORMATS, load_saved, table_csv
+from agent.engine.workings import Workings
+from agent.exports import FORMATS, load_saved, table_csv, table_workbook
 
-__all__ = ["FORMATS", "export", "load_saved", "table_csv"]
+__all__ = ["FORMATS", "export", "load_saved", "table_csv", "table_workbook"]
 
 WITHHELD = "The reason is left out, since it names data that this export does not hold."
 
@@ -30,6 +31,9 @@ def export(services: Services, saved: SavedConversation, suffix: str, answer: Ru
         document = workspace.document(workspace.file(figure.file or "", "pdf", "image"))
         return document.picture(figure.page or 1, words=figure.words, line=figure.line)
 
+    def workings(run: Run) -> list[Working | None]:
+        return [each.working for each in Workings(services, workspace).of_figures(run.figures)]
+
     steps = [*earlier, *(step for run in saved.runs for step in run.steps)]
     read = {name for step in steps for name in step.tables_used}
     with services.store.explaining_disk_faults():
@@ -38,7 +42,8 @@ def export(services: Services, saved: SavedConversation, suffix: str, answer: Ru
             if name in read and name not in tables:
                 tables[name] = TableFile(table=Table(name=name, row_count=0, columns=[]), path=find())
         df = workspace.df if workspace.df in tables else None
-        return exports.export(exports.ExportContent(saved, tables, df, workspace.results(), picture, earlier), suffix)
+        content = exports.ExportContent(saved, tables, df, workspace.results(), picture, earlier, workings)
+        return exports.export(content, suffix)
 
 
 def _labels(files: Sequence[File]) -> set[str]:

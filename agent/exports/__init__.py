@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent.exports.content import ExportContent
 from agent.exports.saved import load_saved
 
-__all__ = ["FORMATS", "ExportContent", "export", "load_saved", "table_csv"]
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+__all__ = ["FORMATS", "ExportContent", "export", "load_saved", "table_csv", "table_workbook"]
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,14 @@ def export(content: ExportContent, suffix: str) -> bytes:
     return import_module(f"{__name__}.{FORMATS[suffix].module}").write(content)
 
 
-def table_csv(path: Path) -> bytes:
+def table_csv(table: "Path | pa.Table") -> bytes:
     """One result table, as a CSV that Excel opens right and that holds no formula."""
     from agent.exports.csv_file import write
 
-    return write(path)
+    return write(table)
+
+
+def table_workbook(table: "pa.Table", title: str) -> bytes:
+    from agent.exports.result_sheets import lone_workbook
+
+    return lone_workbook(table, title)

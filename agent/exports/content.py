@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.core.records import Figure, SavedConversation, Step, TableFile
+from agent.core.records import Figure, Run, SavedConversation, Step, TableFile, Working
 
 CitedCells = dict[tuple[int | None, int], set[tuple[int, int]]]  # rows and columns, by step and grid
 
@@ -17,6 +17,7 @@ class ExportContent:
     results: Mapping[str, Path]  # the steps' whole result tables, by the name that code uses
     picture: Callable[[Figure], bytes]  # a JPEG of the cited page, with the words highlighted
     earlier_steps: Sequence[Step] = ()  # of answers left out, which those exported cite or build on
+    workings: Callable[[Run], Sequence[Working | None]] = lambda run: [None] * len(run.figures)  # of each figure
 
     @property
     def steps(self) -> list[Step]:

@@ -16,8 +16,8 @@ SIGNED_NUMBER = r"^[+\-][0-9]*[.,]?[0-9][0-9.,]*(%|[eE][+\-]?[0-9]+)?$"
 ARROW_ABBREVIATES = 1e10  # to 1.2e+10, which Excel shows and saves again with three digits
 
 
-def write(path: Path) -> bytes:
-    table = plain_table(path)
+def write(source: Path | pa.Table) -> bytes:
+    table = plain_table(source)
     names = _escape_formulas(pa.array(table.column_names, pa.string())).to_pylist()
     columns = [_for_csv(column) for column in table.columns]
     sink = io.BytesIO()

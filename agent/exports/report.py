@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from plotly.offline import get_plotlyjs
 
 from agent.core.display.columns import styles_of
+from agent.core.display.workings import lines
 from agent.core.errors import FootnoteError
 from agent.core.records import Figure
 from agent.exports.content import ExportContent
@@ -47,6 +48,7 @@ def write(content: ExportContent) -> bytes:
         styles=lambda step, grid: styles_of(traced, step.number, grid),
         pictures=list(pictures.values()),
         picture_of=lambda figure: pictures.get(_location(figure)),
+        workings=lambda run: [lines(each) if each else [] for each in content.workings(run)],
         scripts=scripts,
         policy=_policy(scripts, charts),
     )

@@ -1,5 +1,6 @@
 """Lays one step's result out on a worksheet."""
 
+import io
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -9,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from agent.core.display.columns import ColumnFormat, cell_text, column_format, grid_format, with_date_parsed
@@ -36,9 +38,9 @@ class SheetData:
     notes: Sequence[tuple[str, str]]  # each with its column
 
 
-def from_file(path: Path, grid: Grid) -> SheetData:
+def from_file(source: Path | pa.Table, grid: Grid) -> SheetData:
     """A step's whole result table. `grid` holds its first rows."""
-    table = plain_table(path)
+    table = plain_table(source)
     names = table.column_names
     fitted = [_fit(column) for column in table.columns]
     columns = [column for column, _ in fitted]
@@ -105,6 +107,16 @@ def write_result(writer: ExcelWriter, number: str, title: str, result: SheetData
     for sheet, start in zip(sheets, starts, strict=True):
         _fill(writer, sheet, result, start, cited)
     return sheets[0].name
+
+
+def lone_workbook(table: pa.Table, title: str) -> bytes:
+    """A workbook of that one table."""
+    sink, no_cells = io.BytesIO(), Grid(columns=[], rows=[], row_count=0)
+    with Workbook(sink, {"constant_memory": True}) as workbook:
+        write_result(writer := ExcelWriter(workbook), "Rows of", title, from_file(table, no_cells), ())
+        if writer.notes:
+            workbook.add_worksheet("Notes").write_column(0, 0, list(writer.notes))
+    return sink.getvalue()
 
 
 def _fill(writer: ExcelWriter, sheet: Worksheet, result: SheetData, start: int, cited: Cited) -> None:

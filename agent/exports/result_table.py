@@ -9,8 +9,8 @@ from agent.core.display.columns import all_whole, column_format
 from agent.core.frames import open_table
 
 
-def plain_table(path: Path) -> pa.Table:
-    table = open_table(path)
+def plain_table(source: Path | pa.Table) -> pa.Table:
+    table = open_table(source) if isinstance(source, Path) else source
     return pa.table([_plain(column) for column in table.columns], names=table.column_names)
 
 

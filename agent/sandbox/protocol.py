@@ -3,10 +3,11 @@
 import json
 import struct
 from dataclasses import asdict, dataclass, field
-from typing import IO
+from typing import IO, Any
 
 SIZE = struct.Struct("<Q")
 REPLY_BYTES = 16 << 20
+WORKINGS_BYTES = 512 << 20
 BATCH_BYTES = 128 << 20
 TABLE_BYTES = 2 << 30
 TABLE_COLUMNS = 5_000
@@ -25,6 +26,29 @@ WHY_UNCONFINED = "WHY_UNCONFINED"  # in the environment of a worker that could n
 
 
 @dataclass(frozen=True)
+class Replay:
+    """A step to run again, and what it gave the first time."""
+
+    code: str
+    df: str | None
+    grids: list[list[Any]]  # the row count and rows of each, but for the filled-in values
+    tables: list[str]  # its result tables' names in later code
+
+
+@dataclass(frozen=True)
+class Target:
+    """A value to give the workings of: a cell of a grid, an expression's value, or a number inside some text."""
+
+    grid: int = 0
+    row: int = 0
+    column: int = 0
+    expression: str = ""  # over the step's variables
+    value: Any = None  # that the expression gave
+    written: str = ""  # as it stands in the expression's text, or in what the step printed
+    label: str = ""  # the words beside it there
+
+
+@dataclass(frozen=True)
 class Job:
     """A step for a worker to run."""
 
@@ -37,6 +61,8 @@ class Job:
     must_confine: bool = False
     template: str = ""  # the answer to fill in
     on_pages: list[float] = field(default_factory=list)  # the numbers, unsigned, on the pages that steps have read
+    replays: list[dict[str, Any]] = field(default_factory=list)  # to run in place of `code`, for the last's workings
+    targets: list[dict[str, Any]] = field(default_factory=list)
     handles: dict[str, int] = field(default_factory=dict)  # on Windows, of the files at `paths`
 
     def as_line(self) -> bytes:

@@ -3,13 +3,11 @@
 import streamlit as st
 
 from agent.core.display.markup import ANSWER_CSS, describe, render_answer, tally, worst_state
-from agent.core.errors import NotFoundError
-from agent.core.records import Figure, Run
+from agent.core.records import Run
 from agent.engine import Engine
-from agent.ui import steps
+from agent.ui.opening import Opened, open_drawer
 from agent.ui.tables import part
-from agent.ui.text import explained, plain
-from agent.ui.viewer import show_page
+from agent.ui.text import plain
 
 DRAFT_CSS = ".answer.draft { opacity: 0.62; font-style: italic; }"
 # The HTML comes from `render_answer`, which escapes all that the model wrote.
@@ -36,7 +34,7 @@ export default ({ data, parentElement, setTriggerValue }) => {
 
 def show(engine: Engine, run: Run) -> None:
     if text := run.draft if run.is_live else run.is_prose and run.answer:
-        _prose(engine, run, text)
+        _prose(run, text)
     if run.changes:
         st.html(part("changes")(run))
     if problems := [plain(f"[{n}] {describe(each)}") for n, each in enumerate(run.figures, 1) if not each.traced]:
@@ -57,44 +55,11 @@ def tally_line(run: Run) -> None:
         st.badge(tally(run.figures), icon=":material/report:", color="orange" if state == "unchecked" else "red")
 
 
-def _prose(engine: Engine, run: Run, text: str) -> None:
+def _prose(run: Run, text: str) -> None:
     component = st.components.v2.component(
         "answer", html='<div class="answer"></div>', css=ANSWER_CSS + DRAFT_CSS, js=SCRIPT
     )
     data = {"html": render_answer(text, [] if run.is_live else run.figures), "draft": run.is_live}
     clicked = component(key=f"answer-{run.id}", data=data, on_figure_change=lambda: None).get("figure")
     if isinstance(clicked, int) and 0 < clicked <= len(run.figures):
-        _open_figure(engine, run, run.figures[clicked - 1])
-
-
-@st.dialog("Where this came from", width=600, position="right")
-def _open_figure(engine: Engine, run: Run, figure: Figure) -> None:
-    """The drawer that shows where a figure came from: its cell, or its words on the page."""
-    st.markdown(f"**{plain(figure.text)}**")
-    (st.markdown if figure.traced else st.error)(plain(describe(figure)))
-    with st.container(key="source"), explained():
-        step = engine.step(run.conversation, figure.step) if figure.step else None
-        _cited_cells(engine, run, figure)
-        for cited in figure.with_operands:
-            if cited.file and cited.page:
-                show_page(engine, run.conversation, cited.file, cited.page, cited=cited)
-        if step:
-            st.markdown(f"**Step {step.number}: {plain(step.title)}**")
-            steps.workings(step)
-            for ref in [] if figure.page else step.pages[:1]:
-                st.caption(f"It worked on {plain(ref.file)}, page {ref.page}:")
-                show_page(engine, run.conversation, ref.file, ref.page)
-
-
-def _cited_cells(engine: Engine, run: Run, figure: Figure) -> None:
-    """Draws each table that holds the figure, or an operand of its formula, with those cells marked."""
-    from agent.core.display.columns import styles_of
-
-    cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for part_of in figure.with_operands:
-        if part_of.step and part_of.cell:
-            cells.setdefault((part_of.step, part_of.cell.grid), []).append((part_of.cell.row, part_of.cell.column))
-    for (number, grid), places in cells.items():
-        if grid >= len(grids := engine.step(run.conversation, number).grids):
-            raise NotFoundError("That result is no longer here.")
-        st.html(part("table")(grids[grid], places, "cited", styles_of(run.figures, number, grid)))
+        open_drawer(Opened(run, run.figures[clicked - 1]))

@@ -11,7 +11,7 @@ from agent.core.display import wording
 from agent.core.errors import NotFoundError, SetupError
 from agent.core.records import Run
 from agent.engine import Engine
-from agent.ui import answers, connect, downloads, results, sent, steps
+from agent.ui import answers, connect, downloads, drawer, results, sent, steps
 from agent.ui.session import HERE, Session
 from agent.ui.text import explained, plain
 
@@ -33,6 +33,8 @@ def recent_runs(session: Session) -> list[Run]:
 
 def show(session: Session, runs: list[Run]) -> None:
     top = _top(session, runs)
+    with st.container(key="drawer"):
+        drawer.show(session.engine, session.conversation)
     with st.container():
         if top:
             st.button(

@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
 from agent.engine import Engine
-from agent.engine.exporting import FORMATS, table_csv
+from agent.engine.exporting import FORMATS, table_csv, table_workbook
 from agent.ui.text import explain, plain
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 ICON = ":material/download:"
 FAILURES = "failed-downloads"
@@ -19,6 +22,13 @@ FAILURES = "failed-downloads"
 def table_button(path: Path, title: str, key: str) -> None:
     name, make = f"{_stem(title, path.stem)}.csv", partial(table_csv, path)
     _button("CSV", make, name, "text/csv", key, icon=ICON, type="tertiary", size="small")
+
+
+def rows_buttons(rows: Callable[[], "pa.Table"], title: str, key: str) -> None:
+    """Offers all the rows behind a value."""
+    stem, looks = _stem(f"rows of {title}", key), {"icon": ICON, "type": "tertiary", "size": "small"}
+    _button("CSV", lambda: table_csv(rows()), f"{stem}.csv", "text/csv", f"{key}-csv", **looks)
+    _button("Excel", lambda: table_workbook(rows(), title), f"{stem}.xlsx", FORMATS[".xlsx"].mime, key, **looks)
 
 
 def export_menu(engine: Engine, conversation: str, run: str | None = None) -> None:

@@ -1,15 +1,16 @@
 """Draws what a step gave: a table, charts, text or passages."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
 from agent.core.display import wording
-from agent.core.records import Run, Step
+from agent.core.records import CellAddress, Run, Step
 from agent.engine import Engine
 from agent.ui import downloads
-from agent.ui.tables import part, show_table
+from agent.ui.opening import Opened, open_drawer
+from agent.ui.tables import ROWS_SENT_AT_ONCE, part, show_table
 from agent.ui.text import plain
 from agent.ui.viewer import page_button
 
@@ -44,6 +45,9 @@ def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
     for text in filter(None, [step.printed, step.value] if step.code else [step.output] if step.ok else []):
         is_tall = text.count("\n") > TALL_TEXT_LINES
         st.code(text, language=None, wrap_lines=not step.code, height=360 if is_tall else "content")
+    for position, grid in enumerate(step.grids):
+        if grid.role == "value" and step.code:
+            _workings_button(run, step, position, key)
     _charts(step, key)
     if step.table and step.code:
         _tables(engine, run, step, key)
@@ -78,8 +82,25 @@ def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
         path, place = engine.result(run.conversation, step.number, position), f"-{position}" if position else ""
         styles = styles_of(run.figures, step.number, position)
         with st.container(gap="xxsmall"):
-            rows = show_table(path, f"{key}-table{place}", grid.label_columns, styles)
+            rows = show_table(
+                path, f"{key}-table{place}", grid.label_columns, styles, partial(_open, run, step, position)
+            )
             with st.container(horizontal=True, vertical_alignment="center"):
                 about = [f"Step {step.number}", plain(grid.name), wording.counted(rows, "row")]
                 st.caption(" · ".join(filter(None, about)), width="content")
                 downloads.table_button(path, grid.name or step.title, f"{key}-csv{place}")
+                if rows > ROWS_SENT_AT_ONCE:  # Streamlit reports no clicks on a table that it loads in parts.
+                    _workings_button(run, step, position, key)
+                else:
+                    st.caption("Click a cell for its workings", width="content")
+
+
+def _workings_button(run: Run, step: Step, position: int, key: str) -> None:
+    if st.button(
+        "Workings", f"{key}-workings-{position}", icon=":material/account_tree:", type="tertiary", size="small"
+    ):
+        open_drawer(Opened(run, step=step.number, grid=position))
+
+
+def _open(run: Run, step: Step, position: int, row: int, column: int) -> None:
+    open_drawer(Opened(run, step=step.number, grid=position, cell=CellAddress(grid=position, row=row, column=column)))

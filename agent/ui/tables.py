@@ -12,10 +12,19 @@ if TYPE_CHECKING:
     from agent.core.display.columns import ColumnFormat, Styles
 
 ROWS_SENT_AT_ONCE = 2000
+CLICKED = "clicked-cell"
 
 
-def show_table(path: Path, key: str, label_columns: int = 0, styles: "Styles | None" = None) -> int:
+def show_table(
+    path: Path,
+    key: str,
+    label_columns: int = 0,
+    styles: "Styles | None" = None,
+    on_click: Callable[[int, int], object] | None = None,  # given a cell's row and column, in a short table
+) -> int:
     """Draws the table, and gives its number of rows. The browser fetches those of a long one as they come into view."""
+    import pyarrow.compute as pc
+
     from agent.core.frames import open_table
 
     table, config = open_table(path), dict[str, Any]()
@@ -25,17 +34,32 @@ def show_table(path: Path, key: str, label_columns: int = 0, styles: "Styles | N
             config[name] = st.column_config.DateColumn()
         elif form.kind == "quantity" and table.schema.field(position).type != "large_string":
             table = table.set_column(position, name, _as_shown(table.column(position), form))
-            gap = " " * form.currency.isalpha()
-            spelling = f"{form.currency}{gap}%,.{form.decimals}f{'%%' * bool(form.to_percent)}"
-            config[name] = st.column_config.NumberColumn(format=spelling)
+            currency, heading = form.currency + " " * form.currency.isalpha(), None
+            if currency and pc.any(pc.less(table.column(position), 0)).as_py():  # Streamlit would write $-5,200.
+                currency, heading = "", f"{name} ({form.currency})"
+            spelling = f"{currency}%,.{form.decimals}f{'%%' * bool(form.to_percent)}"
+            config[name] = st.column_config.NumberColumn(heading, format=spelling)
+
+    def take_click() -> None:
+        st.session_state[CLICKED] = key, st.session_state[key]["selection"]["cells"]
+        st.session_state[key] = {"selection": {"cells": []}}  # so that the same cell can be clicked again
+
+    is_long = table.num_rows > ROWS_SENT_AT_ONCE
+    clicks: dict[str, Any] = (
+        {"on_select": take_click, "selection_mode": "single-cell"} if on_click and not is_long else {}
+    )
     st.dataframe(
         table,
         key=key,
         hide_index=True,
-        lazy=table.num_rows > ROWS_SENT_AT_ONCE,
+        lazy=is_long,
         placeholder="",
         column_config=config,
+        **clicks,
     )
+    if on_click and st.session_state.get(CLICKED, [None])[0] == key:
+        for row, name in st.session_state.pop(CLICKED)[1]:
+            on_click(row, table.column_names.index(name))
     return table.num_rows
 
 

@@ -1,30 +1,42 @@
 """A page of a PDF, or a photo, as a picture."""
 
+from functools import partial
+
 import streamlit as st
 
 from agent.core.errors import NotFoundError
-from agent.core.records import Figure, PageRef, Run
+from agent.core.records import Figure, File, PageRef, Run
 from agent.engine import Engine
-from agent.ui.text import explained, plain
+from agent.ui.opening import Opened, open_drawer
+from agent.ui.text import plain
 
 
 def show_page(engine: Engine, conversation: str, name: str, page: int, *, cited: Figure | None = None) -> None:
-    file = next((file for file in engine.files.of(conversation) if file.name == name), None)
-    if file is None:
-        raise NotFoundError(f"{name} is no longer in this conversation.")
     alt = f"{name}, page {page}" + (", with the cited words highlighted" if cited else "")
-    st.image(engine.files.picture(file.id, page, cited=cited), width="stretch", alt=alt)
+    st.image(engine.files.picture(_file(engine, conversation, name).id, page, cited=cited), width="stretch", alt=alt)
+
+
+def turn_pages(engine: Engine, opened: Opened, name: str, page: int, *, cited: Figure | None = None) -> None:
+    """A page in the drawer, with buttons for the pages around it."""
+    conversation, key = opened.run.conversation, f"page-{name}-{page}-{cited and (cited.words, cited.line)}"
+    shown, last = opened.memory.get(key, page), _file(engine, conversation, name).page_count
+    with st.container(gap="xxsmall"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption(f"{plain(name)}, page {shown}" + f" of {last}" * (last > 1))
+            for label, to in (("Previous page", shown - 1), ("Next page", shown + 1)) if last > 1 else ():
+                turn = partial(opened.memory.update, {key: to})
+                st.button(
+                    label, f"{key}-{label}", on_click=turn, type="tertiary", size="small", disabled=not 0 < to <= last
+                )
+        show_page(engine, conversation, name, shown, cited=cited if shown == page else None)
 
 
 def page_button(engine: Engine, run: Run, ref: PageRef, key: str) -> None:
-    label = f"{plain(ref.file)}, page {ref.page}"
-    # A live run is redrawn several times a second, which would close the drawer.
-    if st.button(label, icon=":material/description:", key=key, size="small", disabled=run.is_live):
-        _drawer(engine, run.conversation, ref)
+    if st.button(f"{plain(ref.file)}, page {ref.page}", icon=":material/description:", key=key, size="small"):
+        open_drawer(Opened(run, page=ref))
 
 
-@st.dialog("Page", width="medium", position="right")
-def _drawer(engine: Engine, conversation: str, ref: PageRef) -> None:
-    st.caption(f"{plain(ref.file)}, page {ref.page}")
-    with explained():
-        show_page(engine, conversation, ref.file, ref.page)
+def _file(engine: Engine, conversation: str, name: str) -> File:
+    if file := next((file for file in engine.files.of(conversation) if file.name == name), None):
+        return file
+    raise NotFoundError(f"{name} is no longer in this conversation.")

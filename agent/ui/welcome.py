@@ -15,7 +15,7 @@ from agent.ui.uploads import Upload
 PROMISES = {
     ":material/table_view: **Read right**": "Titles, totals and odd dates are handled, and each assumption is stated.",
     ":material/checklist: **Every step on show**": "Open the code behind an answer, edit it, or run it again.",
-    ":material/my_location: **Every figure traced**": "Click a number to see the cell or the page that it came from.",
+    ":material/my_location: **Check any number**": "Click it to see its arithmetic, and the rows or page behind it.",
 }
 
 

@@ -25,10 +25,10 @@ class Source(Record, frozen=True):
     file: str | None = None
     sheet: str | None = None
     column: str | None = None  # the one that was summed or picked
-    table_rows: int
+    table_rows: int | None  # None in a database, whose tables are never scanned for their size
     filters: list[str] = []  # in words, in the order in which they applied
     filter_counts: list[int] = []  # how many rows each left
-    row_count: int
+    row_count: int | None  # None if the database cannot be asked now
     rows: list[int] = []  # the first 10,000, as the file numbers them
     selection: RowSelection | None = Field(None, exclude=True)  # without it, the rows cannot be opened
 
@@ -40,6 +40,7 @@ class Working(Record, frozen=True):
     value: Cell
     recomputed: bool = False  # its rows or its parts gave the value again
     lost: bool = False  # the trail ends here, or in one of its parts
+    on_page: bool = False  # it is printed on the page that its label names
     notes: list[str] = []  # such as a computed column's formula
     sources: list[Source] = []
     parts: list["Working"] = []

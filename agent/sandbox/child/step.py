@@ -42,10 +42,19 @@ class Namespace(dict[str, Any]):
             if table not in self.tables:
                 self.tables[table] = open_frame(_file_of(table, self.job))
                 self._copies[table] = self.tables[table].copy(deep=False)
+                self.opened(table, self._copies[table])
             self[name] = self._copies[table]
         else:
             self[name] = vars(builtins)[name]
         return self[name]
+
+    def opened(self, table: str, frame: pd.DataFrame) -> None:
+        """Called once for each table, with the frame that the code gets."""
+
+    def open_those_in_queries(self, code: str) -> None:
+        """`query` looks for @names in a plain copy of the variables."""
+        for name in {"df" if self.job.df else "", *self.job.paths} & set(re.findall(r"@(\w+)", code)):
+            self[name]
 
 
 def _file_of(table: str, job: Job) -> Path | pa.Buffer:
@@ -60,18 +69,17 @@ def run(job: Job) -> tuple[dict[str, Any], list[pa.Table]]:
     """Runs the job. Returns the reply, and the result's tables in full."""
     collector = OutputCollector()
     namespace = Namespace(job, print=collector.print, display=collector.print)
-    go.Figure.show = pio.show = lambda figure, *_, **__: collector.show(figure)
+    showing_charts(collector)
     code = textwrap.dedent(job.code)
     try:
         tree = ast.parse(code, FILENAME)
         if job.check_syntax:
             refuse_unworkable(tree)
         filling = Filling.of(job.template, line=code.count("\n") + 2, check_syntax=job.check_syntax)
-        for name in {"df" if job.df else "", *job.paths} & set(re.findall(r"@(\w+)", code + job.template)):
-            namespace[name]  # `query` looks for @names in a plain copy of the variables
+        namespace.open_those_in_queries(code + job.template)
         checked = ast.Module([*tree.body, *filling.statements], [])
         with redirect_stdout(collector.printed), checks.checking(code, checked, namespace.tables, job) as found:
-            value = _named(evaluate(tree, namespace), tree)
+            value = named(evaluate(tree, namespace), tree)
             filling.fill(namespace)
         reply, tables = collector.finish(value, filling)
         reply["warnings"] = found
@@ -82,7 +90,11 @@ def run(job: Job) -> tuple[dict[str, Any], list[pa.Table]]:
     return reply, tables
 
 
-def _named(value: object, tree: ast.Module) -> object:
+def showing_charts(collector: OutputCollector) -> None:
+    go.Figure.show = pio.show = lambda figure, *_, **__: collector.show(figure)
+
+
+def named(value: object, tree: ast.Module) -> object:
     """A result such as `by_region, by_month` as a dict, so that its tables keep their names."""
     match tree.body[-1:], value:
         case [ast.Expr(ast.Tuple(parts) | ast.List(parts))], [*values] if split_result(value)[0]:

@@ -1,5 +1,6 @@
 """The life of a step's process: get ready, take one job, confine itself, run the code, reply."""
 
+import base64
 import json
 import os
 import select
@@ -13,6 +14,7 @@ from agent.core.processes import take_standard_streams
 from agent.sandbox.child import step
 from agent.sandbox.child.confinement import prepare
 from agent.sandbox.child.confinement.libraries import readable_paths
+from agent.sandbox.child.workings import replaying
 from agent.sandbox.protocol import Job, send
 from agent.sandbox.transfer import describe, send_table
 
@@ -62,10 +64,15 @@ def serve(readable: list[Path], *, forked: bool) -> None:
     reply: dict[str, Any] = {"error": NOT_CONFINED}
     tables: list[pa.Table] = []
     if confined or not job.must_confine:
-        reply, tables = step.run(job)
+        reply, tables = (replaying.run(job), []) if job.replays else step.run(job)
 
     reply["fields"] = list(map(describe, tables))
-    send(replies, json.dumps(reply, ensure_ascii=False, allow_nan=False).encode(errors="replace"))
+    send(replies, json.dumps(reply, ensure_ascii=False, allow_nan=False, default=_for_json).encode(errors="replace"))
     for table in tables:
         send_table(replies, table)
     replies.flush()
+
+
+def _for_json(value: Any) -> Any:
+    """Bytes as text, and a record as its fields."""
+    return base64.urlsafe_b64encode(value).decode() if isinstance(value, bytes) else dict(value)

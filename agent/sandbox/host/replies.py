@@ -8,8 +8,18 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from agent.core.records.steps import Grid, Outcome, WordingPart
+from agent.core.records.workings import Working
 from agent.sandbox.host.chart_safety import harmless_chart
-from agent.sandbox.protocol import OUTPUT_LIMIT, REPLY_BYTES, TABLE_COLUMNS, TABLES, BadReplyError, Job, receive
+from agent.sandbox.protocol import (
+    OUTPUT_LIMIT,
+    REPLY_BYTES,
+    TABLE_COLUMNS,
+    TABLES,
+    WORKINGS_BYTES,
+    BadReplyError,
+    Job,
+    receive,
+)
 
 Text = Annotated[str, Field(max_length=25_000)]
 Message = Annotated[str, Field(max_length=3_000)]
@@ -30,6 +40,29 @@ class Reply(BaseModel, extra="forbid"):
     charts: Annotated[list[str], Field(max_length=10)] = []
     tables_used: dict[str, Annotated[int, Field(ge=0, lt=2**53)]] = {}
     fields: Annotated[list[Fields], Field(max_length=TABLES)] = []  # of each table that follows
+
+
+class WorkingsReply(BaseModel):
+    error: Message | None = None
+    workings: list[Working | None] = []
+
+
+def read_workings(stream: IO[bytes], job: Job) -> list[Working | None] | str:
+    """Reads the workings of each of the job's targets, or why there are none."""
+    reply = WorkingsReply.model_validate_json(receive(stream, WORKINGS_BYTES))
+    if reply.error:
+        return reply.error
+    if len(reply.workings) != len(job.targets) or not all(_is_of_own_tables(each, job) for each in reply.workings):
+        raise BadReplyError
+    return reply.workings
+
+
+def _is_of_own_tables(working: Working | None, job: Job) -> bool:
+    """A source may name only a table that the job had, and never a path."""
+    return working is None or (
+        all(each.table in job.paths and each.selection and not each.selection.held for each in working.sources)
+        and all(_is_of_own_tables(part, job) for part in working.parts)
+    )
 
 
 def read_reply(stream: IO[bytes], job: Job, keep: Path) -> Outcome:

@@ -5,24 +5,28 @@ import re
 import sys
 import threading
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from agent.core.answer_template import fields_as_code
-from agent.core.errors import StoppedError
+from agent.core.errors import StoppedError, UserError
 from agent.core.records.steps import Outcome
+from agent.core.records.workings import Working
 from agent.core.stopping import Stopped, acquired, in_background, never
 from agent.sandbox.host.processes import ForkServer, Worker, spawn
-from agent.sandbox.host.replies import read_reply
+from agent.sandbox.host.replies import read_reply, read_workings
 from agent.sandbox.host.self_test import Protection, run_self_test
-from agent.sandbox.protocol import Job, out_of_memory
+from agent.sandbox.protocol import Job, Replay, Target, out_of_memory
 
 T = TypeVar("T")
 STEPS_AT_ONCE = min(max(os.cpu_count() or 1, 4), 8)
 START_SECONDS = 120
 SELF_TEST_SECONDS = 30
+REPLAY_TIME = 3  # as a multiple of a step's limit
 CODE_CHARACTERS = 200_000
 
 NO_START = "The sandbox could not start. Run `footnote doctor`, or install Footnote again."
@@ -84,19 +88,43 @@ class Sandbox:
         normalised = unicodedata.normalize("NFKC", f"{code}\n{fields_as_code(template)}")  # as Python reads names
         named = {name for name in tables if _mentions(normalised, name) or (name == df and _mentions(normalised, "df"))}
         paths = {name: str(tables[name].resolve()) for name in named}
-        test = self._protection
-        confined = test is not None and test.done() and not test.exception() and test.result().confined
+        confined = self._is_known_to_confine()
         job = Job(
             code, paths, list(tables), df, self._memory_mb, self._check_syntax, confined, template, list(on_pages)
         )
         with acquired(self._slots, stopped):
             return self._run(job, keep, self._seconds, stopped)
 
+    def explain(
+        self, replays: Sequence[Replay], targets: Sequence[Target], tables: Mapping[str, Path]
+    ) -> list[Working | None]:
+        """Runs the steps again, and gives the workings of those values of the last. A UserError says why it cannot."""
+        paths = {name: str(path.resolve()) for name, path in tables.items()}
+        job = Job(
+            *("", paths, list(paths), None, self._memory_mb, self._check_syntax, self._is_known_to_confine()),
+            replays=list(map(vars, replays)),
+            targets=list(map(asdict, targets)),
+        )
+        with acquired(self._slots, never):
+            found = self._attempt(job, read_workings, self._seconds * REPLAY_TIME, never)
+        if isinstance(found, str):
+            raise UserError(found)
+        return found
+
+    def _is_known_to_confine(self) -> bool:
+        test = self._protection
+        return test is not None and test.done() and not test.exception() and test.result().confined
+
     def _probe(self, code: str, keep: Path) -> Outcome:
         job = Job(code, {}, [], None, self._memory_mb, check_syntax=False)
         return self._run(job, keep, SELF_TEST_SECONDS, never)
 
     def _run(self, job: Job, keep: Path, seconds: float, stopped: Stopped) -> Outcome:
+        outcome = self._attempt(job, partial(read_reply, keep=keep), seconds, stopped)
+        return Outcome(code=job.code, error=outcome) if isinstance(outcome, str) else outcome
+
+    def _attempt(self, job: Job, read: Callable[[IO[bytes], Job], T], seconds: float, stopped: Stopped) -> T | str:
+        """What `read` makes of the job's reply, or why there is none."""
         for _ in range(2):  # the spare may have died while it waited
             try:
                 worker = self._take()
@@ -104,13 +132,13 @@ class Sandbox:
                 break
             try:
                 if self._await(worker, lambda worker: worker.accepts(job), START_SECONDS, stopped):
-                    outcome = self._await(worker, lambda worker: _outcome(worker, job, keep), seconds, stopped)
-                    return outcome or Outcome(code=job.code, error=_out_of_time(seconds))
+                    reply = self._await(worker, lambda worker: _reply(worker, job, read), seconds, stopped)
+                    return _out_of_time(seconds) if reply is None else reply
             finally:
                 with self._lock:
                     self._busy.discard(worker)
                 worker.close()
-        return Outcome(code=job.code, error=NO_START)
+        return NO_START
 
     def _await(self, worker: Worker, work: Callable[[Worker], T], seconds: float, stopped: Stopped) -> T | None:
         result = worker.wait_on(work, seconds, stopped)
@@ -142,16 +170,16 @@ def _mentions(code: str, name: str) -> bool:
     return name in code and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
 
 
-def _outcome(worker: Worker, job: Job, keep: Path) -> Outcome:
+def _reply(worker: Worker, job: Job, read: Callable[[IO[bytes], Job], T]) -> T | str:
     try:
-        return read_reply(worker.replies, job, keep)
+        return read(worker.replies, job)
     except EOFError:
         error = out_of_memory(job.memory_mb) if worker.ran_out_of_memory() else CRASHED
     except OSError as problem:
         error = f"The step's result could not be saved: {os.strerror(problem.errno or 0)}. Check the data folder."
     except (ValueError, LookupError):
         error = MALFORMED
-    return Outcome(code=job.code, error=error)
+    return error
 
 
 def _out_of_time(seconds: float) -> str:
