@@ -16,6 +16,7 @@ LEVELS = " · "  # joins the levels of a nested key
 NAMELESS = re.compile(r"|value|index|label|0|level_\d")
 _PROPER_NAME = re.compile(r"([A-Z][a-z]+) [A-Z&]")
 _OPENING = re.compile(r"[A-Za-z]+(?: [a-z]+){1,3}?(?= (?:to|on) )")
+_YEARS = [str(year) for year in range(2000, 2051)]
 _SAMPLE = 30
 
 
@@ -128,15 +129,16 @@ def axes_of(heading: str, labels: list[str], categories: Categories, *, by_row: 
 
 
 def implied_axes(axis: Axis, fewest: int) -> Iterator[Axis]:
-    """The categories inside keys such as `north_rate` or `by["North"]`, where there are at least so many."""
+    """The categories and years inside keys such as `north_rate` or `by["North"]`, where there are at least so many."""
     columns = [_spaced(name) for name in axis.categories if "_" in name]
     texts = list(map(_spaced, axis.labels)) if len(axis.labels) <= 10 * _SAMPLE else []
     for column in columns:  # in `monthly_charges`, Monthly is not the plan
         texts = [text.replace(column, " ") for text in texts]
-    for heading, values in axis.categories.items():
+    categories = {**axis.categories, "year": _YEARS} if any("<20" in text for text in texts) else axis.categories
+    for heading, values in categories.items():
         implied = [_category_in(text, values) for text in texts]
         if len(set(implied) - {""}) >= fewest:
-            yield Axis(heading, implied, axis.by_row, axis.categories, is_implied=True)
+            yield Axis(heading, implied, axis.by_row, categories, is_implied=True)
 
 
 def owner_axes(rows: Sequence[Sequence[Cell]], categories: Categories) -> Iterator[Axis]:

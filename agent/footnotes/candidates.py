@@ -63,6 +63,7 @@ class Examiner:
         reason = (
             self._other_file(claim, self.sources.files_behind(matrix))
             or self._other_thing(claim, finding, is_cited)
+            or self._part_as_whole(claim, finding)
             or sign_problem(claim, matrix, place)
             or self._other_unit(claim, matrix)
         )
@@ -74,9 +75,11 @@ class Examiner:
         for match in matches[:_MOST_ON_PAGES]:
             table, place = match.cell
             finding = self.judge(table.matrix).weigh(claim, place, is_cited=is_cited)
+            if neighbour := table.better_named(place, claim) if not finding.rightful else None:
+                finding = replace(finding, rightful=neighbour)
             if finding.rightful:
                 rightful = replace(match, amount=table.amounts[finding.rightful])
-                yield Candidate(finding, match, figures.on_page(figures.misplaced(claim, finding), rightful))
+                yield Candidate(finding, match, figures.misplaced_on_page(claim, finding, rightful))
                 continue
             reason = (
                 self._other_file(claim, {match.page.passage.file}, on_pages=True)
@@ -113,6 +116,15 @@ class Examiner:
                 if is_firm and not is_known and named.value != finding.value:
                     return f"That is not {binding.names[0].axis.name_at(named.place)}'s"
         return None
+
+    def _part_as_whole(self, claim: Claim, finding: Finding) -> str | None:
+        """ "Total spend was 5", of one department that neither the question nor the answer is about."""
+        if not (finding.lacks_row and claim.is_of_the_whole and not claim.sentence.row):
+            return None
+        labels = [axis.label_at(finding.place) for axis in finding.matrix.axes if not axis.of_measures]
+        topic = [*self.sources.evidence.user_words[-1:], *(part.text for part in claim.sentence.context)]
+        is_topic = any(label and label.casefold() in " ".join(topic).casefold() for label in labels)
+        return None if is_topic or finding.has_row else "That is one row, not the total"
 
     def _other_unit(self, claim: Claim, matrix: Matrix) -> str | None:
         """Any mention of the written currency, in the question, the code or the data, may mean a conversion."""

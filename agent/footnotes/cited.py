@@ -16,7 +16,7 @@ from agent.footnotes.formulas import FormulaError
 from agent.footnotes.judging import Finding
 from agent.footnotes.matching import stands_for
 from agent.footnotes.matrices import Matrix
-from agent.footnotes.signs import sign_problem
+from agent.footnotes.signs import direction_of, later_first, sign_problem
 from agent.footnotes.trust import CONSTANTS
 
 _TELLING_DIGITS = 4  # two cells of one step that agree in as many are the same quantity
@@ -109,7 +109,11 @@ def _from_formula(claim: Claim, examiner: Examiner) -> Figure:
     if not stands_for(claim, result, place):
         reason: str | None = f"The formula does not give {claim.amount.text}"
     else:
-        reason = sign_problem(claim, result, place) or _other_row(claim, operands, examiner)
+        agreement = direction_of(claim) * _comparison(claim, operands, examiner)
+        reason = (
+            "It is the other way round" if agreement < 0 else None if agreement else sign_problem(claim, result, place)
+        )
+        reason = reason or _other_row(claim, operands, examiner)
     problem = f"{reason}: {figure.label} is {format_number(value)}."
     return figure.but(traced=False, basis=None, source=None, problem=problem) if reason else figure
 
@@ -142,6 +146,18 @@ def _divisors(formula: str) -> set[float]:
 def _is_in_points(operand: Candidate) -> bool:
     """Whether it holds a percentage as 27, not as 0.27."""
     return abs(operand.finding.value) > 1 or isinstance(operand.finding.matrix.cell(operand.finding.place), str)
+
+
+def _comparison(claim: Claim, operands: list[Candidate], examiner: Examiner) -> float:
+    """Of two cells, by how much the one that the wording is about exceeds the other; 0 if that cannot be told."""
+    cells = list({(each.finding.matrix, each.finding.place): each.finding for each in operands}.values())
+    if len(cells) != 2:
+        return 0
+    one, other = cells
+    named = [examiner.judge(cell.matrix).weigh(claim, cell.place, is_cited=True).has_row for cell in cells]
+    order = later_first(one.matrix.label(one.place), other.matrix.label(other.place)) or named[0] - named[1]
+    are_outflows = one.value < 0 and other.value < 0  # which "grow" as they go down
+    return 0 if are_outflows else order * (one.value - other.value)
 
 
 def _other_row(claim: Claim, operands: list[Candidate], examiner: Examiner) -> str | None:

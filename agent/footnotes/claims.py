@@ -13,7 +13,7 @@ from agent.core.notation.numbers import DIGIT_RUN
 from agent.core.notation.scales import SCALES
 from agent.footnotes.non_figures import Vocabulary, is_no_figure, label_spans, lies_within, may_be_no_figure
 from agent.footnotes.prose import Sentence
-from agent.footnotes.words import NUMBER_WORDS, stems
+from agent.footnotes.words import NUMBER_WORDS, SUPERLATIVE, stems, word_set
 
 Hedge = Literal["", "about", "over", "under", "from", "to"]  # the last two are the ends of "between 5 and 7"
 Window = tuple[float, float]
@@ -39,6 +39,7 @@ _RANGE = re.compile(r"\s?(?:[-–—]|to|and|or|bis|à|vs\.?|,)\s?")
 _PERCENT_HEADER = re.compile(r"%|percent|\bpct\b|\bpp\b", re.IGNORECASE)
 _IN_WORDS = re.compile(rf"(?ai)\b({'|'.join(NUMBER_WORDS)})(?: (hundred|{'|'.join(SCALES)})\b|(?= [a-z]+s\b))")
 _NEW_CLAUSE = re.compile(r"[,;|]\s|\s\((?=[^\W\d])|\s(?:and|but|while|against|versus|vs\.?|than|und|et)\s")
+_WHOLE = word_set("total overall altogether combined")
 UNREADABLE = Reading(1e299, 1, 1)
 _FARTHEST_CITATION = 60  # characters after its figure
 
@@ -97,6 +98,13 @@ class Claim:
         return stems(" ".join([self.sentence.text[slice(*self.phrase)], *labels]))
 
     @property
+    def is_of_the_whole(self) -> bool:
+        """Whether its phrase opens with "Total" or the like, and picks no one part, as "in the top region" would."""
+        words = self.sentence.keys(*self.phrase)
+        picks_one = any(re.fullmatch(f"top|max|min|next|each|per|{SUPERLATIVE}", word) for word in words[2:])
+        return self is self.figures[0] and not _WHOLE.isdisjoint(words[:2]) and not picks_one
+
+    @property
     def span(self) -> tuple[int, int]:
         """In the answer. Where markup falls inside it, as in `**$5** million`, the part that holds the digits."""
         offsets, amount = self.sentence.offsets, self.amount
@@ -104,7 +112,7 @@ class Claim:
         last = min(first + len(amount.digits), amount.end) - 1
         while first > amount.start and offsets[first - 1] == offsets[first] - 1:
             first -= 1
-        while last + 1 < amount.end and offsets[last + 1] == offsets[last] + 1:
+        while last + 1 < amount.end and offsets[last + 1] - offsets[last] <= 1 + (self.sentence.text[last + 1] == "%"):
             last += 1
         return offsets[first], offsets[last] + 1
 

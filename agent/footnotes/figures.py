@@ -55,6 +55,12 @@ def misplaced(claim: Claim, finding: Finding) -> Figure:
     return flagged(claim, problem, **_located(matrix, rightful or finding.place))
 
 
+def misplaced_on_page(claim: Claim, finding: Finding, rightful: PageMatch) -> Figure:
+    figure = on_page(misplaced(claim, finding), rightful)
+    in_prose = f"The page has {claim.amount.text} for something else; for this it has {rightful.amount.text}."
+    return figure if rightful.is_in_table else figure.but(problem=in_prose)
+
+
 def contradicted(claim: Claim, finding: Finding, reason: str) -> Figure:
     problem = f"{reason}: {_reading(finding.matrix, finding.place)}."
     return flagged(claim, problem, **_located(finding.matrix, finding.place))

@@ -1,5 +1,6 @@
 """Numbers that an answer repeats without having found them: the user's own, and the settings in the code."""
 
+import re
 from collections.abc import Iterable
 
 from agent.core.records import Figure, Step
@@ -11,11 +12,12 @@ from agent.footnotes.words import stems
 
 # Words that present a number as a premise. Without one, "Yes, $3,000" passes the user's guess off as a finding.
 _PREMISES = (
-    "you your threshold limit cap ceiling floor cutoff tolerance target goal allowance quota assume assumption"
+    "threshold limit cap ceiling floor cutoff tolerance target goal allowance quota assume assumption"
     " scenario suppose if using used drew draw sample random seed split holdout training window horizon rolling"
     " quantile percentile rule method factor multiplier extra additional"
     " asked expected guess thought mentioned say claim quote no none not reach rather instead"
 )
+_IN_A_FILTER = re.compile(r"\b(?:with|where|have) .*\bof$|\b(?:who|that|and) ha(?:ve|s|d)$")  # "who have 3"
 _OPENINGS = ("with", "at", "applying", "given", "after")  # "With 15% growth, …"
 
 
@@ -42,6 +44,7 @@ def is_premise(claim: Claim) -> bool:
     clause = before[max((at + 1 for at, key in enumerate(before) if key in (",", ";")), default=0) :]
     near = stems(" ".join([*clause[-4:], *claim.words_after[:3]]))
     is_condition = claim.is_bound or claim.ends_a_range or claim.hedge in ("from", "to")
-    is_condition |= claim.amount.is_bare and before[-1:] == ["of"] and not {"with", "where", "have"}.isdisjoint(before)
+    is_condition |= claim.amount.is_bare and bool(_IN_A_FILTER.search(" ".join(before)))
     is_opening = claim is claim.figures[0] and clause[:1] == before[:1] and before[:1] in ([word] for word in _OPENINGS)
+    is_condition |= before[-1:] == ["your"] or "you" in claim.words_after[:2]
     return is_condition or is_opening or sentence.is_fenced or sentence.is_label_cell or bool(near & stems(_PREMISES))

@@ -14,7 +14,7 @@ from agent.footnotes.prose import Sentence
 from agent.footnotes.words import stems, word_set
 
 _MOST_WEIGHED = 12  # cells, for one figure in one matrix
-_AVERAGES = (["mean"], ["median"])
+_OPPOSED = (["mean"], ["median"], ["spend"], ["budget"])  # one such word is enough to tell two measures apart
 _DIFFERENCES = word_set("higher lower more less over under above below short ahead behind")
 
 
@@ -143,7 +143,9 @@ class Judge:
             return False
         own, theirs = stems(axis.label_at(place)), stems(" ".join(binding.labels))
         name = claim.sentence.keys(binding.names[0].start, binding.names[0].end)
-        is_plain = binding.strength == Strength.DIRECT and (not binding.names[0].is_partial or name[:1] in _AVERAGES)
+        is_alike = are_alike(self.matrix.value(place), self.matrix.value(rightful))
+        is_telling = not binding.names[0].is_partial or (name[:1] in _OPPOSED and is_alike)
+        is_plain = binding.strength == Strength.DIRECT and is_telling
         if is_cited:
             return is_plain and not stems(" ".join(name)) & own and _DIFFERENCES.isdisjoint(claim.words_after[:2])
         words = self.names.other_words(claim.sentence, claim.phrase[0], claim.lead)
@@ -152,7 +154,7 @@ class Judge:
         has_own_words = binding.strength == Strength.CARRIED and not (LINKS | {","}).issuperset(words)
         if (own - theirs) & scope or has_own_words:
             return False
-        return is_plain or are_alike(self.matrix.value(place), self.matrix.value(rightful))
+        return is_plain or is_alike
 
     def _measure(self, claim: Claim, axis: Axis, place: Place) -> Binding | None:
         """The nearest name of a measure that the figure could be: a percentage is no revenue."""

@@ -101,7 +101,7 @@ def _suits(claim: Claim, matrix: Matrix, place: Place, factor: float, *, signed:
         return factor in matrix.scales or factor in stated_scales(matrix.label(place))
     if written.percent:
         return _may_hold_percents(matrix, place)
-    is_count = written.is_bare and claim.words_after and not claim.may_be_percent
+    is_count = written.is_bare and not matrix.is_filled and claim.words_after and not claim.may_be_percent
     return not (is_count and _is_named_percent(matrix, place))
 
 

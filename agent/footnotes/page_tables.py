@@ -13,12 +13,13 @@ from agent.core.notation.number_cells import is_figure
 from agent.core.notation.page_text import heading_year, split_rows
 from agent.core.records import Cell
 from agent.footnotes.axes import Place
+from agent.footnotes.claims import Claim
 from agent.footnotes.matrices import Matrix
 from agent.footnotes.words import GRAMMAR, stems
 
 _MONTH_AND_DAY = re.compile(r"\b([^\W\d]{3,10})\.? \d")
 _SENTENCE_START = re.compile(r"(?<=[.!?:])\s+(?=[A-Z])|\n(?=[A-Z\n])")
-_SUBJECT = re.compile(r"The ([A-Z][a-z]+(?: [A-Z][a-z]+)*) [a-z]")
+_SUBJECT = re.compile(r"The ([A-Z][a-z]+(?: [A-Z][a-z]+)*)\s[a-z]+")
 _NOUN = re.compile(r" ([a-z]+)")
 _LONGEST_LABEL = 6  # words
 
@@ -27,6 +28,17 @@ _LONGEST_LABEL = 6  # words
 class PageTable:
     matrix: Matrix
     amounts: dict[Place, Amount]  # as printed, with their offsets on the page
+    sentences: Sequence[int] = ()  # in running text, where each row's sentence starts
+
+    def better_named(self, place: Place, claim: Claim) -> Place | None:
+        """Another amount of the same sentence that follows the figure's own words, where this one has none of them."""
+        rows = [row for row, start in enumerate(self.sentences) if start == self.sentences[place[0]]]
+        before = stems(claim.sentence.text[claim.phrase[0] : claim.lead])
+        named = [(row, 2) for row in rows if stems(str(self.matrix.rows[row][1])) & before]
+        unit = self.amounts[place].currency, self.amounts[place].percent
+        alike = (at for at in named if (self.amounts[at].currency, self.amounts[at].percent) == unit)
+        own = stems(str(self.matrix.rows[place[0]][1])) if rows else frozenset()
+        return next(alike, None) if own and not own & claim.stems_near else None
 
     def place_of(self, amount: Amount) -> Place | None:
         return next(
@@ -59,7 +71,7 @@ def tables_on(text: str, scales: frozenset[float]) -> Iterator[PageTable]:
 def prose_on(text: str, amounts: Sequence[Amount], scales: frozenset[float]) -> PageTable:
     """A row for each number in running text, labelled by its sentence's subject and by the words that lead up to it."""
     starts = [0, *(found.end() for found in _SENTENCE_START.finditer(text))]
-    rows: list[list[Cell]] = []
+    rows, sentences = list[list[Cell]](), list[int]()
     done, label = 0, ""
     for amount in (amounts := sorted(amounts, key=lambda amount: amount.start)):
         start = starts[bisect_right(starts, amount.start) - 1]
@@ -68,14 +80,19 @@ def prose_on(text: str, amounts: Sequence[Amount], scales: frozenset[float]) -> 
         end = noun.end() if noun and noun[1] not in GRAMMAR else amount.end
         before = text[max(start, done, amount.start - 200) : amount.start]
         words = re.findall(r"[^\W\d]+", f"{before} {text[amount.end : end]}")
-        own = " ".join([word for word in words if word.lower() not in GRAMMAR][-_LONGEST_LABEL:])
+        own = " ".join(
+            [word for word in words if word.lower() not in GRAMMAR and not (subject and word in subject[0])][
+                -_LONGEST_LABEL:
+            ]
+        )
         label = own if stems(own) or done <= start else label or own  # "Sales grew 5% to $7"
         rows.append([subject[1] if subject else "", label, f"{amount.value:g}%" if amount.percent else amount.value])
+        sentences.append(start)
         done = end
     matrix = Matrix("text", ["subject", "label", "value"], rows, 2, scales=scales)
     for axis in matrix.axes:
         axis.of_measures = axis.heading == "label"
-    return PageTable(matrix, {(row, 2): amount for row, amount in enumerate(amounts)})
+    return PageTable(matrix, {(row, 2): amount for row, amount in enumerate(amounts)}, sentences)
 
 
 def _rows(text: str) -> Iterator[_Row]:

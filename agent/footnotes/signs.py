@@ -2,6 +2,7 @@
 
 import re
 
+from agent.core.notation.dates import YEAR
 from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
 from agent.footnotes.matrices import Matrix
@@ -12,12 +13,12 @@ _FALL = (
 )
 _BELOW = (
     r"lower\w*|less|fewer|below|under\w*|behind|short\w*|trail\w*|lag\w*|negative|minus|deficit|reduc\w+|cuts?|back"
-    r"|worse|smaller|cheaper|miss\w*|eas\w+|overdrawn|red|sav\w+|weniger|unter|moins|menos"
+    r"|worse|smaller|cheaper|miss\w*|eas\w+|overdrawn|red|sav\w+|left|unspent|weniger|unter|moins|menos"
 )
 # Money out, and distances, are spoken of without their sign.
 _UNSIGNED = (
     r"spen[dt]\w*|paid|pay\w*|cost\w*|expens\w+|debit\w*|withdr\w+|fees?|charge\w*|ow[ei]\w*|refund\w*|outflow\w*|out"
-    r"|outgoing\w*|credit notes?|gap|differ\w*|apart|discrepanc\w+"
+    r"|outgoing\w*|credit notes?|gap|differ\w*|apart|discrepanc\w+|(?:un)?favou?rabl[ey]|adverse"
 )
 _RISE = r"gr[eo]w\w*|rose|ris\w+|increas\w+|climb\w*|jump\w*|up|gain\w*|profit\w*|surplus|▲|↑|stieg|gewinn|beneficio"
 _ABOVE = r"higher|more|above|over(?=\s(?:\w+\s)?(?:budget|plan|target|forecast|by)\b)|oversp\w+|ahead|better|earn\w+"
@@ -27,10 +28,11 @@ _DIRECTION = re.compile(
 )
 _ASIDE = re.compile(r"\)|\s\([^()]{1,20}\)")  # "$5 (2%) under budget"
 _ATTACHED = re.compile(r"(?i)\W*(?:(?:by|of|is|was|a|um|de)\W+)?")
-_HAS_DIRECTION = re.compile(r"(?i)growth|profit|without its sign|(?<![a-z])(?:change|yoy|mom|qoq|net)(?![a-z]{2})")
+_HAS_DIRECTION = re.compile(r"(?i)growth|profit|variance|(?<![a-z])(?:change|yoy|mom|qoq|net)(?![a-z]{2})")
 _SIDE = r"(?:(?P<over>over|above|exceeded)|under|below)[ -](?:the |its |their )?(?P<plan>budget|plan|target|forecast)"
 _SIDE_AFTER = re.compile(rf"(?i)(?:{_ASIDE.pattern})? {_SIDE}\b")
 _SIDE_BEFORE = re.compile(rf"(?i)\b(?:{_SIDE}|(?:(?P<overspent>over)|under)-?spen[td]) (?:by|of) $")
+_PLAN = re.compile(r"(?i)budget|(?<![a-z])plan|target|forecast")
 _ACTUAL = re.compile(r"(?i)actual|spen[dt]|amount|cost|expense|revenue|sales")
 _OPENS_A_LOSS = re.compile(r"(?i)(?:^|\b(?:of|is|was|are|were) )\($")  # no aside opens after these words
 
@@ -50,14 +52,47 @@ def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool
     if word and matrix.is_filled and word[0].casefold() in matrix.text.casefold().split():
         return None  # The code chose the word.
     kind = word.lastgroup if word else None
-    has_direction = bool(_HAS_DIRECTION.search(label) or ("pct_change" in matrix.code and claim.amount.percent))
+    has_direction = bool(
+        _HAS_DIRECTION.search(label)
+        or (min(column) < 0 < max(column) and not matrix.is_a_list)
+        or ("pct_change" in matrix.code and claim.amount.percent)
+    )
     if value > 0:
-        is_fall = kind == "fall" and is_attached and has_direction and not re.search(rf"(?i)\b(?:{_FALL})\b", label)
-        return "The wording gives a fall or a loss" if is_fall else None
+        # A plain difference may have been taken either way round, so "5 lower" passes where "fell by 5" does not.
+        is_difference = matrix.is_formula or (matrix.is_filled and bool(re.search(" - |without its sign", label)))
+        is_under_plan = kind == "below" and bool(_SIDE_AFTER.match(text, claim.amount.end))
+        is_belied = has_direction or (is_difference and (kind == "fall" or is_under_plan))
+        is_down = (
+            kind in ("fall", "below")
+            and is_attached
+            and not re.search(rf"(?i)(?<![a-z])(?:{_FALL}|{_BELOW})(?![a-z])", label)
+        )
+        return f"The value is positive, and the wording says “{word[0]}”" if word and is_down and is_belied else None
     is_convention = is_on_page or (len(column) > 1 and max(column) <= 0 and not has_direction)
     if kind in ("fall", "below", "unsigned") or (is_convention and not (kind == "rise" and is_attached)):
         return None
     return "The value is negative, and the wording does not say so"
+
+
+def direction_of(claim: Claim) -> int:
+    """1 or -1 where a sign, or a word beside the figure, says "more" or "less"; else 0."""
+    word, is_attached = _direction(claim)
+    kind = word.lastgroup if word and is_attached and not word[0].lower().startswith(("profit", "earn", "los")) else ""
+    return claim.amount.sign or {"fall": -1, "below": -1, "rise": 1, "above": 1}.get(kind or "", 0)
+
+
+def later_first(one: str, other: str) -> int:
+    """1 if the first label is of a later period than the second, or is the actual to its plan; -1 if the reverse."""
+    periods = [_period(label) for label in (one, other)]
+    if periods[0] != periods[1] and all(periods) and len(periods[0]) == len(periods[1]):
+        return 1 if periods[0] > periods[1] else -1
+    return bool(_PLAN.search(other)) - bool(_PLAN.search(one))
+
+
+def _period(label: str) -> list[int]:
+    """Its year, then its month, quarter or half. Months with no year are left out: January may follow December."""
+    found = re.search(rf"(?<!\d)({YEAR})(?:(?:-|\s?[QH])(\d\d?))?(?:-(\d\d))?(?!\d)", label)
+    return [int(part) for part in found.groups() if part] if found else []
 
 
 def _direction(claim: Claim) -> tuple[re.Match[str] | None, bool]:

@@ -1,7 +1,7 @@
 """Gives each figure in an answer its source, or its problem."""
 
 import re
-from itertools import chain
+from itertools import chain, pairwise
 
 from agent.core.notation.amounts import find_amounts
 from agent.core.notation.numbers import DIGIT_RUN
@@ -17,11 +17,13 @@ from agent.footnotes.judging import Finding
 from agent.footnotes.matrices import number_in
 from agent.footnotes.prose import Sentence, sentences_of
 from agent.footnotes.quotations import quotations_in
+from agent.footnotes.signs import later_first
 from agent.footnotes.uncited import find_source
 from agent.footnotes.words import is_english, stems
 
 MOST_FIGURES = 1_000
 _RECENT_STEPS = 8  # whose settings an answer may repeat
+_MOVES = re.compile(r"(?i)\b(?:rose|grew|fell|went|moved|up|down|(?:in|de)creased|dropped|climbed) from $")
 _STATES_A_COUNT = re.compile(r"(?i)\b(?:holds|contains|there (?:are|were)|all|across)\s$")
 
 
@@ -34,7 +36,12 @@ def trace(answer: str, evidence: Evidence) -> list[Figure]:
     in_order = [claim for sentence in sentences for claim in claims[sentence]]
     attach_citations(in_order, citations, answer)
     examiner = Examiner(sources, claims)
-    found = [figure for claim in in_order[:MOST_FIGURES] if (figure := _figure(claim, examiner))]
+    verdicts = {claim: figure for claim in in_order[:MOST_FIGURES] if (figure := _figure(claim, examiner))}
+    for one, other in pairwise(verdicts):
+        if one.sentence is other.sentence and _runs_backwards(one, other, verdicts[one], verdicts[other]):
+            problem = f"{verdicts[one].label} and {verdicts[other].label} are the other way round."
+            verdicts[other] = verdicts[other].but(traced=False, basis=None, source=None, problem=problem)
+    found = list(verdicts.values())
     found += [figures.past_limit(claim, MOST_FIGURES) for claim in in_order[MOST_FIGURES:] if not claim.tentative]
     for quotation in quotations_in(answer, sentences, sources.pages):
         inside = [figure for figure in found if figure.start < quotation.end and quotation.start < figure.end]
@@ -89,6 +96,13 @@ def _figure(claim: Claim, examiner: Examiner) -> Figure | None:
     if cited or (matched and not (matched.is_unchecked and len(named) == 1)):
         return cited or matched
     return figures.unsourced(claim, named[0] if len(named) == 1 else None, repeats=repeated)
+
+
+def _runs_backwards(one: Claim, other: Claim, first: Figure, second: Figure) -> bool:
+    """Whether "rose from 5 to 7" starts at the later period."""
+    text = one.sentence.text
+    moves = _MOVES.search(text, 0, one.lead) and text[one.amount.end : other.lead] == " to "
+    return bool(moves and first.traced and second.traced and later_first(first.label or "", second.label or "") > 0)
 
 
 def _doubtful(claim: Claim, examiner: Examiner) -> Figure | None:

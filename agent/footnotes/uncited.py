@@ -7,15 +7,13 @@ from agent.core.records import Cell, Figure
 from agent.footnotes import figures
 from agent.footnotes.candidates import Candidate, Examiner
 from agent.footnotes.claims import Claim
-from agent.footnotes.judging import Finding
 from agent.footnotes.matching import distance, precision
-from agent.footnotes.words import stems, word_set
+from agent.footnotes.words import stems
 
 # A figure's precision is its size over its last digit's: 27% has 27, and $1.55M has 155.
 _TWO_DIGITS, _THREE_DIGITS, _FOUR_DIGITS = 10, 100, 1000
 _FOR_A_FACT: dict[Cell, int] = {"rows": _TWO_DIGITS, "min": _FOUR_DIGITS, "max": _FOUR_DIGITS, "": _FOUR_DIGITS}
 _PER_NEIGHBOUR = 10  # the precision that each value of like size in a column calls for
-_WHOLE = word_set("total overall altogether combined")
 _COUNT_FACTS = ("rows", "columns", "pages", "tables", "distinct")
 
 
@@ -72,8 +70,9 @@ def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     if candidate.match:
         return digits >= (_TWO_DIGITS if candidate.match.stems & claim.sentence.stems else _THREE_DIGITS)
     if matrix.kind == "facts":
-        return digits >= _FOR_A_FACT.get(matrix.rows[finding.place[0]][1], math.inf)
-    if finding.names_others or (finding.lacks_row and _is_given_as_whole(claim, finding, examiner)):
+        fact = matrix.rows[finding.place[0]][1]
+        return digits >= _FOR_A_FACT.get(fact, math.inf) and not (fact in ("min", "max") and claim.is_of_the_whole)
+    if finding.names_others:
         return False
     if finding.lacks_row:
         size = abs(finding.value)
@@ -82,15 +81,6 @@ def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     is_fresh = finding.has_row or matrix.step_number >= examiner.sources.evidence.first_step
     is_alone = len(matrix.rows) == len(matrix.by_size) == 1 and claim.states_exactly(finding.value)
     return digits >= (_TWO_DIGITS if is_fresh else _THREE_DIGITS) or (is_fresh and is_alone)
-
-
-def _is_given_as_whole(claim: Claim, finding: Finding, examiner: Examiner) -> bool:
-    """ "Total spend was 5.", of one department that neither the question nor the answer is about."""
-    opening = claim.sentence.keys(0, claim.lead)
-    labels = [axis.label_at(finding.place) for axis in finding.matrix.axes if not axis.of_measures]
-    topic = " ".join([*examiner.sources.evidence.user_words[-1:], *(part.text for part in claim.sentence.context)])
-    is_bare = not _WHOLE.isdisjoint(opening[:2]) and len(opening) <= 5 and not claim.words_after
-    return is_bare and not any(label.casefold() in topic.casefold() for label in labels)
 
 
 def _gives_way(claim: Claim, candidate: Candidate, against: list[Candidate]) -> bool:

@@ -28,7 +28,7 @@ _SYNONYMS = {
     **dict.fromkeys(["earliest", "opening"], "first"),
     **dict.fromkeys(["latest", "closing"], "last"),
     "unique": "distinct",
-    "spent": "spend",
+    **dict.fromkeys(["spent", "spending", "actual", "actuals"], "spend"),
     "qty": "quantity",
     "stdev": "std",
     "diff": "difference",
@@ -46,6 +46,7 @@ STATISTICS = word_set("mean median mode min max std variance sum count")
 MEASURES = STATISTICS | word_set(
     "total % rate ratio share number value amount difference change growth correlation coefficient statistic score"
     " revenue sale cost expense income profit margin price quantity unit order asset liability cash balance"
+    " spend budget"
 )
 TOTALS = TOTAL_WORDS | word_set("all overall grandtotal")
 GRAMMAR = word_set(
@@ -53,7 +54,7 @@ GRAMMAR = word_set(
     " have had it they s der die das den dem des und ist sind hat mit bei im auf von le la les de du et est el los"
     " las y es en con il di e o com het een"
 )
-SUPERLATIVE = r"most|least|best|worst|(?:larg|bigg|small|high|low|few|strong|weak|old|new|fast|slow|long|cheap)est"
+SUPERLATIVE = r"most|least|best|worst|(?:larg|bigg|small|high|low|few|strong|weak|long|fast|slow|cheap|costli)est"
 # Labels that are everyday words too: they may confirm a figure, but never accuse one.
 EVERYDAY = GRAMMAR | TOTALS | word_set("i no yes not none other true false new top high low first last value")
 

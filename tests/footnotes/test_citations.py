@@ -3,7 +3,7 @@ import pytest
 from agent.core.records import Passage
 from agent.footnotes import Evidence, trace
 from agent.footnotes.citations import draft_to_show, without_citations
-from tests.support.marked_answers import reading, result
+from tests.support.marked_answers import misses, reading, result
 
 # Its lines are #1.2 to #1.4, and its columns a to d.
 REGIONS = result(
@@ -44,7 +44,7 @@ def test_a_citation_says_which_cell_was_meant(answer, source):
         ("North sold $1.2M[#1.3b].", "$1.2M is South's revenue; North's revenue is 903,455.10."),
         ("South's orders were 1,203,455[#1.3b].", "1,203,455 is South's revenue; South's orders is 57."),
         ("North grew 7%[#1.2d].", "The value is negative"),
-        ("South fell 12%[#1.3d].", "The wording gives a fall"),
+        ("South fell 12%[#1.3d].", "The value is positive"),
         ("In 2025 net income was $121 million[#2.1].", "$121 million is Net income in 2024"),
         ("Revenue was $1,577[#2.1].", "The page is in millions"),
         ("It sold 812[#9.9].", "No step or page gave 812."),
@@ -80,7 +80,7 @@ def test_formulas_that_hold(answer):
     [
         ("South sold 35%[=#1.3b/#1.2b-1] more.", "The formula does not give 35%"),
         ("South sold 0.33%[=#1.3b/#1.2b-1] more.", "The formula does not give 0.33%"),
-        ("North grew 25%[=#1.2b/#1.3b-1].", "The value is negative"),
+        ("North grew 25%[=#1.2b/#1.3b-1].", "It is the other way round"),
         ("West sold 33%[=#1.3b/#1.2b-1] more.", "The formula has nothing of West"),
         ("It is 812,345[=#1.2b*0+812345].", "holds 812,345, which is not an address"),
         ("It is 1.33[=#1.3/#1.2].", "several values, but no column"),
@@ -106,3 +106,35 @@ def test_a_draft_shows_no_part_of_a_citation(ending):
 
 def test_other_brackets_stay():
     assert without_citations("@mean[3.7[#1.1]] and [1], [# of rows]") == "@mean[3.7] and [1], [# of rows]"
+
+
+YEARS = result(["region", "2024", "2025"], ["East", 36_191.73, 26_308.6], ["West", 26_262.07, 35_377.52])
+BUDGET = result(
+    ["department", "Budget", "Actual", "Variance"],
+    ["Marketing", 120_000, 134_520, 14_520],
+    ["Legal", 75_000, 68_310, -6_690],
+    number=2,
+)
+DIVIDENDS = reading("It paid dividends of $142 million and repurchased $365 million of stock.", number=3)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "West fell {-34.7%}[=#1.3c/#1.3b-1], and East fell {+27.3%}[=1-#1.2c/#1.2b].",
+        "East grew {-37.6%}[=#1.2b/#1.2c-1], and West grew {+34.7%}[=#1.3c/#1.3b-1].",
+        "East rose from {+26,309}[#1.2c] to {-36,192}[#1.2b].",
+        "East fell from {+36,192}[#1.2b] to {+26,309}[#1.2c].",
+        "Marketing spent {-$66,210}[=#2.2c-#2.3c] less than Legal.",
+        "Legal spent {+$66,210}[=#2.2c-#2.3c] less than Marketing.",
+        "Marketing is {-$14,520}[=#2.2c-#2.2b] under budget, and Legal is {+$6,690}[=#2.3b-#2.3c] under budget.",
+        "Marketing saved {-$14,520}[#2.2d], and Legal saved {+$6,690}[#2.3d].",
+        "Legal has a favourable {+$6,690}[#2.3d].",
+        "Legal spent {-$75,000}[#2.3b].",
+        "Total spend across all departments was {-$68,310}[#2.3c].",
+        "It paid {-$365 million}[#3.1] in dividends.",
+        "It paid {+$142 million}[#3.1] in dividends and bought back {+$365 million}[#3.1] of stock.",
+    ],
+)
+def test_a_real_value_does_not_vouch_for_wording_that_belies_it(answer):
+    assert misses(answer, Evidence([YEARS, BUDGET, DIVIDENDS])) == []

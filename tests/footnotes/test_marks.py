@@ -61,7 +61,7 @@ def test_a_figure_is_marked_in_any_markdown(before, figure, after):
         "It sold {-five million}.",
         "Revenue grew {-10%}, and {-42%} came back.",
         "North made a profit of {-$5,200}, and South lost {-$13,140}.",
-        "North is {+$5,200} ({+4.6%}) short, or {+$5,200} less than it should be.",
+        "North is {+$5,200} (on {+$48,300}) short, or {+$5,200} less than it should be.",
         "North lost {+$5,200}, and South made a profit of {+$13,140}.",
         "North sold \\(\\${+48\u00a0300}\\).",
     ],
@@ -77,6 +77,7 @@ def test_hard_wordings(answer):
         ("I drew them with random_state=42.", "setting"),
         ("It is short of the $60,000 you had in mind.", "question"),
         ("Yes, it is $60,000.", None),
+        ("Yes, your revenue was $60,000.", None),
         ("Yes, North's revenue is $60,000.", None),
     ],
 )

@@ -78,6 +78,8 @@ class Filling:
         match part.value:
             case ast.Call(ast.Name("abs"), [inner], []):  # The sign is kept, to hold the wording's direction to.
                 shown, label = abs(value := evaluate(inner)), f"{ast.unparse(inner)} (shown without its sign)"
+            case ast.UnaryOp(ast.USub(), inner):
+                shown, label = -(value := evaluate(inner)), f"{ast.unparse(inner)} (shown without its sign)"
             case expression:
                 shown, label = (value := evaluate(expression)), ast.unparse(expression)
         if part.conversion in _CONVERSIONS:
