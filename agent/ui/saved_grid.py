@@ -29,7 +29,7 @@ def show(engine: Engine, file: File, table: Table) -> None:
 
 def _pick_rows(engine: Engine, file: File, table: Table, grid: pd.DataFrame, key: str) -> None:
     shaded = grid.fillna("").style.apply(lambda row: [SHADE * (row["read_as"] != "item")] * len(row), axis=1)
-    columns = {"row": st.column_config.NumberColumn("Row", width=50), "read_as": "Read as"}
+    columns = {"row": st.column_config.NumberColumn("Row", width=50), "read_as": st.column_config.TextColumn("Read as")}
     shown = st.dataframe(shaded, key=key, hide_index=True, column_config=columns, on_select="rerun")
     picked, fix = grid.iloc[shown.selection.rows], file.corrections.of(table.part)
     items = picked.loc[picked["read_as"] == "item", "row"].tolist()

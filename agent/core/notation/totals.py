@@ -52,7 +52,7 @@ _PATTERNS: dict[LabelKind, str] = {
     "balance": rf"(?:(?:daily )?{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}",
     "statistic": r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|anzahl|moyenne"
     r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*"
-    r"|.* per share\b.*",
+    r"|.* per share\b.*|(?:number|no\.|count) of .*|balance change|net movement",
     "named total": rf"\W*(?:(?:{_SUBTOTAL})\b.*|(?:{_TOTAL})(?: for | für |\s*:| [-–] | \().*|(?:gesamt)?summe\b.*"
     rf"|.+ (?:{_SUBTOTAL})\W*)",
     "total": rf"\W*(?:{_WORDS})\W*",

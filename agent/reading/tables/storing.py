@@ -18,7 +18,7 @@ def packed(tables: Sequence["BuiltTable"]) -> tuple[list[Any], list["pa.Table"]]
     """The tables' records, each with the names of its Arrow tables, and all of those in order."""
     from agent.reading.tables.frames import origins_frame, set_aside_frame  # Arrow is slow to import
 
-    records, frames = [], []
+    records, frames = list[Any](), list["pa.Table"]()
     for built in tables:
         own = {"path": built.rows, "set_aside": set_aside_frame(built.table), "origins": origins_frame(built)}
         kept = {name: frame for name, frame in own.items() if frame is not None}

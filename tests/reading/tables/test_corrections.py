@@ -69,3 +69,8 @@ def test_a_file_is_parsed_once_for_each_set_of_corrections(tmp_path):
 
     original.unlink()
     assert read_tables(original, "a.csv", Corrections(), folder) == first
+
+
+def test_a_row_can_be_set_aside_from_a_table_of_words():
+    found = read("Name,City\nAnn,Oslo\nBob,Bern\nCy,Rome\n", set_aside_rows=[3])
+    assert (found.values, found.table.set_aside[0].kind) == (["Oslo", "Rome"], "by the user")

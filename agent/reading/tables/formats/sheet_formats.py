@@ -100,7 +100,7 @@ def _formats_of(archive: zipfile.ZipFile, member: str, codes: dict[str, str], st
             if not has_results or _NO_RESULT.search(block):
                 for address, formula, is_zero in _formulas(block):
                     (zeros if is_zero else missing)[address] = formula
-    formats = defaultdict(list)
+    formats = defaultdict[int, list[str]](list)
     for (before, letters, after), count in styles.items():
         attributes = dict(_ATTRIBUTE.findall((before + after).decode()))
         if attributes.get("t", "n") == "n":

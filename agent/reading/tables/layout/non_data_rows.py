@@ -53,7 +53,8 @@ def foot_rows(grid: TextGrid, body: BodySample) -> Mask:
     data = rows[:sparse_from] or rows[:1]
     for at in range(max(sparse_from, 1), len(rows)):
         set_apart = grid.follows_gap(start + at) or any(map(is_total_label, rows[at - 1]))
-        runs_on = at == sparse_from and not set_apart and not rows[at][body.first_column]  # the last entry's text
+        is_under_text = all(above for above, cell in zip(rows[at - 1], rows[at], strict=True) if cell)
+        runs_on = at == sparse_from and not set_apart and is_under_text and not rows[at][body.first_column]
         if _is_remark(rows[at], data, body, set_apart) and (not runs_on or is_note(text_of(rows[at]))):
             foot[start + at :] = True
             break

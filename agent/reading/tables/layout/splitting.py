@@ -104,7 +104,7 @@ def _first_title(grid: TextGrid, header: int, floor: int) -> int:
 def _is_another_header(row: Row, header: Row, above: list[Row], below: list[Row], is_apart: bool) -> bool:
     """Whether words above figures start a table, and are not a row that says "on request" where a price should be."""
     earlier = {(at, kind_of(cell)) for each in above if has_values(each) for at, cell in enumerate(each)}
-    later = {(at, kind_of(cell)) for at, cell in enumerate(next(filter(has_values, below)))}
+    later = {(at, kind_of(cell)) for at, cell in enumerate(next(each for each in below if has_values(each)))}
     new = {(at, kind) for at, kind in later - earlier if kind != "blank"}
     if any(not header[at] or any((at, other) in earlier for other in ("text", "number", "date")) for at, _ in new):
         return True

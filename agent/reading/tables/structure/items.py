@@ -17,7 +17,7 @@ from agent.reading.tables.layout.column_names import distinct_names
 from agent.reading.tables.layout.trimming import TrimmedGrid
 from agent.reading.tables.structure import sections, tie_outs, wrapped_rows
 from agent.reading.tables.structure.balances import find_balances, links, running_balance, side_column
-from agent.reading.tables.structure.remarks import remark_rows, rows_under_the_total
+from agent.reading.tables.structure.remarks import remark_rows, rows_under_the_entries, rows_under_the_total
 from agent.reading.tables.structure.report import LONG, Report
 from agent.reading.tables.structure.sections import Section
 from agent.reading.tables.structure.totals import find_totals
@@ -124,10 +124,12 @@ def _structure_of(report: Report) -> Structure:
     is_item[[*(line.at for line in balances), *remarks]] = False
     totals = find_totals(report, is_item, [line.at for line in balances if line.kind == "opening"])
     balances = sorted(balances + [line for line in perhaps if line.at not in totals.counted], key=lambda line: line.at)
-    found = Structure(dict.fromkeys(totals.found, "total") | dict.fromkeys((line.at for line in balances), "balance"))
+    found = Structure(dict.fromkeys(totals.found, "total"))
+    found.kinds |= dict.fromkeys((line.at for line in balances), "balance")
     found.kinds |= dict.fromkeys(
         [*remarks, *rows_under_the_total(report, list(totals.found.values()), found.kinds)], "remark"
     )
+    found.kinds |= dict.fromkeys(rows_under_the_entries(report, found.kinds), "remark")
     is_item[list(found.kinds)] = False
     if not is_item.any():  # a summary of totals and balances, and nothing else
         return Structure()

@@ -46,7 +46,7 @@ def _groups(figures: Figures, tolerance: Tolerance, start: int, stop: int, depth
     found: list[Group] = []
     while start < stop and depth:
         sums = np.cumsum(figures[start + 1 : stop], axis=0)
-        fits = tolerance.agrees(figures[start] * depth, sums, np.arange(len(sums))).all(axis=1)
+        fits = np.asarray(tolerance.agrees(figures[start] * depth, sums, np.arange(len(sums))).all(axis=1))
         if not fits.any() or not figures[start].any():
             return None
         first = int(fits.argmax())

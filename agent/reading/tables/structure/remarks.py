@@ -1,16 +1,19 @@
 """Finds the rows with figures that only remark on others: a ratio, a part, an average, or a check under the total."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from agent.core.notation.totals import is_bare_total_label
 from agent.core.records.files import RowKind
+from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
-from agent.reading.tables.structure.totals import Total
+from agent.reading.tables.structure.total_records import Total
 
 _MOST_UNDER_A_TOTAL = 6
+_CHECK = re.compile(r"(?i)\b(check|control|difference|differenz|variance|unreconciled|per (gl|bank|ledger))\b")
 
 
 def remark_rows(report: Report) -> Iterator[int]:
@@ -51,7 +54,20 @@ def rows_under_the_total(report: Report, totals: list[Total], leaving: dict[int,
     is_grand = is_bare_total_label(total.label) and "sub" not in total.label.lower()
     is_of_all = not any(report.has_figures[at] and at not in leaving for at in range(rows.start)[-LONG:])
     has_heading = any(not report.has_figures[line.at] and report.has_figures[line.at :].any() for line in below)
-    if not (is_grand and is_of_all) or has_heading or any(line.is_like_an_item for line in below):
+    figures = np.nan_to_num(report.figures[total.at :])
+    is_checked = any(_CHECK.search(line.label) for line in below) or (figures[1:] == figures[0]).all(axis=1).any()
+    if not ((is_grand or is_checked) and is_of_all) or has_heading or any(line.is_like_an_item for line in below):
         return []
     kept = report.fix.keep_rows
     return [line.at for line in below if leaving.get(line.at) != "balance" and report.number(line.at) not in kept]
+
+
+def rows_under_the_entries(report: Report, leaving: dict[int, RowKind]) -> Iterator[int]:
+    """The last rows of a dated table that have a label in place of a date, and nothing else that an entry has."""
+    for at in range(len(report) - 1, max(len(report) - 1 - _MOST_UNDER_A_TOTAL, 1), -1):
+        if at not in leaving:
+            line = report.line(at)
+            is_label = line.column == report.date and kind_of(line.label) == "text" and not line.is_dated
+            if not is_label or line.has_details or len(report.words) < 2 or report.number(at) in report.fix.keep_rows:
+                return
+            yield at

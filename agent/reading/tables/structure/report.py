@@ -22,6 +22,7 @@ from agent.reading.tables.types.number_columns import figures_in
 Figures = NDArray[np.float64]  # NaN where blank
 
 LONG = 5_000  # rows, beyond which a search that keeps failing is given up
+_END = 6  # rows
 _LABEL_COLUMNS = 12
 _SEARCHED_CELLS = 100_000  # of a column whose cells all differ
 _LARGEST = 1e100  # beyond which sums could overflow
@@ -58,6 +59,7 @@ class Report:
     typed: list[TypedColumn]  # a first reading, which in a long table stops short of its closing totals
     fix: TableFix
     _lines: dict[int, Line] = field(default_factory=dict)
+    _folded: dict[int, pa.ChunkedArray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.grid)
@@ -104,7 +106,7 @@ class Report:
         figures = np.empty((len(self), len(self.amounts)), order="F")
         for place, at in enumerate(self.amounts):
             figures[:, place] = self._figures(at)
-        if max(np.fmax.reduce(figures, None), -np.fmin.reduce(figures, None)) > _LARGEST:
+        if max(np.fmax.reduce(figures, None, initial=0), -np.fmin.reduce(figures, None, initial=0)) > _LARGEST:
             figures[np.abs(figures) > _LARGEST] = np.nan
         return figures
 
@@ -158,6 +160,12 @@ class Report:
         """The share of the plain items that have a cell in that column."""
         return self._shares.get(column, 0)
 
+    def folded(self, column: int) -> pa.ChunkedArray:
+        """A column's cells, trimmed and in lower case."""
+        if column not in self._folded:
+            self._folded[column] = pc.utf8_lower(pc.utf8_trim_whitespace(self.grid.columns[column]))
+        return self._folded[column]
+
     def line(self, at: int) -> Line:
         if at not in self._lines:
             self._lines[at] = self._read_line(at)
@@ -198,6 +206,9 @@ class Report:
     @cached_property
     def _shares(self) -> dict[int, float]:
         plain = self.has_figures & ~self.labelled
+        end = max(len(self) - _END, len(self) // 2)
+        if self.labelled[end:].any():  # what lies among the closing totals is as likely one of them
+            plain[end + int(self.labelled[end:].argmax()) :] = False
         count = np.count_nonzero(plain) or 1
         return {at: np.count_nonzero(self.filled(at) & plain) / count for at in self.words}
 

@@ -13,7 +13,7 @@ from agent.reading.tables.grid import Edits, Mask, filled, is_blank, text_of
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
-from agent.reading.tables.structure.totals import Total
+from agent.reading.tables.structure.total_records import Total
 
 _MOST_LEVELS = 8
 _OPEN_HEADINGS = 20  # how far back a total's heading is sought

@@ -11,7 +11,7 @@ from agent.reading.tables.grid import Mask
 from agent.reading.tables.structure.arithmetic import telling
 from agent.reading.tables.structure.balances import Link, RunningBalance
 from agent.reading.tables.structure.report import Line, Report
-from agent.reading.tables.structure.totals import Total
+from agent.reading.tables.structure.total_records import Total
 from agent.reading.tables.wording import joined, listed, quoted, rows_named, shortened
 
 _MOST_NAMED = 3

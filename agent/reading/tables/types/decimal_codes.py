@@ -8,7 +8,8 @@ from agent.reading.tables.types.column_meanings import meaning_of
 from agent.reading.tables.types.column_records import RawColumn, TypedColumn, as_text, as_text_in_doubt
 from agent.reading.tables.wording import quoted
 
-_CODE = re.compile(r"[0-9]{1,6}(\.[1-9][0-9]{0,2})?")  # an outline counts 1.9, 1.10, and has no 1.05
+_CODE = re.compile(r"[0-9]{1,6}(\.(0|[1-9][0-9]{0,2}))?")  # an outline counts 1.9, 1.10, and has no 1.05
+_SEARCHED_ROWS = 100_000  # of a column whose name says nothing
 _LONGEST_LIST = 40  # of the items under one number; beyond it, 2.50 is a price
 
 
@@ -19,9 +20,9 @@ def as_decimal_codes(raw: RawColumn, sample: list[str]) -> TypedColumn | None:
         return None
     if not any(cell[-2:-1] == "." for cell in sample):
         return None
-    cells = {cell.strip() for cell in pc.unique(raw.cells).drop_null()[:10_000].to_pylist()}
-    padded = sorted(cell for cell in cells if "." in cell and cell.endswith("0"))
-    if not padded or not all(map(_CODE.fullmatch, cells)):
+    distinct = pc.utf8_trim_whitespace(pc.unique(raw.cells if meaning else raw.cells[:_SEARCHED_ROWS]).drop_null())
+    padded = sorted(distinct.filter(pc.match_substring_regex(distinct, r"\.[1-9][0-9]?0$")).to_pylist())
+    if not padded or not all(map(_CODE.fullmatch, cells := set(distinct.to_pylist()))):
         return None
     if meaning == "code":
         return as_text(raw, f"{raw.title} stays text, so that codes such as {quoted(padded[0])} keep every digit.")

@@ -113,7 +113,8 @@ def _implied_mark(raw: RawColumn, example: str, cell_shapes: CellShapes) -> str 
     if units == {"%"}:  # 12,345% is not twelve thousand percent
         return "," if "," in example else "."
     # A program that writes 12.500 would write 980.000, so beside a bare 980 the dot may well mark thousands.
-    if "." in example and not units and ("999" in cell_shapes.shapes or meaning_of(raw.name) == "count"):
+    meaning, has_bare = meaning_of(raw.name), bool({"9", "99", "999"} & set(cell_shapes.shapes))
+    if "." in example and not units and (meaning == "count" or (has_bare and meaning != "rate")):
         return None
     return "." if units & WRITTEN_WITH_A_POINT and "," in example else raw.usual_decimal
 

@@ -21,7 +21,8 @@ _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _PLACEHOLDER = re.compile(
     r"|n/?a|n\.a\.?|n/?m|n\.m\.|nan|nat|null|none|nil|missing|undefined|<na>|\\n|\?|[-–—−]{1,3}|\.{1,3}|…"
     r"|:( [a-z]{1,3})?|\[[a-z]\]|tb[acd]|t\.b\.[acd]\.?|unknown|not (yet )?(available|applicable|known|posted)|k\. ?a\."
-    r"|pending|processing|uncleared|reserved|offen|vorgemerkt|ausstehend|en (attente|cours)|pendi?ente|in attesa"
+    r"|pending|processing|scheduled|authori[sz]ed|not (yet )?booked"
+    r"|uncleared|reserved|offen|vorgemerkt|ausstehend|en (attente|cours)|pendi?ente|in attesa"
     r"|in behandeling|reserv(erat|ert|eret)"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|nv|wert!|bezug!)",
     re.IGNORECASE,

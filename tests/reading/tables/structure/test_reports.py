@@ -20,7 +20,7 @@ def test_a_plain_sum_is_right(name):
     assert [each.table.row_count for each in tables] == [wanted["rows"] for wanted in report["tables"]]
     for found, wanted in zip(tables, report["tables"], strict=True):
         assert {"rows": wanted["rows"], **{name: total(found, name) for name in wanted if name != "rows"}} == wanted
-        assert found.table.doubts == []
+        assert bool(found.table.doubts) == report.get("asks", False)
     assert any(not each.ties for found in tables for each in found.table.tie_outs) == report.get("untied", False)
     for heading, amount in report.get("under", {}).items():
         assert total(tables[0], list(report["tables"][0])[1], heading) == amount
