@@ -6,7 +6,8 @@ from textwrap import dedent
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.reading.documents.build_table import table_of
+from agent.core.records import TableFix
+from agent.reading.documents.build_table import tables_of
 from agent.reading.documents.fragments import fragments_on
 from agent.reading.documents.multipage_tables import column_map, whole_tables
 from agent.reading.documents.ocr_corrections import corrected_words
@@ -138,5 +139,5 @@ def test_any_jumble_of_words_and_areas_gives_even_grids(pages):
         return fragments_on(number, PageWords(words_of(page(*lines)), (600, 200), 0), areas, by_ocr=False)
 
     for fragments in whole_tables(range(1, len(pages) + 1), len(pages), read):
-        if found := table_of(fragments):
-            assert len(set(map(len, found[0].cells))) == 1
+        for built in tables_of(fragments, lambda _: TableFix()):
+            assert len(set(map(len, built.table.cells))) == 1

@@ -29,11 +29,10 @@ def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:
     if not stated[tie.columns].any():
         return False
     if line.lacks_usual and not (line.is_numbered and line.label):
+        heads_entries = bool(line.label) and line.column == report.date
         # With a name where items have theirs, it could well be an entry that shares the date above it.
         is_named = bool(line.label) and report.kinds[line.column] == "text" and report.share_filled(line.column) > 0.5
-        is_likely = (
-            tie.terms > 1 and tie.digits >= 4 if is_named else tie.terms > 1 or tie.digits >= 3 or bool(line.label)
-        )
+        is_likely = tie.terms > 1 and tie.digits >= 4 if is_named else tie.terms > 1 or tie.digits >= 3 or heads_entries
         return agreeing > differing and _is_plain_sum(tie) and is_likely
     if line.is_numbered or line.is_like_an_item or differing or tie.terms < 2 or _repeats_a_term(tie, tally):
         return False

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -125,9 +126,12 @@ class Report:
         """The rows with a cell that could label a total, a balance or a result."""
         found = np.arange(len(self)) >= len(self.typed[0].values) if self._has_tail else np.zeros(len(self), bool)
         texts = [one for one in self.typed if one.values.type == pa.large_string()]
-        for column in texts[:_LABEL_COLUMNS] + texts[_LABEL_COLUMNS:][-1:]:
-            words = self._searched(column)
-            hinted = words.filter(pc.match_substring_regex(words, LABEL_HINT)).unique().to_pylist()
+        texts = texts[:_LABEL_COLUMNS] + texts[_LABEL_COLUMNS:][-1:]
+        searched = [self._searched(column).cast(pa.large_string()) for column in texts]
+        # All columns in one call, since compiling the pattern costs more than a small table's search.
+        hints = as_mask(pc.match_substring_regex(pa.chunked_array(searched, pa.large_string()), LABEL_HINT))
+        for column, words, end in zip(texts, searched, accumulate(map(len, searched)), strict=True):
+            hinted = words.filter(hints[end - len(words) : end]).unique().to_pylist()
             if labels := list(filter(label_kind, hinted)):
                 rows = as_mask(pc.is_in(column.values, pa.array(labels, pa.large_string())))
                 if len(labels) > 1 or rows.mean() <= 0.5 or len(rows) < 3:  # as "Population, total" names every row

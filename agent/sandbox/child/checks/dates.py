@@ -182,6 +182,8 @@ def _warn_if_partial(step: CheckedStep, subject: tuple[object, ...], conditions:
     if subject in step.warnings or subject in step.harmless or not all(_is_typed(step, c.value) for c in conditions):
         return
     step.harmless.add(subject)
+    if conditions[0].part.dates.name not in step.tokens:  # one group's dates, which need not span the period
+        return
     if (
         conditions[0].part.dates.dtype.kind != "M"
         or not (period := _period(step, conditions))
