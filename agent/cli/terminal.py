@@ -58,15 +58,15 @@ def follow(engine: Engine, run: Run, *, quietly: bool, titled: bool) -> Run:
     return run
 
 
-def show_code(code: str, console: Console = out) -> None:
-    syntax = Syntax(_printable(code), "python", theme="ansi_dark", word_wrap=True)
+def show_code(code: str, console: Console = out, language: str = "python") -> None:
+    syntax = Syntax(_printable(code), language, theme="ansi_dark", word_wrap=True)
     console.print(Padding(syntax, (0, 0, 0, 2), expand=False))
 
 
 def show_step(step: Step, *, whole: bool) -> None:
     say(f"Step {step.number}: {step.title} ({step.seconds:.2f} s)", "bold cyan" if step.ok else "bold red")
-    if step.tool == "run_query" and step.code:
-        show_code(step.code)
+    if step.tool in ("run_query", "run_sql") and step.code:
+        show_code(step.code, language="sql" if step.query else "python")
     warnings = [f"Warning: {warning}" for warning in step.warnings]
     lines = [line for line in step.output.splitlines() if line not in warnings]
     if not whole and len(lines) > STEP_LINES:
@@ -125,6 +125,8 @@ def show_file(reading: FileJson) -> None:
         say(f"Note: {note}", "yellow", indent=2)
     for text in reading.pages[:1]:
         say("\n".join(text.splitlines()[:STEP_LINES]), "dim", indent=2)
+    for stored in reading.catalog:
+        say(f"{stored.full_name}: {', '.join(column.name for column in stored.columns)}", indent=2)
     for table in reading.tables:
         say(f"\n{table.name}: {table.row_count:,} rows × {len(table.columns)} columns", "bold cyan")
         columns = Table("Column", "Type", "Blanks", "First values", box=box.SIMPLE_HEAD)

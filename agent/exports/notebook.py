@@ -86,7 +86,7 @@ def _conversation_cells(content: ExportContent) -> Iterator[NotebookNode]:
 
 
 def _is_runnable(step: Step) -> bool:
-    return step.ok and bool(step.code)
+    return step.ok and bool(step.code) and not step.query  # A notebook has no password, so it carries the result.
 
 
 def _step_cells(step: Step) -> Iterator[NotebookNode]:

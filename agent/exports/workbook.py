@@ -189,7 +189,12 @@ def _write_sources(listing: ListSheet, content: ExportContent, sheets: dict[tupl
         "Files",
         ["File", "Bytes", "SHA-256", "How it was read", "Holds"],
         (
-            [file.name, file.size, file.sha256, "\n".join(wording.reading_notes(file)), wording.contents(file)]
+            [
+                file.name,
+                *([None, ""] if file.source else [file.size, file.sha256]),
+                "\n".join(wording.reading_notes(file)),
+                wording.contents(file),
+            ]
             for file in content.saved.files
         ),
     )
