@@ -41,7 +41,7 @@ def measure() -> Iterator[Measurement]:
     sandbox = Sandbox(seconds=60, memory_mb=4096, check_syntax=False)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        sizes = {rows: _write_tables(folder / str(rows), rows) for rows in (10_000, 1_000_000, 3_000_000)}
+        sizes = {rows: write_tables(folder / str(rows), rows) for rows in (10_000, 1_000_000, 3_000_000)}
 
         def step(code: str, rows: int) -> Callable[[], None]:
             def run() -> None:
@@ -54,20 +54,20 @@ def measure() -> Iterator[Measurement]:
             for rows in (10_000, 3_000_000):
                 frames = {table: open_frame(path).copy() for table, path in sizes[rows].items()}
                 for what, code in STEPS.items():
-                    ours, bare = _in_turns(step(code, rows), lambda code=code, frames=frames: eval(code, frames))
+                    ours, bare = in_turns(step(code, rows), lambda code=code, frames=frames: eval(code, frames))
                     yield Measurement(f"Added to a step: {what}, {rows:,} rows", ours - bare, goal="under 40 ms")
             for what, code in (STEPS | WARNED).items():
                 # Code inside `eval` is not watched, so this is the same step without its checks.
-                checked, unchecked = _in_turns(step(code, 3_000_000), step(f"eval({code!r})", 3_000_000))
+                checked, unchecked = in_turns(step(code, 3_000_000), step(f"eval({code!r})", 3_000_000))
                 yield Measurement(f"Checks: {what}, 3,000,000 rows", checked, unchecked, "unchecked", "within 15%")
             for what, code in SHOWN.items():
-                large, small = _in_turns(step(code, 1_000_000), step(code, 10_000))
+                large, small = in_turns(step(code, 1_000_000), step(code, 10_000))
                 yield Measurement(f"A {what} of 1,000,000 rows", large, small, "10,000 rows", "within 2×")
         finally:
             sandbox.close()
 
 
-def _in_turns(*jobs: Callable[[], object]) -> list[float]:
+def in_turns(*jobs: Callable[[], object]) -> list[float]:
     """Median seconds, with a pause before each run, in which the sandbox readies its next process as it does in use."""
     times: list[list[float]] = [[] for _ in jobs]
     for _ in range(ROUNDS):
@@ -79,7 +79,7 @@ def _in_turns(*jobs: Callable[[], object]) -> list[float]:
     return [median(taken) for taken in times]
 
 
-def _write_tables(folder: Path, rows: int) -> dict[str, Path]:
+def write_tables(folder: Path, rows: int) -> dict[str, Path]:
     random = np.random.default_rng(0)
     sales = {
         "day": pd.date_range("2020-01-01", periods=rows, freq="min"),

@@ -7,6 +7,7 @@ import ast
 import datetime as dt
 import operator
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from types import GeneratorType
@@ -104,6 +105,8 @@ class Recorder:
             return unpacking.collect(self, function, arguments, options)
         if function is dict and len(arguments) == 1 and isinstance(arguments[0], pd.Series):
             return self.method(arguments[0], "to_dict") | options
+        if function is Counter and len(arguments) == 1 and isinstance(arguments[0], pd.Series):
+            return Counter(self.method(self.method(arguments[0], "value_counts", sort=False, dropna=False), "to_dict"))
         if name == "format" and isinstance(owner, str):
             return self._write(function(*arguments, **options), [*arguments, *options.values()])
         if library in LIBRARIES or (library == "builtins" and name in BUILTINS):

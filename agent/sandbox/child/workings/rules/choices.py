@@ -16,6 +16,7 @@ from agent.sandbox.child.workings.origins import (
     Link,
     LostError,
     Positions,
+    Unknown,
     Words,
     marked,
 )
@@ -61,6 +62,12 @@ def sorted_or_thinned(node: Node, operation: Operation) -> Origins:
     rows = rows_kept(node, operation)
     words = _thinning(node, operation)
     return chosen(node, source, rows, [Filter(words, marked(rows, source.height))] if words else [])
+
+
+def exploded(node: Node, operation: Operation) -> Origins:
+    source, rows, label = operation.subject, rows_kept(node, operation), operation.given(1, "column")
+    copied, split = chosen(node, source, rows), Unknown(rows=Link(source.rows, rows))
+    return lambda position: split if node.ndim == 1 or node.value.columns[position] == label else copied(position)
 
 
 def rows_kept(node: Node, operation: Operation) -> Positions:
@@ -189,4 +196,5 @@ RULES: dict[str, Callable[[Node, Operation], Origins]] = {
     **dict.fromkeys(["at[]", "iat[]", "head", "tail", "take", "xs", "drop", "truncate"], picked),
     **dict.fromkeys(["sort_values", "nlargest", "nsmallest", "dropna", "drop_duplicates"], sorted_or_thinned),
     **dict.fromkeys(["sample", "select_dtypes"], sorted_or_thinned),
+    "explode": exploded,
 }

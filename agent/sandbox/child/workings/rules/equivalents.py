@@ -16,6 +16,10 @@ def average(values: Any, weights: Any) -> Any:
     return values.mean() if weights is None else (values * weights).sum() / weights.sum()
 
 
+def dot(values: Any, weights: Any) -> Any:
+    return (values * weights).sum()
+
+
 def rows_where(data: Any, keys: list[Any], labels: tuple[Any, ...]) -> Any:
     """The rows behind one column of a pivot."""
     for key, label in zip(keys, labels, strict=True):

@@ -48,6 +48,11 @@ def averaged(node: Node, operation: Operation) -> Origins:
     return same_as(node, recorder.as_node(_recorded(recorder).average(*arguments)))
 
 
+def multiplied_and_summed(node: Node, operation: Operation) -> Origins:
+    recorder = operation.recorder
+    return same_as(node, recorder.as_node(_recorded(recorder).dot(*recorder.live(operation.arguments))))
+
+
 def pivot_table(node: Node, operation: Operation) -> Origins:
     asked = _arguments(pd.pivot_table, operation)
     data, functions, values = asked["data"], asked["aggfunc"], asked["values"]
@@ -86,7 +91,6 @@ def _pivot(
 ) -> Origins:
     recorder, steps = operation.recorder, _recorded(operation.recorder)
     total, normalize = asked["margins_name"], asked.get("normalize", False)
-    require(index and node.index is not None)
     is_total = np.asarray(node.value.index.get_level_values(0).astype(object) == total) & asked["margins"]
 
     def origin(position: int) -> Origin:
@@ -110,6 +114,9 @@ def _pivot(
             whole = summary(by if is_by_row else [], of_column=is_by_column)
             return recorder.as_node(steps.share(summary(by), whole))
 
+        if not index:  # Its one row is the column's.
+            require(node.height == 1)
+            return Copied([Link(cells([]).column())])
         body = cells(index)
         links = [Link(body.column(), _rows_by_label(body, node))]
         return Copied([*links, Link(cells([]).column(), np.where(is_total, 0, -1))] if is_total.any() else links)
@@ -155,6 +162,7 @@ def _named(functions: list[Any], name: str) -> Any:
 RULES: dict[str, Callable[[Node, Operation], Origins]] = {
     "value_counts": value_counts,
     "average": averaged,
+    **dict.fromkeys(["dot", "matmul"], multiplied_and_summed),
     "pivot_table": pivot_table,
     "crosstab": crosstab,
 }
