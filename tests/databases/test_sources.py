@@ -66,7 +66,8 @@ def test_a_missing_driver_gives_the_install_command(monkeypatch, url, command):
     assert f"`pip install {command}`" in str(refusal.value)
 
 
-def test_a_drivers_error_loses_the_password():
+def test_a_drivers_error_loses_the_password(monkeypatch):
+    monkeypatch.setattr(Server, "_create_pool", lambda _: None)
     server = Server("shop", make_url("postgresql://a:hunter%402@127.0.0.1:9/c?sslpassword=other"))
     assert server._in_words(ValueError("bad hunter@2, hunter%402 or other")) == "bad ***, *** or ***"
 
