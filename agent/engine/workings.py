@@ -27,6 +27,7 @@ UNAPPROVED = (
     "Finding the workings runs the step's code again, and code cannot be confined where Footnote runs. "
     "Approve it in the app, or see `footnote doctor`."
 )
+NOT_ON_THIS_SERVER = "Workings need code to be confined on the web server, where it is not. Tell whoever runs Footnote."
 LOST = "The trail is lost here. No rows are listed, since some of them could pass for all."
 
 
@@ -66,7 +67,7 @@ class Workings:
 
     def unapproved(self, number: int) -> list[Step]:
         """The steps whose code a person must read before that one's workings can be found."""
-        if self.is_approved or self._services.settings.allow_unconfined:
+        if self.is_approved or self._services.settings.allow_unconfined or self._services.broker:
             return []
         ours = {step.number for run in self._workspace.runs if run.kind == "example" for step in run.steps}
         steps = [step for step in self._chain(self._step(number)) if not (step.by_user or step.number in ours)]
@@ -74,7 +75,8 @@ class Workings:
         return [] if not steps or self._services.sandbox.protection().confined else steps
 
     def _wanted(self, figure: Figure) -> Wanted | None:
-        if figure.basis not in ("result", "file"):
+        is_gone = figure.step and all(step.number != figure.step for step in self._workspace.steps)
+        if figure.basis not in ("result", "file") or is_gone:
             return None
         if figure.step and figure.cell:
             return figure.step, self._target(self._step(figure.step), figure.cell)
@@ -91,9 +93,12 @@ class Workings:
         *names, fact = (figure.label or "").split(" · ")
         own = {table.name for file in self._workspace.files if file.name == figure.file for table in file.tables}
         tables = {name: table for name, table in self._workspace.profiles().items() if name in own or not figure.file}
-        if fact == "rows" and names != ["result"]:
-            codes = [f"len({name})" for name, table in tables.items() if table.row_count == figure.value]
-            return next((code for code in codes if not codes[1:] or code[4:-1] in names), None)
+        if fact == "rows":
+            sizes = {name: each.row_count for name, each in tables.items() if figure.file or names == [name]}
+            if figure.step and names == ["result"]:
+                sizes = {name: grid.row_count for name, grid in self._step(figure.step).tables.items()}
+            alike = [name for name, size in sizes.items() if size == figure.value]
+            return f"len({alike[0]})" if len(alike) == 1 else None
         columns = [(name, each.name) for name, table in tables.items() for each in table.columns if each.name in names]
         if figure.file and fact in FACTS and len(columns) == 1:
             return f"{columns[0][0]}[{columns[0][1]!r}].{FACTS[fact]}"
@@ -123,13 +128,8 @@ class Workings:
 
     def _in_step(self, number: int | None, targets: Sequence[Target]) -> list[Working | None]:
         if number is None:
-            names = [name for name in self._workspace.profiles() if any(name in each.expression for each in targets)]
-            return self._replay([Replay("", None, [], [])], targets, names)
-        chain = self._chain(step := self._step(number))
-        if any(each.is_outdated for each in chain):
-            raise UserError(OUTDATED)
-        if self.unapproved(number):
-            raise UserError(UNAPPROVED)
+            return [self._of_fact(target) for target in targets]
+        chain = self._runnable(step := self._step(number))
         if _is_pandas(step):
             names = [name for each in chain for name in each.tables_used]
             return self._replay(list(map(self._replay_of, chain)), targets, names)
@@ -144,6 +144,26 @@ class Workings:
             else self._supplied(step, CellAddress(grid=each.grid, row=each.row, column=each.column))
             for each in targets
         ]
+
+    def _of_fact(self, target: Target) -> Working | None:
+        """Its code names one table, which may be a step's result."""
+        name = re.split(r"[\[)]", target.expression.removeprefix("len("))[0]
+        step = self._results.get(name)
+        chain = self._runnable(self._workspace.whole(step)) if step and _is_pandas(step) else []
+        names = [name, *(table for each in chain for table in each.tables_used)]
+        return self._replay([*map(self._replay_of, chain), Replay("", None, [], [])], [target], names)[0]
+
+    def _runnable(self, step: Step) -> list[Step]:
+        """The step's chain, unless it would not give the same result or may not be run here."""
+        chain, services = self._chain(step), self._services
+        if any(each.is_outdated for each in chain):
+            raise UserError(OUTDATED)
+        # A team's code is meant for its workers, so nobody's approval lets it loose on the web server.
+        if services.broker and not (services.settings.allow_unconfined or services.sandbox.protection().confined):
+            raise UserError(NOT_ON_THIS_SERVER)
+        if self.unapproved(step.number):
+            raise UserError(UNAPPROVED)
+        return chain
 
     def _replay(self, replays: list[Replay], targets: Sequence[Target], names: list[str]) -> list[Working | None]:
         tables = {name: self._table(name) for name in names}

@@ -44,6 +44,14 @@ def _contents(engine: Engine, opened: Opened) -> None:
             st.markdown(f"**Step {step.number}: {plain(step.title)}**")
             _results(engine, opened, step)
             steps.workings(step)
+            found = opened.memory.get("found")
+            if (
+                figure
+                and not any(each.page for each in figure.with_operands)
+                and step.pages
+                and not (found and found.working and not found.working.lost)
+            ):
+                turn_pages(engine, opened, step.pages[0].file, step.pages[0].page)  # No row says which page.
 
 
 def _workings(engine: Engine, opened: Opened) -> None:

@@ -69,6 +69,21 @@ def test_rows_are_sorted_totalled_and_saved_and_so_are_those_left_out(chat):
     assert Rows.of(source, 0).page().to_pylist() == [{"Row": 3, "region": "South", "revenue": 900.25}]
 
 
+def test_the_size_of_a_file_or_of_a_result_has_its_rows(model, chat):
+    chat.add()
+    model.script(call("run_query", code="df[df.revenue > 100]"), say("The file has 4 rows. The result has 3 rows."))
+    assert [each.working.sources[0].rows for each in found(chat, chat.ask())] == [[2, 3, 4, 5], [2, 3, 4]]
+
+
+def test_a_teams_web_server_runs_no_code_that_it_cannot_confine(chat, request, monkeypatch):
+    chat.add()
+    chat.ask(f"/pandas {TOTAL}")
+    request.getfixturevalue("unconfined")
+    chat.engine.services.settings = chat.engine.settings.model_copy(update={"allow_unconfined": False})
+    monkeypatch.setattr(chat.engine.services, "broker", object())
+    assert "on the web server" in of_value(chat).reason
+
+
 def test_a_value_whose_trail_is_partly_lost_lists_no_rows(chat):
     chat.add()
     chat.ask(f"/pandas {TOTAL} / df.revenue.ewm(span=2).mean().iloc[-1]")

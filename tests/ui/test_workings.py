@@ -38,10 +38,6 @@ def test_a_share_opens_on_its_arithmetic_its_rows_and_what_a_filter_left_out(vis
     drawer.get_by_role("button", name="revenue", exact=True).click()
     largest = max(float(row["revenue"]) for row in GADGETS)
     expect(drawer.locator("tbody .marked").first).to_contain_text(f"{largest:,.0f}")
-    page.screenshot(path="/tmp/wk_shots/light.png")
-    page.emulate_media(color_scheme="dark")
-    page.wait_for_timeout(1500)
-    page.screenshot(path="/tmp/wk_shots/dark.png")
     with page.expect_download() as saved:
         button(drawer, "CSV").click()
     rows = list(csv.DictReader(Path(saved.value.path()).read_text("utf-8-sig").splitlines()))
@@ -62,8 +58,6 @@ def test_a_row_from_a_pdf_opens_its_own_page(visit, without_model):
     drawer.locator(".source", has_text="statement.pdf").locator("button.rows").first.click()
     expect(drawer.locator("tbody.rows")).to_contain_text("INV-2120")
     expect(page.get_by_alt_text("statement.pdf, page 1, with the cited words highlighted")).to_be_visible()
-    page.wait_for_timeout(1000)
-    page.screenshot(path="/tmp/wk_shots/pdf.png")
     button(drawer, "Next page").click()
     expect(page.get_by_alt_text("statement.pdf, page 2")).to_be_visible()
 

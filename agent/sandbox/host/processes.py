@@ -132,7 +132,8 @@ def spawn_query_worker() -> Worker:
 
 
 def _in_container(module: str) -> Worker:
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        raise OSError("Only Windows has AppContainers.")
     from agent.sandbox.host.windows.launch import WindowsWorker
 
     readable = [PROJECT / "agent", *map(Path, _libraries())]

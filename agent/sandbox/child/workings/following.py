@@ -33,6 +33,7 @@ from agent.sandbox.child.workings.origins import (
 from agent.sandbox.child.workings.words import is_one_of, phrase
 
 TEXTS_COMPARED = 20_000
+NOWHERE: Positions = np.empty(0, np.intp)  # the places of cells that do not match the first ones one for one
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,8 @@ class Cells:
             return self
         places = np.flatnonzero(kept)
         rows = places if is_every_row(self.rows, len(self.column)) else self.rows[places]
+        if self.places is NOWHERE:
+            return replace(self, rows=rows)
         return replace(self, rows=rows, places=places if self.places is None else self.places[places])
 
     def where(self, *filters: Filter) -> "Cells":
@@ -139,7 +142,7 @@ def reach(found: list[Cells], reached: Reached, *, only_rows: bool = False) -> R
             continue
         if isinstance(origin, Summarised):
             reached.keys = reached.keys or (origin.groups.keys if origin.groups else ())
-            earlier = [replace(each, places=cells.rows[:0]) for each in members(cells)]
+            earlier = [replace(each, places=NOWHERE) for each in members(cells)]
         elif isinstance(origin, Computed):
             earlier = _operands(cells, origin, reached, only_rows=rows_will_do)
         elif origin.rows and (rows_will_do or is_from_own_rows):
@@ -148,7 +151,7 @@ def reach(found: list[Cells], reached: Reached, *, only_rows: bool = False) -> R
             require(cells.is_beside or (isinstance(origin, Typed) and not only_rows))
             continue
         for each in earlier:
-            reach(list(_uncopied(each)), reached, only_rows=rows_will_do)
+            reach([_among(each, other) for other in before_copying(each)], reached, only_rows=rows_will_do)
     return reached
 
 
@@ -159,7 +162,7 @@ def require(condition: object) -> None:
 
 def same_value(a: Any, b: Any) -> bool:
     if isinstance(a, Real | np.bool_) and isinstance(b, Real | np.bool_):
-        noise = 1e-5 if np.float32 in (type(a), type(b)) else 1e-11  # of adding up in another order
+        noise = 1e-5 if any(isinstance(each, np.float32) for each in (a, b)) else 1e-11  # of adding up in another order
         return math.isclose(float(a), float(b), rel_tol=noise, abs_tol=1e-9) or cell(a) is cell(b) is None
     return cell(a) == cell(b)
 
@@ -173,6 +176,14 @@ def same_values(a: pd.Series, b: pd.Series) -> bool:
         return np.allclose(a.astype(float), b.astype(float), rtol=1e-11, atol=1e-9, equal_nan=True)
     except (TypeError, ValueError):
         return all(same_value(x, y) or str(x) == str(y) for x, y in zip(a, b, strict=True))
+
+
+def _among(start: Cells, found: Cells) -> Cells:
+    """The cells found, with their places among those that the whole walk began with."""
+    if start.places is None:
+        return found
+    has_places = found.places is not None and start.places is not NOWHERE
+    return replace(found, places=start.places[found.places] if has_places else start.places)
 
 
 def _uncopied(cells: Cells) -> Iterator[Cells]:
@@ -198,4 +209,4 @@ def _operands(cells: Cells, origin: Computed, reached: Reached, *, only_rows: bo
         reached.scalars += [link.column for link in origin.operands if link.column.is_scalar]
     earlier = [cells.through(link) for link in links if not isinstance(link.column.origin, Typed)]
     # Only the first keeps its places, so only its rows are shown with the computed values.
-    return [replace(each, places=cells.rows[:0]) if at else each for at, each in enumerate(earlier) if each]
+    return [replace(each, places=NOWHERE) if at else each for at, each in enumerate(earlier) if each]

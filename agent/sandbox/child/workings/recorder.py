@@ -110,7 +110,7 @@ class Recorder:
         if name == "format" and isinstance(owner, str):
             return self._write(function(*arguments, **options), [*arguments, *options.values()])
         if library in LIBRARIES or (library == "builtins" and name in BUILTINS):
-            arguments = tuple(list(each) if isinstance(each, unpacking.ONE_PASS) else each for each in arguments)
+            arguments = tuple([*each] if type(each) in unpacking.ONE_PASS else each for each in arguments)
             return self._record(name, function, arguments, options, library)
         return function(*arguments, **options)
 
@@ -254,6 +254,10 @@ class Recorder:
 
 class _Target:
     """Stands in for a frame or an array on the left of an assignment."""
+
+    change: Any
+    behind: Any
+    owner: Any
 
     def __init__(self, change: Any, behind: Any, owner: Any) -> None:
         vars(self).update(change=change, behind=behind, owner=owner)

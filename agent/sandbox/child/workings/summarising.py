@@ -13,6 +13,7 @@ from agent.core.notation.numbers import format_number
 from agent.core.records import Working
 from agent.sandbox.child.cells import cell
 from agent.sandbox.child.workings.following import (
+    NOWHERE,
     Cells,
     Reached,
     before_copying,
@@ -105,7 +106,7 @@ def _over_rows(
         scalars += [each for each in reached.scalars if not isinstance(each.origin, Typed) and each not in scalars]
         is_stored = all(isinstance(each.column.origin, Stored) or each.is_beside for each in before)
         for each in reached.stored:
-            if each.is_beside or (each.places is not None and len(each.places) != len(each.rows)):
+            if each.is_beside or each.places is NOWHERE:
                 rows.append(TableRows.of(each))
             elif statistic.name == "size" or statistic.is_paired:
                 rows.append(TableRows.of(each, ""))
@@ -157,7 +158,7 @@ def _sum_of_sums(found: Sequence[Cells], value: Any, explain: Explain) -> Workin
             case _:
                 raise LostError
     require(len(statistics) == 1)
-    return summarise(*statistics.values(), inputs, value, explain)
+    return summarise(statistics.popitem()[1], inputs, value, explain)
 
 
 def _without_blanks(cells: Cells) -> Cells:

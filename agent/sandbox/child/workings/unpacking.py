@@ -17,7 +17,7 @@ from agent.sandbox.child.workings.rules import grouping, models, moves
 if TYPE_CHECKING:
     from agent.sandbox.child.workings.recorder import Recorder
 
-ONE_PASS = (GeneratorType, map, zip, type({}.values()))
+ONE_PASS: tuple[type, ...] = (GeneratorType, map, zip, type({}.values()))
 EXPORTS = {"to_dict", "tolist", "to_list", "items", "iterrows", "itertuples"}
 MOST_CELLS = 20_000
 NUMBERS = (int, float, np.number, pd.Timestamp, pd.Timedelta)

@@ -41,7 +41,7 @@ def said(value: Any) -> str:
     if isinstance(value, pd.Interval):
         first, last = "from" if value.closed_left else "over", "up to" if value.closed_right else "to under"
         return f"{first} {said(value.left)} {last} {said(value.right)}"
-    if isinstance(value, Collection) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1):
+    if isinstance(value, Collection) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0:
         names = [said(part) for part, _ in zip(value, range(MOST_LISTED), strict=False)]
         return ", ".join(names) + (f" and {len(value) - MOST_LISTED:,} more" if len(value) > MOST_LISTED else "")
     if isinstance(value, dt.timedelta):

@@ -33,7 +33,12 @@ WOULD_CHANGE_TAGS = {"dtype", "na_value"}
 def moved(node: Node, operation: Operation, filters: Callable[[Positions], list[Filter]] | None = None) -> Origins:
     """`filters` words the choice of some of the subject's rows."""
     columns: list[Column] = []
-    which = _on_twins(operation, lambda column: columns.append(column) or _filled(TAG + len(columns) - 1, column))  # type: ignore[func-returns-value]
+
+    def number(column: Column) -> Any:
+        columns.append(column)
+        return np.broadcast_to(TAG + len(columns) - 1, len(column))
+
+    which = _on_twins(operation, number)
     where = _on_twins(operation, lambda column: np.arange(len(column), dtype=float))
 
     def origin(position: int) -> Origin:
@@ -73,14 +78,13 @@ def assigned(node: Node, operation: Operation) -> Origins:
     """After `frame[key] = value`, and the same through `loc` and its like."""
     before, (key, value) = operation.subject, operation.arguments[-2:]
     is_one_column = operation.name in ("[]=", "insert") and before.ndim == 2 and isinstance(key, str | int)
-    if is_one_column and isinstance(value, Node) and value.ndim == 1:
 
-        def origins(position: int) -> Origin:
-            if node.value.columns[position] == key:
-                return Copied([value.link(value.column(), node)])
-            return Copied([before.link(counterpart(node, position, before), node)])
-    else:
-        origins = moved(node, operation)
+    def by_label(position: int) -> Origin:
+        if node.value.columns[position] == key:
+            return Copied([value.link(value.column(), node)])
+        return Copied([before.link(counterpart(node, position, before), node)])
+
+    origins = by_label if is_one_column and isinstance(value, Node) and value.ndim == 1 else moved(node, operation)
 
     def origin(position: int) -> Origin:
         found = origins(position)
@@ -148,10 +152,6 @@ def _twin(node: Node, columns: Sequence[Any]) -> Any:
     if isinstance(value, pd.Index):
         return pd.Index(columns[0], name=value.name)
     return np.column_stack(columns) if node.ndim == 2 else columns[0] if node.ndim else columns[0][0]
-
-
-def _filled(tag: float, column: Column) -> Any:
-    return np.broadcast_to(tag, len(column))
 
 
 def _tags(twin: Any, position: int) -> Any:
