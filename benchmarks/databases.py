@@ -22,7 +22,7 @@ from tests.support.scripted import Reply, ScriptedModel, call, say
 from tests.support.serving import serving
 
 ROWS = int(os.environ.get("BENCHMARK_ROWS", 100_000_000))  # fewer, where pandas cannot load so many
-ROUNDS, PEER_ROUNDS = 5, 3
+ROUNDS, PEER_ROUNDS = 5, 1  # The peer takes minutes.
 PAUSE_SECONDS = 2  # before each timing, as between a person's questions
 
 SALES = """SELECT range AS id, DATE '2022-01-01' + (range * 1461 // {rows})::int AS day,

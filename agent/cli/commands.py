@@ -101,6 +101,17 @@ def read(
 
 
 @app.command()
+def explain(
+    conversation: str,
+    answer: Annotated[str | None, typer.Option(help="The answer with this id, in place of the last.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the arithmetic and the rows behind each figure of an answer. Never calls a model."""
+    with _engine() as engine:
+        terminal.explain(engine, conversation, answer, as_json=as_json, attended=_is_attended())
+
+
+@app.command()
 def export(
     conversation: str,
     to: Annotated[Path, typer.Option(dir_okay=False, help=f"Ends in {', '.join(FORMATS)}.")],

@@ -19,7 +19,7 @@ class FigureJson(Figure, frozen=True):
 
 def workings_in(engine: Engine, conversation: str) -> Workings:
     services, found = engine.services, engine.conversation(conversation)
-    workspace = services.workspace(engine.files.of(found.id), services.store.runs.outlines(found.id))
+    workspace = services.workspace(engine.files.of(found.id), services.store.runs.outlines(found.id), engine.owner)
     return Workings(services, workspace, is_approved=found.code_approved)
 
 

@@ -13,10 +13,10 @@ from agent.core.records import Cell, CellAddress, Figure, Source, Step, Table, T
 from agent.engine.services import Services
 from agent.footnotes.formulas import in_words
 from agent.sandbox import Replay, Target
-from agent.tools import Workspace
+from agent.tools import Workspace, query_workings
 
 # Steps that are not pandas explain the cells of their own results.
-SUPPLIERS: dict[str, Callable[[Workspace, Step, CellAddress], Working | None]] = {}
+SUPPLIERS: dict[str, Callable[[Workspace, Step, CellAddress], Working | None]] = {"run_sql": query_workings.workings}
 # The facts of a profile, as code.
 FACTS = {"blanks": "isna().sum()", "distinct": "nunique()", "min": "min()", "max": "max()"}
 ROWS_LISTED = 10_000

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from agent.core.errors import UnreadableError
+from agent.engine.explaining import explain_figure
 from agent.engine.exporting import load_saved
 from agent.sandbox.child import file_engines
 from agent.sandbox.protocol import Job
@@ -32,6 +33,8 @@ def test_a_dropped_database_answers_in_one_call(model, dropped):
     model.script(call("run_sql", sql=TOTAL, answer="The total is {result.total[0]:,.2f}."))
     run = dropped.ask()
     assert (run.answer, run.usage.model_calls) == ("The total is 2,488.50.", 1) and run.figures[0].traced
+    found = explain_figure(dropped.engine, run.id, 1).workings
+    assert (found.label, found.recomputed, found.sources[0].row_count) == ("sum of amount", True, 4)
     prompt = model.requests[0]["messages"][0]["content"]
     assert "in SQLite's dialect" in prompt and "(order_id) -> orders(id)" in prompt
 
@@ -77,6 +80,8 @@ def test_a_source_is_queried_afresh_while_another_program_writes_to_it(model, ch
         chat.ask()
         writer.executescript("INSERT INTO orders VALUES (5, 'West', 11.5, '2026-03-01')")
         again = chat.engine.wait(*chat.engine.rerun(chat.engine.saved(chat.id), {}))
+    old = explain_figure(chat.engine, chat.engine.runs(chat.id)[0].id, 1).workings
+    assert not old.recomputed and "gives another value now" in old.notes[-1]
     assert [change.new for change in again.changes] == [2500] and again.steps[0].warnings == []
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from agent.core.errors import UnreadableError
 from agent.core.records import Run
 from agent.engine import QUESTION_CHARACTERS, Engine
+from agent.engine.explaining import FigureJson, explain_figure
 from agent.engine.runner import no_model
 from agent.engine.schemas import AnswerJson, FileJson, UploadJson
 from agent.web.api.refusals import OwnersRoute, Problem
@@ -109,6 +110,12 @@ async def query(body: Query, engine: CallersEngine, response: Response) -> Answe
 def get_run(id: str, engine: CallersEngine) -> AnswerJson:
     """The answer so far."""
     return _answer_json(engine, engine.run(id))
+
+
+@for_owners.get("/runs/{id}/figures/{n}")
+def get_figure(id: str, n: int, engine: CallersEngine) -> FigureJson:
+    """One figure of the answer, counted from 1, with its workings. Its step is run again to find them."""
+    return explain_figure(engine, id, n)
 
 
 @for_owners.delete("/runs/{id}")
