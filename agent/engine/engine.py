@@ -233,7 +233,7 @@ class Engine:
     def export(self, conversation: str, suffix: str, run: str | None = None) -> bytes:
         """The whole conversation, or one answer with the steps that it rests on. It holds only what they used."""
         answer = self.run(run) if run else None
-        return exporting.export(self.services, self.saved(conversation), suffix, answer)
+        return exporting.export(self.services, self.saved(conversation), suffix, answer, self.owner)
 
     def _start(self, conversation: str, question: str, planned: PlannedRun, attended: bool) -> Run:
         run = Run(

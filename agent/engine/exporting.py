@@ -15,9 +15,9 @@ __all__ = ["FORMATS", "export", "load_saved", "table_csv", "table_workbook"]
 WITHHELD = "The reason is left out, since it names data that this export does not hold."
 
 
-def export(services: Services, saved: SavedConversation, suffix: str, answer: Run | None) -> bytes:
+def export(services: Services, saved: SavedConversation, suffix: str, answer: Run | None, owner: str) -> bytes:
     """The whole conversation, or that one answer with the earlier steps that it rests on."""
-    workspace, earlier = services.workspace(saved.files, saved.runs), list[Step]()
+    workspace, earlier = services.workspace(saved.files, saved.runs, owner), list[Step]()
     if answer:
         if answer not in saved.runs:
             raise UserError("That is not a finished answer in this conversation.")
