@@ -1,6 +1,6 @@
 """What differs from one database engine to the next: its dialect, its driver, and how a session is made safe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 EXTRA = "'.[databases]'"
 
@@ -58,7 +58,7 @@ MYSQL = Engine(
     session_id="SELECT CONNECTION_ID()",
     cancel="KILL QUERY {session}",
 )
-MARIADB = Engine(**vars(MYSQL) | {"name": "MariaDB", "time_limit": "SET SESSION max_statement_time = {seconds}"})
+MARIADB = replace(MYSQL, name="MariaDB", time_limit="SET SESSION max_statement_time = {seconds}")
 TRINO = Engine("Trino", "trino", "trino", time_limit="SET SESSION query_max_run_time = '{milliseconds}ms'")
 
 # By the start of a URL. The last four have never been run.

@@ -34,7 +34,7 @@ def resolved(tree: exp.Query, dialect: str, catalog: Sequence[SourceTable]) -> e
 
 def join_warnings(tree: exp.Query, dialect: str, catalog: Sequence[SourceTable], first_row: FirstRow) -> list[str]:
     """`tree` is `resolved`."""
-    warnings = []
+    warnings: list[str] = []
     for select in tree.find_all(exp.Select):
         if select.args.get("joins") and select.args.get("from_"):
             join = _Join(select, dialect, catalog, first_row)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import TokenType
 
 from agent.core.errors import UserError
 from agent.core.sql import dialect_named

@@ -85,8 +85,8 @@ class Sources:
         from sqlglot import exp
 
         source = self._databases.open(self._files.get(file), self._owner)
-        columns = [exp.column(column.name, quoted=True) for column in table.columns] or [exp.Star()]
-        query = exp.select(*columns).from_(exp.table_(table.name, table.schema_name or None, quoted=True))
+        columns = [exp.column(column.name, quoted=True) for column in table.columns]
+        query = exp.select(*(columns or "*")).from_(exp.table_(table.name, table.schema_name or None, quoted=True))
         return source.run(query.limit(PREVIEW_ROWS).sql(source.engine.dialect))
 
     @contextmanager

@@ -115,7 +115,8 @@ def _in_memory(job: Job, name: str) -> sqlite3.Connection:
 
 
 def _mapped(job: Job, name: str) -> Any:
-    assert sys.platform == "win32"
-    from agent.sandbox.child.confinement.windows import map_file
+    if sys.platform == "win32":
+        from agent.sandbox.child.confinement.windows import map_file
 
-    return map_file(job.handles[name])
+        return map_file(job.handles[name])
+    raise NotImplementedError("Only Windows hands files over as handles.")

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 from typing import IO, Any
 
+import duckdb
 import pyarrow as pa
 
 from agent.core.errors import UserError
@@ -69,6 +70,7 @@ def main(libraries: list[str], private: list[str]) -> None:
 
 def _run(job: Job, duck: Any) -> list[pa.Table]:
     request = json.loads(job.code)
+    connection: Any
     if request["format"] == "sqlite":
         connection = file_engines.open_sqlite(job)
     else:
@@ -83,12 +85,12 @@ def _result(cursor: Any) -> pa.Table:
 def _in_words(error: Exception, job: Job) -> str:
     if isinstance(error, UserError):
         return str(error)
-    if isinstance(error, MemoryError | file_engines.duckdb.OutOfMemoryException):
+    if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
         return (
             f"The query needed more than its {job.memory_mb:,} MB of memory. Filter first, or group by fewer values. "
             "FOOTNOTE_STEP_MEMORY_MB sets the limit."
         )
-    if isinstance(error, file_engines.duckdb.PermissionException):
+    if isinstance(error, duckdb.PermissionException):
         return "A query can read only its source's own tables, and no other file, address or extension."
     message = str(error)
     for name, path in job.paths.items():  # Where a file is kept is no business of the model's.
