@@ -100,7 +100,8 @@ class Server:
             raise self._unreachable(self._in_words(error)) from None
 
     def _unreachable(self, reason: str) -> SetupError:
-        return SetupError(f"Footnote cannot connect to {self._name}: {reason.rstrip('.')}. Check the source's URL.")
+        reason = " ".join(reason.split()).rstrip(".?")
+        return SetupError(f"Footnote cannot connect to {self._name}: {reason}. Check the source's URL.")
 
     def _in_words(self, error: Exception) -> str:
         cause = getattr(error, "orig", None) or error

@@ -245,7 +245,7 @@ def test_with_login_every_route_but_health_needs_a_token(owners, credentials):
     paths = stranger.get("/openapi.json").json()["paths"]
     statuses = {(path, way): stranger.request(way, path).status_code for path in paths for way in paths[path]}
     assert statuses.pop(("/health", "get")) == 200
-    assert set(statuses.values()) == {401} and len(statuses) == 8
+    assert set(statuses.values()) == {401} and len(statuses) == 10
 
 
 def test_a_removed_persons_token_is_refused_and_a_programs_is_not(serve):
