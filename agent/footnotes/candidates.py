@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from agent.core.notation.currencies import CURRENCY_NAMES
@@ -106,7 +107,7 @@ class Examiner:
         """Whether the figure is given to one row of another result, when this cell has nothing to do with that row."""
         matrix = finding.matrix
         filled = [part.text for part in matrix.step.wording if part.row is not None] if matrix.step else []
-        known = "\n".join([matrix.text, matrix.code, *filled]).casefold()
+        known = "\n".join([matrix.text, matrix.code, matrix.step.printed if matrix.step else "", *filled]).casefold()
         for named in () if finding.has_row else self.named_cells(claim):
             if is_cited and not are_alike(named.value, finding.value):
                 continue
@@ -115,7 +116,20 @@ class Examiner:
                 is_known = binding.names[0].is_everyday or any(label.casefold() in known for label in binding.labels)
                 if is_firm and not is_known and named.value != finding.value:
                     return f"That is not {binding.names[0].axis.name_at(named.place)}'s"
+        is_a_guess = not (is_cited or finding.has_row or claim.is_of_the_whole) and claim is claim.figures[0]
+        is_a_guess &= bool(matrix.step and matrix.step.tables_used)
+        for binding in self.judge(self._categories).things(claim).values() if is_a_guess else ():
+            is_named_here = binding.names[0] in self.judge(self._categories).names.of(claim.sentence)
+            (name, *others), is_before = binding.labels, binding.names[0].end <= claim.lead
+            if is_named_here and is_before and not (others or binding.is_compared or name.casefold() in known):
+                return f"The step does not say that it is {name}'s"
         return None
+
+    @cached_property
+    def _categories(self) -> Matrix:
+        """The values in the files' columns of text, as rows for the wording to name."""
+        values = [[value, 0] for values in self.sources.categories.values() for value in values]
+        return Matrix("grid", ["name", "value"], values, 1, categories=self.sources.categories)
 
     def _part_as_whole(self, claim: Claim, finding: Finding) -> str | None:
         """ "Total spend was 5", of one department that neither the question nor the answer is about."""

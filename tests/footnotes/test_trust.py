@@ -89,3 +89,9 @@ def test_a_division_counts_only_if_its_operands_have_sources(a, problem):
     division = totals.but(**dict(outcome), number=2, tool="divide", input={"a": a, "b": 56})
     (figure,) = trace(f"That makes {a / 56:.2f} each.", Evidence([totals, division]))
     assert figure.traced if problem is None else problem in figure.problem
+
+
+def test_a_bare_maximum_does_not_vouch_for_the_name_that_the_model_gives_it(check):
+    most = "df.groupby('product').units.sum()"
+    check("The product 'Spare parts' sold the most units, with {-6,458} units sold.", f"{most}.max()")
+    check("Widgets sold the most units, with {+6,458} units sold.", f"{most}.idxmax(), {most}.max()")
