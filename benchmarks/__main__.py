@@ -5,7 +5,18 @@ from importlib import import_module
 
 from benchmarks.timing import Measurement
 
-AREAS = ["questions", "pages", "features", "tables", "sandbox", "footnotes", "documents", "databases", "team"]
+AREAS = [
+    "questions",
+    "pages",
+    "features",
+    "tables",
+    "sandbox",
+    "footnotes",
+    "workings",
+    "documents",
+    "databases",
+    "team",
+]
 
 
 def row(measured: Measurement) -> str:

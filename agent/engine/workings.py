@@ -17,8 +17,8 @@ from agent.tools import Workspace, query_workings
 
 # Steps that are not pandas explain the cells of their own results.
 SUPPLIERS: dict[str, Callable[[Workspace, Step, CellAddress], Working | None]] = {"run_sql": query_workings.workings}
-# The facts of a profile, as code.
-FACTS = {"blanks": "isna().sum()", "distinct": "nunique()", "min": "min()", "max": "max()"}
+# The facts of a profile, as code. An extreme is left out: the figure may mean the one row or all that were compared.
+FACTS = {"blanks": "isna().sum()", "distinct": "nunique()"}
 ROWS_LISTED = 10_000
 
 NO_TRAIL = "No workings are known for this value."

@@ -82,6 +82,7 @@ def result(
     grid, key = step.grids[position], ("result", step.number, position)
     start = opened.memory.setdefault(key, cited[0][0] // PAGE_ROWS * PAGE_ROWS if cited else 0)
     styles, columns = styles_of(opened.run.figures, step.number, position), range(len(grid.columns))
+    styles = {place: style for place, style in styles.items() if style.to_percent}  # Amounts keep their cents here.
     forms = [grid_format(grid, at).styled(styles.get((None, at))) for at in columns]
     count = grid.row_count if grid.result else len(grid.rows)
     if min(start + PAGE_ROWS, count) <= len(grid.rows):
