@@ -132,13 +132,13 @@ def spawn_query_worker() -> Worker:
 
 
 def _in_container(module: str) -> Worker:
-    if sys.platform != "win32":
-        raise OSError("Only Windows has AppContainers.")
-    from agent.sandbox.host.windows.launch import WindowsWorker
+    if sys.platform == "win32":
+        from agent.sandbox.host.windows.launch import WindowsWorker
 
-    readable = [PROJECT / "agent", *map(Path, _libraries())]
-    worker = WindowsWorker(_arguments(module), _environment(), readable, _private_paths())
-    return Worker(worker.send, worker.replies, worker.kill)
+        readable = [PROJECT / "agent", *map(Path, _libraries())]
+        worker = WindowsWorker(_arguments(module), _environment(), readable, _private_paths())
+        return Worker(worker.send, worker.replies, worker.kill)
+    raise OSError("Only Windows has AppContainers.")
 
 
 def _supervised() -> Worker:
