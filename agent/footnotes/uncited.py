@@ -23,6 +23,7 @@ def find_source(claim: Claim, examiner: Examiner) -> tuple[Figure | None, bool]:
     against = [each for each in found if each.objection]
     sound = [each for each in found if not each.objection]
     enough = [each for each in sound if _is_enough(claim, each, examiner) and not _gives_way(claim, each, against)]
+    enough = [each for each in enough if not _repeats_a_result(each, enough)]
     ranked = sorted(enough, key=lambda each: _merit(claim, each, examiner), reverse=True)
     if ranked and not any(_is_tied(claim, ranked[0], other) for other in ranked[1:]):
         return ranked[0].traced(claim), _is_named(claim, ranked[0])
@@ -92,6 +93,19 @@ def _gives_way(claim: Claim, candidate: Candidate, against: list[Candidate]) -> 
         for other in against
         if other.finding.rightful or (other.finding.wanted and not other.match)
     )
+
+
+def _repeats_a_result(candidate: Candidate, others: list[Candidate]) -> bool:
+    """Whether it is a profile's minimum or maximum that a step gave too. The step can show the rows behind it."""
+    finding = candidate.finding
+    if (
+        candidate.match
+        or finding.matrix.kind != "facts"
+        or finding.matrix.rows[finding.place[0]][1] not in ("min", "max")
+    ):
+        return False
+    results = (other.finding for other in others if not other.match and other.finding.matrix.grid is not None)
+    return any(result.value == finding.value for result in results)
 
 
 def _repeats(claim: Claim, candidate: Candidate, other: Candidate) -> bool:

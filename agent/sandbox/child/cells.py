@@ -73,7 +73,7 @@ def table_grid(role: Any, source: pd.DataFrame | pd.Series, flat: pd.DataFrame, 
 
 
 def value_grid(role: Any, value: object) -> Grid:
-    rows: list[list[Cell]] = [[cell(label), cell(leaf)] for label, leaf in islice(_leaves(value, ()), VALUES + 1)]
+    rows: list[list[Cell]] = [[cell(label), cell(leaf)] for label, leaf in islice(leaves(value, ()), VALUES + 1)]
     count = max(len(rows), len(value) if len(rows) > VALUES and isinstance(value, Collection) else 0)
     return Grid(role=role, columns=["label", "value"], rows=rows[:VALUES], row_count=count, label_columns=1)
 
@@ -96,17 +96,18 @@ def listed_parts(value: Any) -> Collection[Any] | None:
     return value if is_listed else None
 
 
-def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+def leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """The single values inside dicts, lists and records, each with the keys that lead to it."""
     if len(path) < DEPTH and (named := named_parts(value)) is not None:
         for key, part in named.items():
             names = key if isinstance(key, tuple) else (key,)
-            yield from _leaves(part, (*path, *(str(cell(name)) for name in names)))
+            yield from leaves(part, (*path, *(str(cell(name)) for name in names)))
     elif len(path) < DEPTH and (listed := listed_parts(value)) is not None:
         if _is_labelled_pair(value):
-            yield from _leaves(value[1], (*path, value[0]))
+            yield from leaves(value[1], (*path, value[0]))
         else:
             for part in listed:
-                yield from _leaves(part, (*path, _own_label(part)))
+                yield from leaves(part, (*path, _own_label(part)))
     else:
         yield " · ".join(filter(None, path)), value
 

@@ -17,7 +17,7 @@ from agent.core.evaluation import FILENAME, evaluate
 from agent.core.frames import split_result
 from agent.core.notation.amounts import find_amounts
 from agent.core.records import Grid, Working
-from agent.sandbox.child.cells import _leaves, cell, named_parts
+from agent.sandbox.child.cells import cell, leaves, named_parts
 from agent.sandbox.child.filling import Filling, plural
 from agent.sandbox.child.results import OutputCollector
 from agent.sandbox.child.step import Namespace, named, showing_charts
@@ -88,7 +88,7 @@ class Replayed:
         if isinstance(value, LABELLED):
             return self._recorder.node(value) or Node(value, lambda _: lambda _: Unknown())
         value = replaced(value, lambda part: list(self._recorder.iterate(part)) if _is_array(part) else part)
-        return [self._recorder.node(leaf) for _, leaf in islice(_leaves(value, ()), 2_000)]
+        return [self._recorder.node(leaf) for _, leaf in islice(leaves(value, ()), 2_000)]
 
     def _cells(self, target: Target) -> Cells:
         if target.expression:
