@@ -82,6 +82,8 @@ class Binder:
 
     def _paired(self, found: list[Name]) -> Binding | None:
         """ "North and South sold 5 and 7": a list of figures goes in order with a list of as many names."""
+        if len(found) < 2:
+            return None
         runs: list[list[Claim]] = []
         for claim in self.claim.figures:
             gap = (runs[-1][-1].amount.end, claim.lead) if runs else None

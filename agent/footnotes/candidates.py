@@ -46,6 +46,7 @@ class Examiner:
         self.sources, self.claims = sources, claims
         self.trust, self.files = Trust(sources), NamedFiles(sources, claims)
         self._judges: dict[Matrix, Judge] = {}
+        self._named: dict[Claim, list[Finding]] = {}
 
     def judge(self, matrix: Matrix) -> Judge:
         if matrix not in self._judges:
@@ -90,11 +91,16 @@ class Examiner:
             objection = figures.on_page(figures.contradicted(claim, finding, reason), match) if reason else None
             yield Candidate(finding, match, objection)
 
-    def named_cells(self, claim: Claim) -> Iterator[Finding]:
+    def named_cells(self, claim: Claim) -> list[Finding]:
         """The cells of recent results that the wording points at, whatever they hold."""
-        for matrix in islice(self.sources.results(), _RECENT_MATRICES):
-            if not (matrix.is_filled or self.trust.taint(matrix.step).whole):
-                yield from (Finding(matrix, place) for place in self.judge(matrix).named_cells(claim))
+        if claim not in self._named:
+            self._named[claim] = [
+                Finding(matrix, place)
+                for matrix in islice(self.sources.results(), _RECENT_MATRICES)
+                if not (matrix.is_filled or self.trust.taint(matrix.step).whole)
+                for place in self.judge(matrix).named_cells(claim)
+            ]
+        return self._named[claim]
 
     def _other_file(self, claim: Claim, files: set[str], *, on_pages: bool = False) -> str | None:
         is_named = any(

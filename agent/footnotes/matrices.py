@@ -50,6 +50,7 @@ class Matrix:
     categories: Categories = field(default_factory=dict)
     is_filled: bool = False  # it holds the values in a step's `answer`, labelled by their expressions
     is_formula: bool = False
+    _extremes: dict[int, tuple[float, float]] = field(default_factory=dict, init=False)
 
     @property
     def step_number(self) -> int:
@@ -123,6 +124,13 @@ class Matrix:
 
     def between(self, low: float, high: float) -> list[Place]:
         return [(row, column) for column, index in self.by_size.items() for row in index.between(low, high)]
+
+    def extremes(self, column: int) -> tuple[float, float]:
+        """The lowest and the highest value in a column."""
+        if column not in self._extremes:
+            values = [number_in(cell) or 0 for cell in self.columns[column]]
+            self._extremes[column] = min(values), max(values)
+        return self._extremes[column]
 
     def cell(self, place: Place) -> Cell:
         return self.columns[place[1]][place[0]]

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 from agent.core.notation.amounts import Amount, find_amounts
@@ -21,6 +22,7 @@ _MONTH_AND_DAY = re.compile(r"\b([^\W\d]{3,10})\.? \d")
 _SENTENCE_START = re.compile(r"(?<=[.!?:])\s+(?=[A-Z])|\n(?=[A-Z\n])")
 _SUBJECT = re.compile(r"The ([A-Z][a-z]+(?: [A-Z][a-z]+)*)\s[a-z]+")
 _NOUN = re.compile(r" ([a-z]+)")
+_NEIGHBOURS = 4  # amounts on either side, for which one may be mistaken
 _LONGEST_LABEL = 6  # words
 
 
@@ -32,7 +34,8 @@ class PageTable:
 
     def better_named(self, place: Place, claim: Claim) -> Place | None:
         """Another amount of the same sentence that follows the figure's own words, where this one has none of them."""
-        rows = [row for row, start in enumerate(self.sentences) if start == self.sentences[place[0]]]
+        nearby = range(len(self.sentences))[max(place[0] - _NEIGHBOURS, 0) : place[0] + _NEIGHBOURS + 1]
+        rows = [row for row in nearby if self.sentences[row] == self.sentences[place[0]]]
         before = stems(claim.sentence.text[claim.phrase[0] : claim.lead])
         named = [(row, 2) for row in rows if stems(str(self.matrix.rows[row][1])) & before]
         unit = self.amounts[place].currency, self.amounts[place].percent
@@ -41,9 +44,12 @@ class PageTable:
         return next(alike, None) if own and not own & claim.stems_near else None
 
     def place_of(self, amount: Amount) -> Place | None:
-        return next(
-            (at for at, cell in self.amounts.items() if cell.start < amount.end and amount.start < cell.end), None
-        )
+        return next(filter(None, map(self._places.get, range(amount.start, amount.end))), None)
+
+    @cached_property
+    def _places(self) -> dict[int, Place]:
+        """By each offset on the page that a cell covers."""
+        return {at: place for place, cell in self.amounts.items() for at in range(cell.start, cell.end)}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -36,6 +36,7 @@ class SourcePage:
     passage: Passage
     step: Step | None
     table_scales: frozenset[float] = frozenset()
+    _matches: dict[tuple[int, int, float], "PageMatch"] = field(default_factory=dict)
 
     @property
     def standing(self) -> int:
@@ -60,6 +61,11 @@ class SourcePage:
         amounts = dict.fromkeys(number.amount for number in _numbers(self.passage.text)[0])
         others = [amount for amount in amounts if not any(table.place_of(amount) for table in self.tables)]
         return prose_on(self.passage.text, others, frozenset(self.scales))
+
+    def match(self, amount: Amount, scale: float) -> "PageMatch":
+        """One for each number, so that its cell and its words are worked out once."""
+        key = amount.start, amount.end, scale
+        return self._matches.get(key) or self._matches.setdefault(key, PageMatch(self, amount, scale))
 
     def find(self, printed: str) -> "PageMatch | None":
         """The first number that is printed with those digits."""
@@ -104,7 +110,7 @@ class SourcePage:
         return ("… " if len(words) > 10 else "") + " ".join(words[-10:])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PageMatch:
     page: SourcePage
     amount: Amount
@@ -170,7 +176,7 @@ def find_on_pages(claim: Claim, pages: Sequence[SourcePage]) -> list[PageMatch]:
         amount = printed.amount
         is_exact = claim.states_exactly(printed.size * scale * (claim.amount.sign or 1))
         same_unit = amount.percent == claim.amount.percent
-        match = PageMatch(page, amount, scale if scale in page.scales else 1)
+        match = page.match(amount, scale if scale in page.scales else 1)
         shared = 2 * len(claim.stems_near & match.stems) + len(claim.sentence.stems & match.stems)
         ranks[match] = (is_exact, page.standing, same_unit, shared, amount.digits == claim.amount.digits)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)

@@ -1,6 +1,7 @@
 """Holds a figure that is written without a sign to the direction that its wording gives it."""
 
 import re
+from functools import lru_cache
 
 from agent.core.notation.dates import YEAR
 from agent.footnotes.axes import Place
@@ -44,17 +45,17 @@ def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool
         return None
     if (side := _side_of_plan(claim, matrix, place)) is not None:
         return side or None
-    column = [matrix.value((row, place[1])) or 0 for row in range(min(len(matrix.rows), 200))]
+    lowest, highest = matrix.extremes(place[1])
     if _OPENS_A_LOSS.search(text, 0, claim.amount.start) and text.startswith(")", claim.amount.end):
         has_own_convention = is_on_page or re.search(r"(?i)adverse|favou?rable", text)
-        return "Brackets mean a negative amount" if value > 0 > min(column) and not has_own_convention else None
+        return "Brackets mean a negative amount" if value > 0 > lowest and not has_own_convention else None
     word, is_attached = _direction(claim)
     if word and matrix.is_filled and word[0].casefold() in matrix.text.casefold().split():
         return None  # The code chose the word.
     kind = word.lastgroup if word else None
     has_direction = bool(
         _HAS_DIRECTION.search(label)
-        or (min(column) < 0 < max(column) and not matrix.is_a_list)
+        or (lowest < 0 < highest and not matrix.is_a_list)
         or ("pct_change" in matrix.code and claim.amount.percent)
     )
     if value > 0:
@@ -68,7 +69,7 @@ def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool
             and not re.search(rf"(?i)(?<![a-z])(?:{_FALL}|{_BELOW})(?![a-z])", label)
         )
         return f"The value is positive, and the wording says “{word[0]}”" if word and is_down and is_belied else None
-    is_convention = is_on_page or (len(column) > 1 and max(column) <= 0 and not has_direction)
+    is_convention = is_on_page or (len(matrix.rows) > 1 and highest <= 0 and not has_direction)
     if kind in ("fall", "below", "unsigned") or (is_convention and not (kind == "rise" and is_attached)):
         return None
     return "The value is negative, and the wording does not say so"
@@ -95,6 +96,7 @@ def _period(label: str) -> list[int]:
     return [int(part) for part in found.groups() if part] if found else []
 
 
+@lru_cache(maxsize=1)  # Each of a figure's candidates asks in turn.
 def _direction(claim: Claim) -> tuple[re.Match[str] | None, bool]:
     """The word that gives the figure its direction, and whether it stands right beside it."""
     sentence = claim.sentence

@@ -92,7 +92,7 @@ def _figure(claim: Claim, examiner: Examiner) -> Figure | None:
         return _doubtful(claim, examiner)
     if not cited and _in_label(claim, examiner.sources):
         return None
-    named = list(examiner.named_cells(claim))
+    named = examiner.named_cells(claim)
     if cited or (matched and not (matched.is_unchecked and len(named) == 1)):
         return cited or matched
     return figures.unsourced(claim, named[0] if len(named) == 1 else None, repeats=repeated)

@@ -26,7 +26,7 @@ LONGEST_DELAY = {"upload": 0.3, "step": 0.5, "write": 0.3}  # about as long as e
 def reply_to(request):
     if request["messages"][-1]["role"] == "user":
         return call("run_query", code="import time\ntime.sleep(0.1)\ndf.assign(total=df.amount.sum())[['total']]")
-    return say(f"The total is {results_in(request)[-1].splitlines()[2]}.", pause=0.02)
+    return say(f"The total is {results_in(request)[-1].splitlines()[2].split()[-1]}.", pause=0.02)
 
 
 def work(life, environment, report):
