@@ -12,7 +12,7 @@ from tests.support.chats import BY_REGION, SALES, TOTAL, Chat, results_in
 from tests.support.make_samples import statement, transactions
 from tests.support.scripted import call, say
 
-CHART, RECONCILE = (example.question for example in EXAMPLES[:2])
+CHART, RECONCILE = (example.question for example in EXAMPLES[1:3])
 
 
 def again(chat, files, only=None):
