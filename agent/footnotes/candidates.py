@@ -8,7 +8,7 @@ from itertools import islice
 
 from agent.core.notation.currencies import CURRENCY_NAMES
 from agent.core.notation.scales import scale_name
-from agent.core.records import Figure
+from agent.core.records import Cell, Figure
 from agent.footnotes import figures
 from agent.footnotes.binding import Strength
 from agent.footnotes.claims import Claim
@@ -134,8 +134,8 @@ class Examiner:
     @cached_property
     def _categories(self) -> Matrix:
         """The values in the files' columns of text, as rows for the wording to name."""
-        values = [[value, 0] for values in self.sources.categories.values() for value in values]
-        return Matrix("grid", ["name", "value"], values, 1, categories=self.sources.categories)
+        rows: list[list[Cell]] = [[value, 0] for values in self.sources.categories.values() for value in values]
+        return Matrix("grid", ["name", "value"], rows, 1, categories=self.sources.categories)
 
     def _part_as_whole(self, claim: Claim, finding: Finding) -> str | None:
         """ "Total spend was 5", of one department that neither the question nor the answer is about."""
