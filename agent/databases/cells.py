@@ -36,6 +36,15 @@ class Derivation:
         tests += _conjuncts(where.this) if (where := self.select.args.get("where")) else []
         return [*joins, *map(condition_words, [*tests, *(self.group or [])])]
 
+    def remarks(self, total: exp.Expr) -> list[str]:
+        """What a reader would not expect of the rows that go into the total."""
+        remarks = []
+        if isinstance(total, exp.Avg | exp.Median | exp.Count) and _counted(total) and total.find(exp.Column):
+            remarks.append(f"Rows where {value_words(total.this)} is blank are left out.")
+        if len(clauses_of(self.select)) > 1 and total.find(exp.AggFunc):
+            remarks.append("A row counts once for each row that it is joined to.")
+        return remarks
+
     def recount(self) -> exp.Select:
         """A query for the cell's value, and then each total with the number of rows in it."""
         counts = [part for total in self.totals for part in (total, _count_of(total))]

@@ -31,6 +31,8 @@ def value_words(node: exp.Expr) -> str:
     match node:
         case exp.Column():
             return node.name
+        case exp.Subquery() if isinstance(node.this, exp.Select) and len(node.this.selects) == 1:
+            return f"({_select_words(node.this)})"
         case exp.Literal():
             return node.name
         case exp.Cast() | exp.TimeStrToTime() | exp.DateStrToDate():
@@ -74,6 +76,8 @@ def condition_words(node: exp.Expr, *, negated: bool = False) -> str:
             return f"{value_words(node.this)} {is_} {state}"
         case exp.In() if node.expressions:
             return f"{value_words(node.this)} {is_} one of {', '.join(map(value_words, node.expressions))}"
+        case exp.In() if query := node.args.get("query"):
+            return f"{value_words(node.this)} {is_} among {value_words(query)}"
         case exp.Between():
             low, high = value_words(node.args["low"]), value_words(node.args["high"])
             return f"{value_words(node.this)} {is_} from {low} to {high}"
@@ -94,7 +98,22 @@ def condition_words(node: exp.Expr, *, negated: bool = False) -> str:
     return f"not ({_as_sql(node)})" if negated != bool(node.args.get("negate")) else _as_sql(node)
 
 
+def _select_words(select: exp.Select) -> str:
+    """Such as "mean of amount in orders, where region is North", for a subquery that is no more than that."""
+    clauses, source = {name for name, clause in select.args.items() if clause}, select.args.get("from_")
+    if not (source and isinstance(source.this, exp.Table) and clauses <= {"expressions", "from_", "where"}):
+        return _as_sql(select)
+    chosen = f", where {condition_words(where.this)}" if (where := select.args.get("where")) else ""
+    return f"{value_words(select.selects[0].unalias())} in {source.this.name}{chosen}"
+
+
 def _as_sql(node: exp.Expr) -> str:
-    return node.transform(lambda part: exp.column(part.this.copy()) if isinstance(part, exp.Column) else part).sql(
-        comments=False
-    )
+    """The SQL without the table names and aliases that resolving it added."""
+    plain = node.transform(lambda part: exp.column(part.this.copy()) if isinstance(part, exp.Column) else part)
+    for alias in list(plain.find_all(exp.Alias)):
+        if alias.alias.startswith("_col_") or alias.alias == alias.this.name:
+            alias.replace(alias.this)
+    for table in plain.find_all(exp.Table):
+        if table.alias == table.name:
+            table.set("alias", None)
+    return plain.sql(comments=False)

@@ -40,16 +40,17 @@ class Rows:
                 return np.ones(table.num_rows, bool)
             return np.unpackbits(np.frombuffer(bits, np.uint8), count=table.num_rows).view(bool)
 
+        held = selection.held if source.table_rows is not None else None  # A database's rows have no numbers.
         stored = source.column if source.column in table.column_names else None
         if left_out_by is not None:
             before, after = [b"", *selection.after_filters][left_out_by : left_out_by + 2]
-            return cls(table, np.flatnonzero(mask(before) & ~mask(after)), selection.held, stored)
+            return cls(table, np.flatnonzero(mask(before) & ~mask(after)), held, stored)
         repeated = np.frombuffer(selection.repeated, np.int32)
         positions = repeated if len(repeated) else np.flatnonzero(mask(selection.kept))
         if not selection.values:
-            return cls(table, positions, selection.held, stored)
+            return cls(table, positions, held, stored)
         name = _unused(source.column or "value", table, "computed")
-        return cls(table, positions, selection.held, name, np.frombuffer(selection.values, np.float64))
+        return cls(table, positions, held, name, np.frombuffer(selection.values, np.float64))
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -57,6 +58,11 @@ class Rows:
     @property
     def is_on_pages(self) -> bool:
         return bool(self.held and self.held.origins and self.held.table.pages)
+
+    @property
+    def place_columns(self) -> list[str]:
+        """What a page's first columns say of where each row is in its file."""
+        return [*["page"] * self.is_on_pages, "row"] if self.held else []
 
     def numbers(self, most: int) -> list[int]:
         """The first rows' numbers in the file, each once."""
@@ -82,7 +88,7 @@ class Rows:
         if self.held is None:
             return page
         origins = self._origins(positions)
-        for name in ["row", *["page"] * self.is_on_pages]:
+        for name in reversed(self.place_columns):
             page = page.add_column(0, _unused(name.title(), page, "in the file"), origins[name])
         return page
 

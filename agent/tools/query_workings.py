@@ -46,12 +46,14 @@ def workings(workspace: Workspace, step: Step, cell: CellAddress) -> Working | N
     whole = Working(label=label_of(derivation.expression), value=value, recomputed=bool(again), notes=notes)
     if len(totals) < 2:
         total = totals[0] if totals else derivation.expression
-        return whole.but(sources=[database.source(derivation, total, again[2] if again else None)])
+        source = database.source(derivation, total, again[2] if again else None)
+        return whole.but(sources=[source], notes=[*notes, *derivation.remarks(total)])
     parts = [
         Working(
             label=label_of(total),
             value=_as_cell(again[2 * at + 1]) if again else None,
             recomputed=bool(again),
+            notes=derivation.remarks(total),
             sources=[database.source(derivation, total, again[2 * at + 2] if again else None)],
         )
         for at, total in enumerate(totals)

@@ -47,7 +47,7 @@ def clickable(key: str, macro: str, *arguments: Any) -> list[str] | None:
 def rows(turned: Turned) -> None:
     """A file's rows, with the column that went into the value marked and totalled."""
     page = turned.rows.page(turned.start, PAGE_ROWS)
-    names, numbers = page.column_names, 1 + turned.rows.is_on_pages
+    names, numbers = page.column_names, len(turned.rows.place_columns)
     forms = [column_format(name, page[at], is_label=at < numbers) for at, name in enumerate(names)]
     marked = names.index(turned.rows.marked) if turned.rows.marked else None
     view = {

@@ -9,9 +9,11 @@ from contextlib import closing
 
 import pytest
 
+from agent.core.display.workings import stages
 from agent.core.errors import UnreadableError
 from agent.engine.explaining import explain_figure
 from agent.engine.exporting import load_saved
+from agent.engine.rows import Rows
 from agent.sandbox.child import file_engines
 from agent.sandbox.protocol import Job
 from tests.support.chats import everything_in, results_in
@@ -170,3 +172,15 @@ def test_files_can_be_queried_through_handles_as_on_windows(tmp_path, monkeypatc
             connection = file_engines.open_duckdb(file_engines.start_duckdb(), job, kind, "orders")
         with closing(connection):
             assert connection.execute(TOTAL).fetchall() == [(2488.5,)]
+
+
+@slow
+def test_a_querys_workings_speak_plainly_and_number_no_rows(model, dropped):
+    sql = "SELECT avg(amount) AS mean FROM orders WHERE amount > (SELECT min(amount) FROM orders WHERE region = 'East')"
+    model.script(call("run_sql", sql=sql, answer="It is {result['mean'][0]:,.2f}."))
+    found = explain_figure(dropped.engine, dropped.ask().id, 1).workings
+    [source] = found.sources
+    assert source.filters == ["amount is over (lowest of amount in orders, where region is East)"]
+    assert found.notes[-1] == "Rows where amount is blank are left out."
+    assert stages(source) == ["3 rows of orders in shop.sqlite"]
+    assert "Row" not in Rows.of(source).page().column_names

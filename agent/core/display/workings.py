@@ -36,7 +36,9 @@ def place(source: Source) -> str:
 
 def stages(source: Source) -> list[str]:
     """Such as "1,500 rows", "1,113 where status is paid" and "511 where line is Travel"."""
-    texts = ["all rows" if source.table_rows is None else counted(source.table_rows, "row")]
+    if source.table_rows is None:  # A database applies its conditions at once, and the sentence gives them.
+        return [rows_text(source)]
+    texts = [counted(source.table_rows, "row")]
     for words, count in zip(source.filters, source.filter_counts, strict=False):
         says_count = words.startswith((f"the {count:,} rows", f"the first {count:,} rows", f"the last {count:,} rows"))
         is_whole = says_count or (count == 1 and words.startswith("the row "))

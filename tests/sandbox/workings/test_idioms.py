@@ -121,3 +121,11 @@ def test_equal_numbers_in_printed_text_are_told_apart_by_their_words_or_not_at_a
 def test_a_step_that_gives_another_result_gets_no_workings(explain):
     with pytest.raises(UserError, match="another result"):
         explain("df.amount.sum()", replayed="df.cost.sum()")
+
+
+def test_the_sort_that_decides_which_duplicate_stays_is_told(explain):
+    _, [found] = explain("df.sort_values('amount').drop_duplicates('customer', keep='last').head(2).units.sum()")
+    assert found.sources[0].filters == [
+        "the last row of each customer, sorted with the highest amount last",
+        "the 2 rows with the lowest amount",
+    ]

@@ -24,7 +24,7 @@ from agent.sandbox.child.workings.rules.moves import moved
 from agent.sandbox.child.workings.words import describe, filters_of, is_one_of, literal, phrase, said
 
 KEEP_ORDER = {"[]", "[]=", "reset_index", "round", "copy", "head", "rename", "to_frame", "values", "index", "relabel"}
-KEEP_ORDER |= {"mul", "truediv", "to_numpy", "astype", "set_index", "rename_axis", "dropna"}
+KEEP_ORDER |= {"mul", "truediv", "to_numpy", "astype", "set_index", "rename_axis", "dropna", "drop_duplicates"}
 BY_POSITION = {"iloc[]", "iat[]", "head", "tail", "take"}
 
 
@@ -184,6 +184,9 @@ def _thinning(node: Node, operation: Operation) -> Words | None:
     subject = describe(source.column()).text if source.ndim == 1 else None if subset is None else said(subset)
     if name == "drop_duplicates":
         keep = operation.options.get("keep", "first") or "only"
+        if keep != "only" and source.ndim == 2 and subject and (order := sort_order(source)):
+            end = "highest" if order[1] == (keep == "first") else "lowest"
+            return phrase(f"the {keep} row of each {literal(subject)}, sorted with the {end} {{0}} {keep}", [order[0]])
         return Words(f"the {keep} row of each {subject or 'set of identical rows'}")
     if name == "dropna":
         every = "not every column is blank" if operation.options.get("how") == "all" else "no column is blank"
