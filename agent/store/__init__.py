@@ -18,6 +18,7 @@ from agent.store.runs import HEARTBEAT_SECONDS, Lease, Runs
 from agent.store.schema import discarded, store
 from agent.store.schema import files as listed
 from agent.store.sign_ins import SignIns
+from agent.store.write_ups import WriteUps
 
 __all__ = ["HEARTBEAT_SECONDS", "Bucket", "Lease", "Store", "digest", "new_id"]
 
@@ -37,6 +38,7 @@ class Store:
         self.conversations = Conversations(self.database)
         self.runs = Runs(self.database)
         self.sign_ins = SignIns(self.database)
+        self.write_ups = WriteUps(self.database)
         # Whatever a database does not list is swept away, so no two databases may share a place for their files.
         [row] = self.database.read(select(store))
         self.id: str = row.id

@@ -74,6 +74,15 @@ requests = Table(
     Column("body", Text, nullable=False),
 )
 
+write_ups = Table(
+    "write_ups",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("run", ForeignKey("runs.id", ondelete="CASCADE"), index=True),  # of a section; the rest has none
+    Column("record", Text, nullable=False),
+)
+
 preferences = Table(
     "preferences",
     metadata,

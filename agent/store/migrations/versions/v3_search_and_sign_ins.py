@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Column, Float, Integer, MetaData, Row, String, Table, Text, select, text
+from sqlalchemy import Column, Float, ForeignKey, Integer, MetaData, Row, String, Table, Text, select, text
 
 from agent.core.upgrades import without_subtotal_filters
 from agent.store.search import searchable
@@ -27,6 +27,13 @@ def upgrade() -> None:
         Column("expires", Float, nullable=False),
     )
     op.create_table("discarded", Column("position", Integer, primary_key=True), Column("name", String, nullable=False))
+    op.create_table(
+        "write_ups",
+        Column("position", Integer, primary_key=True),
+        Column("conversation", String, ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+        Column("run", String, ForeignKey("runs.id", ondelete="CASCADE"), index=True),
+        Column("record", Text, nullable=False),
+    )
     op.add_column("conversations", Column("words", Text, nullable=False, server_default=""))
     op.add_column("conversations", Column("unsent", Text))
     op.add_column("files", Column("pending_in", Integer))
