@@ -2,7 +2,7 @@
 
 from agent.models.checks import Check, check_connection
 from agent.models.connection import Connection
-from agent.models.errors import CannotSeeError, TooLongError
+from agent.models.errors import CannotSeeError, CutOffError, RateLimitError, TooLongError
 from agent.models.listing import list_models
 from agent.models.providers import PROVIDERS, ProviderId
 
@@ -11,7 +11,9 @@ __all__ = [
     "CannotSeeError",
     "Check",
     "Connection",
+    "CutOffError",
     "ProviderId",
+    "RateLimitError",
     "TooLongError",
     "check_connection",
     "list_models",

@@ -93,12 +93,21 @@ class Model:
 
     def look(self, jpeg: bytes, prompt: str, *, stopped: Stopped = never) -> AIMessage:
         """The vision model's reply to a prompt about a picture."""
-        if not self.connection.can_see:
-            raise cannot_see(self.connection.vision_model, "it is a text model").error
-        image = {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
-        message = HumanMessage([{"type": "image_url", "image_url": image}, {"type": "text", "text": prompt}])
-        seeing = self.connection.but(model=self.connection.vision_model)
-        return Request(seeing, self.seconds, [message], ignore, stopped, has_image=True).send({})
+        return self.ask("", prompt, [jpeg], stopped=stopped)
+
+    def ask(
+        self, instructions: str, prompt: str, jpegs: Sequence[bytes] = (), *, stopped: Stopped = never
+    ) -> AIMessage:
+        """The reply to one prompt, with no tools and no history. With pictures, it is the vision model's."""
+        to, message = self.connection, HumanMessage(prompt)
+        if jpegs:
+            if not to.can_see:
+                raise cannot_see(to.vision_model, "it is a text model").error
+            urls = (f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in jpegs)
+            images: list[str | Json] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            to, message = to.but(model=to.vision_model), HumanMessage([*images, {"type": "text", "text": prompt}])
+        messages = [SystemMessage(instructions), message] if instructions else [message]
+        return Request(to, self.seconds, messages, ignore, stopped, has_image=bool(jpegs)).send({})
 
 
 @dataclass

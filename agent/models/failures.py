@@ -2,8 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -12,7 +14,7 @@ import openai
 from agent.core.errors import ModelError
 from agent.models.connection import Connection
 from agent.models.endpoint import NotAnApiError
-from agent.models.errors import CannotCallToolsError, CannotSeeError, TooLongError
+from agent.models.errors import CannotCallToolsError, CannotSeeError, RateLimitError, TooLongError
 from agent.models.providers import is_this_computer
 
 LONGEST_WAIT = 60  # seconds; asked to wait longer, we tell the user instead
@@ -48,7 +50,9 @@ _BAD_KEY = re.compile(r"(invalid|incorrect|valid).api.key|api.key (is )?(not val
 class Failure(Exception):
     """A failed request: the error to raise outside this package, and how often and how soon to try first."""
 
-    def __init__(self, sentence: str, *, tries: int = 1, wait: float = 0, kind: type[ModelError] = ModelError) -> None:
+    def __init__(
+        self, sentence: str, *, tries: int = 1, wait: float = 0, kind: Callable[[str], ModelError] = ModelError
+    ) -> None:
         self.error = kind(sentence)
         self.tries = tries
         self.wait = wait
@@ -148,7 +152,10 @@ def _refused(error: openai.APIError, connection: Connection, sent_image: bool) -
         return Failure(f"{cause}: {advice}.", kind=TooLongError)
     if status == 429:
         when = f"in {wait:.0f} seconds" if wait > LONGEST_WAIT else "in a minute"
-        return Failure(f"{server} says that the rate limit is reached: try again {when}.", tries=3, wait=wait)
+        kind = partial(RateLimitError, seconds=wait)
+        return Failure(
+            f"{server} says that the rate limit is reached: try again {when}.", tries=3, wait=wait, kind=kind
+        )
     if status == 413 or _TOO_LONG.search(said):
         return too_long(connection)
     if sent_image and _NO_IMAGES.search(said.replace(model, "")) and status != 403:

@@ -10,6 +10,7 @@ from langchain_core.messages.tool import invalid_tool_call, tool_call
 
 from agent.models.connection import Connection
 from agent.models.deltas import CallDelta, Delta, Json
+from agent.models.errors import CutOffError
 from agent.models.failures import Failure, cannot_call_tools, declined, try_again_or_another
 
 MOST_CHARACTERS = 400_000  # far above any answer: a model that gets here is going round in circles
@@ -81,7 +82,8 @@ class ReplyBuilder:
         if self._finish_reason in _LIMIT_REASONS:
             raise Failure(
                 f"The reply from {self._model} was cut off at its length limit: "
-                f"ask for less at once, or {self._connection.advise('give the model a longer context')}."
+                f"ask for less at once, or {self._connection.advise('give the model a longer context')}.",
+                kind=CutOffError,
             )
         if not self._finish_reason or _BROKEN_REASONS.search(self._finish_reason):
             raise Failure(f"The reply from {self._model} was cut off before its end: try again.", tries=3)
