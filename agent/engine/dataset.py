@@ -9,6 +9,7 @@ from tempfile import TemporaryFile
 
 from agent.core.errors import NotFoundError, SetupError, UnreadableError
 from agent.core.records import File
+from agent.core.records.files import unpacked
 from agent.core.settings import Settings
 from agent.engine.uploads import Uploads
 from agent.store import Bucket, Store
@@ -62,7 +63,10 @@ class DefaultDataset:
         with self._store.explaining_disk_faults(), TemporaryFile(dir=self._settings.home) as content:
             version = self._version(self._bucket.download(self._key, content))  # It may have changed again.
             with self._uploads.pending(NOBODY, self._key, content) as file:
-                return self._store.conversations.add_file_once(file.but(id=version), NOBODY)
+                first, *others = unpacked([file])
+                if others:
+                    raise UnreadableError(f"{file.name} holds several files, and a dataset is one.")
+                return self._store.conversations.add_file_once(first.but(id=version), NOBODY)
 
     def _stored(self, file: str, owner: str) -> File | None:
         with suppress(NotFoundError):

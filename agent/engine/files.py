@@ -9,12 +9,13 @@ from typing import BinaryIO
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import FootnoteError, UnreadableError, UserError
 from agent.core.records import Corrections, Figure, File, Passage, Run, Table, TableFile, TableFix
+from agent.core.records.files import unpacked
 from agent.engine.dataset import ID_PREFIX as DATASET_PREFIX
 from agent.engine.lineage import names_in, runs_using
 from agent.engine.rereading import reread, up_to_date
 from agent.engine.services import Services
 from agent.loop.prompt import SHORT_DOCUMENT_CHARACTERS
-from agent.reading.naming import named_among
+from agent.reading.naming import name_with_folders, named_among
 from agent.store import new_id
 
 FILES_IN_A_CONVERSATION = 500
@@ -35,7 +36,7 @@ class Files:
     def unattached(self) -> list[File]:
         """The uploads that belong to no conversation, oldest first."""
         found = self._conversations.unattached_files(self._owner)
-        return [file for file in found if not file.id.startswith(DATASET_PREFIX)]
+        return [file for file in found if not file.id.startswith(DATASET_PREFIX) and not file.origin]
 
     def get(self, file: str) -> File:
         return up_to_date(self._services, *self._conversations.file(file, self._owner))
@@ -48,7 +49,7 @@ class Files:
         corrections: Corrections | None = None,
         progress: Progress = ignore,
     ) -> File:
-        """Stores and reads a file. With no conversation, it waits to be attached to one."""
+        """Stores and reads a file, or an archive's members. With no conversation, it waits to be attached to one."""
         with self._uploads.pending(self._owner, name, content, corrections, progress) as file:
             return self._join(conversation, file)
 
@@ -92,7 +93,7 @@ class Files:
         found, conversation = self._conversations.file(file, self._owner)
         if conversation and any(run.is_live for run in self._store.runs.outlines(conversation)):
             self._store.runs.stop_all(conversation)  # First, or a step might use the file meanwhile.
-        self._store.delete(conversation, [found], self.answers_using(file), whole=False)
+        self._store.delete(conversation, [found, *found.members], self.answers_using(file), whole=False)
 
     def tables(self, file: str, pages: Sequence[int] = ()) -> list[TableFile]:
         """A table file's tables, or those on some pages of a document."""
@@ -125,17 +126,44 @@ class Files:
         return []
 
     def _join(self, conversation: str | None, file: File) -> File:
+        """Lists the file in the conversation. An archive is listed only in none, so that its id can bring the rest."""
         others = self.of(conversation) if conversation else []
-        for other in others:
-            if (other.name, other.sha256) == (file.name, file.sha256):
-                # Even with no new corrections it is read again, since its stored copy may have been damaged.
-                is_new = file.corrections != Corrections()
-                return self.correct(other.id, file.corrections if is_new else other.corrections)
-        if len(others) >= FILES_IN_A_CONVERSATION:
+        new = [each for each in unpacked([file]) if not any(_is_same(each, other) for other in others)]
+        if new and len(others) + len(new) > FILES_IN_A_CONVERSATION:
             raise UserError(f"A conversation holds at most {FILES_IN_A_CONVERSATION} files. Start another.")
-        file = named_among(file.but(id=new_id(), tables=[table.but(name="") for table in file.tables]), others)
-        self._conversations.add_file(file, self._owner, conversation)
-        return file
+        earlier, joined = others.copy(), []
+        for each in unpacked([file]):
+            if same := next((other for other in earlier if _is_same(each, other)), None):
+                # Even with no new corrections it is read again, since its stored copy may have been damaged.
+                is_new = each.corrections != Corrections()
+                joined.append(self.correct(same.id, each.corrections if is_new else same.corrections))
+            else:
+                joined.append(_as_newcomer(each, others))
+                others.append(joined[-1])
+                self._conversations.add_file(joined[-1], self._owner, conversation)
+        if not file.members:
+            return joined[0]
+        archive = file.but(id=new_id(), members=joined)
+        if conversation is None:
+            self._conversations.add_file(archive, self._owner, None)
+        return archive
+
+
+def _is_same(file: File, other: File) -> bool:
+    return file.sha256 == other.sha256 and (
+        file.name == other.name or bool(file.origin and file.origin == other.origin)
+    )
+
+
+def _as_newcomer(file: File, others: Sequence[File]) -> File:
+    """The file with an id and names of its own among the others."""
+    by_name = {other.name.casefold(): other for other in others}
+    if file.name.casefold() in by_name and file.name == name_with_folders(file, 0):
+        file = file.but(name=name_with_folders(file, 1))
+    old = by_name.get(file.name.casefold())
+    namesake = old.id if old and not (old.source or file.source) else None
+    unnamed = [table.but(name="") for table in file.tables]
+    return named_among(file.but(id=new_id(), tables=unnamed, namesake=namesake), others)
 
 
 def _opened(path: Path) -> BinaryIO:

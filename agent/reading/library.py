@@ -6,19 +6,13 @@ from pathlib import Path
 
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import UserError
-from agent.core.records import Corrections, File, FileKind, Table, TableFile
+from agent.core.records import Corrections, File, Table, TableFile
 from agent.core.records.files import GRID, SET_ASIDE
 from agent.core.stopping import Stopped, never
-from agent.reading.documents import IMAGE_SUFFIXES, PDF_SUFFIXES, Document
+from agent.reading.documents import Document
+from agent.reading.kinds import KINDS as KINDS
 from agent.reading.naming import PAGE_PART, page_table_name, table_name
-from agent.reading.tables import READER_VERSION, SUFFIXES, TablesRead, check_applied, read_grid, read_tables
-
-KINDS: dict[str, FileKind] = {
-    **dict.fromkeys(SUFFIXES, "table"),
-    **dict.fromkeys(PDF_SUFFIXES, "pdf"),
-    **dict.fromkeys(IMAGE_SUFFIXES, "image"),
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb"), "database"),
-}
+from agent.reading.tables import READER_VERSION, TablesRead, check_applied, read_grid, read_tables
 
 
 class Library:
@@ -37,7 +31,7 @@ class Library:
 
     def corrected(self, file: File, corrections: Corrections) -> File:
         """The file as read with those corrections. Its tables keep the names that steps know them by."""
-        if file.kind == "database":  # which is queried, and never read
+        if file.kind in ("database", "archive"):  # which have no tables of their own to read
             return file.but(reader_version=READER_VERSION)
         file = file.but(corrections=corrections, reader_version=READER_VERSION)
         if file.kind != "table":
@@ -50,7 +44,7 @@ class Library:
         if file.tables and not names.keys() & parts:  # one table has become several, or several one
             names = {parts[0]: file.tables[0].name}
         tables = [each.table.but(name=names.get(each.table.part, "")) for each in read.tables]
-        return file.but(tables=tables, notes=read.notes)
+        return file.but(tables=tables, notes=[*file.left_out, *read.notes])
 
     def side_frames(self, file: File, table: Table) -> dict[str, Callable[[], Path]]:
         """How to get the table's saved grid, and its set-aside rows if it has any, by their names in code."""

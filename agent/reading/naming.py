@@ -3,6 +3,7 @@
 import keyword
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 from pathlib import PurePosixPath
@@ -12,6 +13,35 @@ from agent.core.records.files import GRID, SET_ASIDE
 
 RESERVED_NAME = re.compile(r"pd|np|px|df|step_\d+|print|len|sum|min|max|round|abs|list|dict|set|str|int|float|range")
 PAGE_PART = r"p\d+(?:_\d+)?[b-z]?"  # how a document's tables are told apart: "p3", "p3_2"; "p3b" if split off "p3"
+
+
+def plain_name(name: str) -> str:
+    """A file's name without its folders or any unprintable character."""
+    composed = unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1])
+    return "".join(filter(str.isprintable, composed)).strip()[-200:]
+
+
+def member_names(members: Sequence[File]) -> list[str]:
+    """A name for each of an archive's members: its own, after as few of its folders as tell it from the others."""
+    alike: dict[object, list[File]] = defaultdict(list)
+    for file in members:
+        alike[file.is_document, table_name(file, "").casefold()].append(file)
+    names = {}
+    for group in alike.values():
+        depths = range(max(len(_folders(file)) for file in group) + 1)
+        depth = max(depths, key=lambda depth: len({_folders(file)[::-1][:depth] for file in group}))
+        names |= {file.id: name_with_folders(file, depth) for file in group}
+    return [names[file.id] for file in members]
+
+
+def name_with_folders(member: File, depth: int) -> str:
+    """jan_sales.csv for jan/sales.csv, with that many of the folders that it had in its archive."""
+    path = member.origin.path if member.origin else member.name
+    return plain_name("_".join(path.split("/")[-depth - 1 :]))
+
+
+def _folders(member: File) -> tuple[str, ...]:
+    return tuple(member.origin.path.split("/")[:-1]) if member.origin else ()
 
 
 def named_among(file: File, others: Sequence[File]) -> File:

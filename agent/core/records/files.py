@@ -1,12 +1,14 @@
 """Files, the tables read from them, and the user's corrections to that reading."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from agent.core.records.base import Cell, Record
 from agent.core.records.sources import Database
 
-FileKind = Literal["table", "pdf", "image", "database"]
+# "pdf" is any document with pages of text: Word files, slides and mails are set as PDFs.
+FileKind = Literal["table", "pdf", "image", "database", "archive"]
 ColumnType = Literal["text", "integer", "number", "boolean", "date", "datetime", "empty"]
 ColumnFix = Literal[
     "text", "number", "decimal-point", "decimal-comma", "date", "day-first", "month-first", "year-first"
@@ -108,6 +110,14 @@ class TableFile(Record, frozen=True):
     first_row: int = 1  # with no `origins`, the rows are numbered on from this
 
 
+class Origin(Record, frozen=True):
+    """The archive or mail that a file came in."""
+
+    archive: str
+    path: str  # inside it
+    left_out: list[str] = []  # notes on what else it held, which only its first member carries
+
+
 class File(Record, frozen=True):
     id: str
     name: str
@@ -120,6 +130,9 @@ class File(Record, frozen=True):
     corrections: Corrections = Corrections()
     reader_version: int = 0  # that `tables` and `notes` come from
     database: Database | None = None
+    members: list["File"] = []  # of an archive. They join a conversation in its place.
+    origin: Origin | None = None
+    namesake: str | None = None  # the id of the file that had its name, until the user says whether it replaces that
 
     @property
     def is_document(self) -> bool:
@@ -129,3 +142,16 @@ class File(Record, frozen=True):
     def source(self) -> str | None:
         """Its name in the settings, if it is a named source. That has no stored bytes, and its data can change."""
         return self.database.source if self.database else None
+
+    @property
+    def left_out(self) -> list[str]:
+        return self.origin.left_out if self.origin else []
+
+    def noting_left_out(self, notes: list[str]) -> Self:
+        """The member with those notes on its archive."""
+        return self.but(origin=self.origin and self.origin.but(left_out=notes), notes=[*notes, *self.notes])
+
+
+def unpacked(files: Iterable[File]) -> list[File]:
+    """The files, with each archive's members in its place."""
+    return [member for file in files for member in file.members or [file]]
