@@ -7,6 +7,7 @@ from agent.core.records.base import Record
 from agent.core.records.figures import Change, Figure
 from agent.core.records.files import File
 from agent.core.records.steps import Step
+from agent.core.records.write_ups import WriteUp
 
 Status = Literal["queued", "running", "done", "failed", "stopped", "interrupted"]
 RunKind = Literal["question", "command", "search", "example", "edit", "rerun"]
@@ -87,6 +88,7 @@ class Conversation(Record, frozen=True):
     updated: datetime
     code_approved: bool = False  # the user lets its code run where it cannot be confined
     unsent: Unsent | None = None
+    routine: str = ""  # the name of the routine that it is a run of
 
 
 class SavedConversation(Record, frozen=True):
@@ -97,3 +99,4 @@ class SavedConversation(Record, frozen=True):
     exported: datetime
     files: list[File]
     runs: list[Run]
+    write_up: WriteUp = WriteUp()
