@@ -68,13 +68,17 @@ class Files:
     def attach(self, conversation: str, file: str, *, like: File | None = None) -> File:
         """Brings a stored file into a conversation. It takes on the corrections to `like` that suit it."""
         found = self.get(file)
-        if like and like.corrections != Corrections() and found.corrections == Corrections():
-            readings = []
-            for corrections in _carried_over(like, found):
-                with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
-                    readings.append(self._library.corrected(found, corrections))
-            found = max([*readings, found], key=lambda reading: len(_columns(reading) & _columns(like)))
-        return self._join(conversation, found)
+        return self._join(conversation, self.read_like(found, like) if like else found)
+
+    def read_like(self, file: File, like: File) -> File:
+        """The file as read with the corrections to `like` that suit it. Nothing is stored."""
+        if like.corrections == Corrections() or file.corrections != Corrections():
+            return file
+        readings = []
+        for corrections in _carried_over(like, file):
+            with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
+                readings.append(self._library.corrected(file, corrections))
+        return max([*readings, file], key=lambda reading: len(_columns(reading) & _columns(like)))
 
     def correct(self, file: str, corrections: Corrections) -> File:
         """Reads the file again. Answers that rest on a table which changed are marked, and are sources no longer."""

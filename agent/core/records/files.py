@@ -25,6 +25,7 @@ class TableFix(Record, frozen=True):
     types: dict[str, ColumnFix] = {}
     keep_rows: list[int] = []  # set-aside rows to put back, by `SetAsideRow.row`
     set_aside_rows: list[int] = []
+    names: dict[str, str] = {}  # what to call a column, by the name that the file gives it
 
 
 class Corrections(Record, frozen=True):
@@ -130,6 +131,7 @@ class File(Record, frozen=True):
     corrections: Corrections = Corrections()
     reader_version: int = 0  # that `tables` and `notes` come from
     database: Database | None = None
+    stacked: dict[str, str] = {}  # by `Table.part`, the stack that a table was put in, or "" to keep it out of all
     members: list["File"] = []  # of an archive. They join a conversation in its place.
     origin: Origin | None = None
     namesake: str | None = None  # the id of the file that had its name, until the user says whether it replaces that
