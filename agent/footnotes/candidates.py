@@ -21,9 +21,11 @@ from agent.footnotes.pages import PageMatch, SourcePage, find_on_pages
 from agent.footnotes.prose import Sentence
 from agent.footnotes.signs import sign_problem
 from agent.footnotes.trust import Trust
+from agent.footnotes.words import EVERYDAY, MEASURES, SUPERLATIVE, stems
 
 _RECENT_MATRICES = 4  # in which to look for what a figure should have been
 _MOST_ON_PAGES = 12
+_SUBJECT = re.compile(r"([A-Z][\w&]*(?: [A-Z][\w&]*)*)(?::|(?:['’]s)?(?: [a-z]+(?<!ing))(?: [a-z]+)?) ")
 _PER_UNIT = re.compile(r"(?i)\bper\b|\beps\b|price|basic|diluted")
 
 
@@ -66,6 +68,7 @@ class Examiner:
             self._other_file(claim, self.sources.files_behind(matrix))
             or self._other_thing(claim, finding, is_cited)
             or self._part_as_whole(claim, finding)
+            or _unknown_subject(claim, finding, is_cited)
             or sign_problem(claim, matrix, place)
             or self._other_unit(claim, matrix)
         )
@@ -162,6 +165,21 @@ class Examiner:
         around = [*sources.evidence.user_words, step.code, sources.labels, *(column.unit or "" for column in columns)]
         is_mentioned = re.search(CURRENCY_NAMES[written], "\n".join(around).lower())
         return None if is_mentioned else f"The data is in {held.pop()}, not {written}"
+
+
+def _unknown_subject(claim: Claim, finding: Finding, is_cited: bool) -> str | None:
+    """ "HR spent 5", of another department's row, where the data has no HR for the wording to be held against."""
+    matrix, sentence = finding.matrix, claim.sentence
+    subject = _SUBJECT.fullmatch(sentence.text, 0, claim.lead)
+    if not (subject and finding.lacks_row) or finding.has_row or claim.hedge in ("from", "to"):
+        return None
+    if not is_cited and len(claim.amount.digits) < 3:  # It is left unchecked anyway, as a chance match.
+        return None
+    labels = [axis.label_at(finding.place) for axis in matrix.axes if axis.by_row and not axis.of_measures]
+    is_mentioned = stems(" ".join(labels)) & stems(" ".join(part.text for part in (sentence, *sentence.context)))
+    known = stems(" ".join([matrix.text, matrix.code, *matrix.categories, *MEASURES, *EVERYDAY]))
+    is_unknown = (words := stems(subject[1])) and not words & known and not re.match(f"(?i){SUPERLATIVE}", subject[1])
+    return f"The result has no row for {subject[1]}" if is_unknown and any(labels) and not is_mentioned else None
 
 
 def _scale_left_out(claim: Claim, match: PageMatch) -> str | None:

@@ -27,6 +27,7 @@ def only(answer, **evidence):
         ("The weakest took 40[#1.4c] of them.", "West · orders = 40"),
         ("The weakest took **40** of them [#1.4].", "West · orders = 40"),
         ("The best sold $1.2M[#1.3b].", "South · revenue = 1203455.1"),
+        ("Revenue peaked at $1.2M[#1.3b].", "South · revenue = 1203455.1"),
         ("North fell 7%[#1.2d].", "North · growth = -0.073"),
         ("It made $149 million[#2.1].", "Net income · 2025 = 149 (in millions)"),
         ("North had 40[#1.3c] orders.", "North · orders = 40"),  # a slip in the address, which the wording mends
@@ -43,6 +44,7 @@ def test_a_citation_says_which_cell_was_meant(answer, source):
         ("The best sold $1.2B[#1.3b].", "No step gave $1.2B"),
         ("North sold $1.2M[#1.3b].", "$1.2M is South's revenue; North's revenue is 903,455.10."),
         ("South's orders were 1,203,455[#1.3b].", "1,203,455 is South's revenue; South's orders is 57."),
+        ("Overseas sold $1.2M[#1.3b].", "The result has no row for Overseas"),
         ("North grew 7%[#1.2d].", "The value is negative"),
         ("South fell 12%[#1.3d].", "The value is positive"),
         ("In 2025 net income was $121 million[#2.1].", "$121 million is Net income in 2024"),
