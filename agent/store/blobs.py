@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -52,6 +52,15 @@ class Blobs:
         """A folder for whatever can be rebuilt from the original."""
         return self._folder / "derived" / sha256
 
+    def joint(self, sha256s: Iterable[str]) -> Path:
+        """A folder for what is built from several originals. It is erased with any one of them."""
+        names = sorted(set(sha256s))
+        folder = self._folder / "joint" / hashlib.sha256("".join(names).encode()).hexdigest()[:32]
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (folder / name).touch()
+        return folder
+
     def results_folder(self, run: str) -> Path:
         """Where a run's steps write their tables."""
         return self._folder / "results" / run
@@ -77,6 +86,8 @@ class Blobs:
         return _names(self.bucket.list("")) if self.bucket else set()
 
     def remove_from_disk(self, name: str) -> None:
+        for mark in list(self._folder.glob(f"joint/*/{name}")):
+            remove(mark.parent)
         for kind in ("originals", "derived", "results"):
             self._checked.pop(path := self._folder / kind / name, None)
             remove(path)
@@ -87,7 +98,7 @@ class Blobs:
 
     def remove_dead_drafts(self) -> None:
         """Removes what processes were writing when they died."""
-        for pattern in ("originals/*.draft", "derived/**/*.draft", "results/*/*.draft"):
+        for pattern in ("originals/*.draft", "derived/**/*.draft", "joint/**/*.draft", "results/*/*.draft"):
             for path in list(self._folder.glob(pattern)):
                 if (draft := _DRAFT.fullmatch(path.name)) and not psutil.pid_exists(int(draft[1])):
                     remove(path)

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 import psutil
-from sqlalchemy import ColumnElement, Row, delete, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, delete, desc, exists, insert, or_, select, update
 from sqlalchemy.exc import IntegrityError
 
 from agent.core.errors import NotFoundError
@@ -56,6 +56,15 @@ class Conversations:
     def rename(self, conversation: str, title: str) -> None:
         title = " ".join(title.replace("\0", "").split())[:TITLE_LENGTH]
         self._set(conversation, title=title, words=searchable(title))
+
+    def set_routine(self, conversation: str, name: str) -> None:
+        """Makes the conversation the latest run of that routine; or, given "", of none."""
+        self._set(conversation, routine=name, in_routine_since=time.time() if name else None)
+
+    def in_routines(self, owner: str) -> list[Conversation]:
+        """The runs of all the owner's routines, the latest first."""
+        query = select(conversations).where(conversations.c.owner == owner, conversations.c.routine != "")
+        return [_conversation(row) for row in self._database.read(query.order_by(desc("in_routine_since")))]
 
     def set_unsent(self, conversation: str, unsent: Unsent | None) -> None:
         self._set(conversation, unsent=unsent and unsent.model_dump_json())

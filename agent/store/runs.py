@@ -143,7 +143,8 @@ class Runs:
         more = _writing(run, step) if step else []
         if request:
             more.append(insert(requests).values(run=run.id, body=request))
-        plan = {"plan": NO_PLAN} if run.status == "done" else {}  # It may hold cells, and only Retry needs it.
+        # A plan may hold cells. Only Retry needs it, and the mending of a step that was run again.
+        plan = {"plan": NO_PLAN} if run.status == "done" and run.kind != "rerun" else {}
         if not self._change(lease.holds, *more, **_columns(run), **plan):
             raise StoppedError
 
@@ -176,6 +177,18 @@ class Runs:
             status="queued", error=None, draft="", is_outdated=False, label=None if run.is_outdated else run.label
         )
         return self._change(ended, *failed, approved_step=None, **_columns(fresh), **self._assignment(runs_here))
+
+    def plan(self, run: str) -> Plan:
+        for row in self._database.read(select(runs.c.plan).where(runs.c.id == run)):
+            return Plan.model_validate_json(row.plan)
+        raise NotFoundError(NO_SUCH_RUN)
+
+    def restart(self, run: Run, plan: Plan, *, runs_here: bool) -> bool:
+        """Queues a run that has ended again, with another plan. Of its steps it keeps only those that `run` has."""
+        kept = [step.number for step in run.steps]
+        others = delete(steps).where(steps.c.run == run.id, steps.c.number.not_in(kept))
+        values = {"plan": plan.model_dump_json(), **_columns(run.but(status="queued")), **self._assignment(runs_here)}
+        return self._change((runs.c.id == run.id) & ~LIVE, others, approved_step=None, **values)
 
     def delete(self, conversation: str, doomed: Sequence[str]) -> None:
         """Deletes those runs, and the copies of them in what was sent to the model and in plans to run them again."""

@@ -23,6 +23,8 @@ conversations = Table(
     Column("code_approved", Boolean, nullable=False, default=False),
     Column("words", Text, nullable=False, server_default=""),  # the title, to search
     Column("unsent", Text),
+    Column("routine", Text, nullable=False, server_default=""),
+    Column("in_routine_since", Float),
 )
 
 files = Table(

@@ -59,6 +59,7 @@ class Outcome(Record, frozen=True):
     charts: list[str] = []  # Plotly JSON
     notes: list[str] = []  # such as how much of a large result a chart shows
     tables_used: dict[str, int] = {}  # row counts, by name
+    stacked: dict[str, list[str]] = {}  # for each stack among those, the tables that it was made of
     tables_found: list[Table] = []
     passages: list[Passage] = []
     pages: list[PageRef] = []  # found, read or computed on, best first
@@ -71,6 +72,11 @@ class Outcome(Record, frozen=True):
             case {"result": str(name), "grids": [dict(first), *others]}:
                 return {**fields, "grids": [{**first, "result": name}, *others]}
         return fields
+
+    @property
+    def tables_read(self) -> list[str]:
+        """The tables that it used, by name or in a stack."""
+        return [*self.tables_used, *(name for names in self.stacked.values() for name in names)]
 
     @property
     def table(self) -> Grid | None:

@@ -36,6 +36,8 @@ def upgrade() -> None:
     )
     op.add_column("conversations", Column("words", Text, nullable=False, server_default=""))
     op.add_column("conversations", Column("unsent", Text))
+    op.add_column("conversations", Column("routine", Text, nullable=False, server_default=""))
+    op.add_column("conversations", Column("in_routine_since", Float))
     op.add_column("files", Column("pending_in", Integer))
     op.add_column("files", Column("words", Text, nullable=False, server_default=""))
     op.add_column("files", Column("pending_since", Float))
