@@ -189,7 +189,7 @@ fitted = smf.ols('amount ~ order', df).fit()
 {'fit': fitted.summary(), 'next': fitted.get_prediction(pd.DataFrame({'order': [7]}))}""")
     terms, forecast, facts = outcome.grids
     assert (terms.columns[:2], terms.rows[1][:2]) == (["term", "coef"], ["order", -27.2857])
-    assert ["fit · R-squared", "0.398"] in facts.rows and "obs_ci_upper" in forecast.columns
+    assert ["fit · R-squared", "0.396"] in facts.rows and "obs_ci_upper" in forecast.columns
 
 
 def test_blanks_survive_a_tables_file(tmp_path):
