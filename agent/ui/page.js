@@ -30,6 +30,16 @@ window.footnoteIsWatching ??= (() => {
     if (!isBusy()) pressed = null;
   }).observe(app, { attributeFilter: ["data-test-script-state"] });
 
+  // A table selects its first cell on gaining focus. When a closed drawer hands focus back, that would open it again.
+  let isDrawerClosing = false;
+  addEventListener("pointerdown", (event) => {
+    if (event.target.closest(".stDataFrame")) isDrawerClosing = false;
+  }, { capture: true });
+  addEventListener("focusin", (event) => {
+    if (isDrawerClosing && event.target.closest(".stDataFrame")) event.stopPropagation();
+    else isDrawerClosing = Boolean(event.target.closest("[role=dialog]"));
+  }, { capture: true });
+
   // The chat's input is made anew after a visit to another page. It takes over the text of the one before.
   onEachNew(".stChatInput textarea", (box, before) => {
     if (box.value || !before?.value) return;
