@@ -22,7 +22,9 @@ _FORMS = {
 }
 _DIGITS = {4: ("%Y", 12), 6: ("%Y%m", 1), 8: ("%Y%m%d", 0)}
 _MONTH_NUMBER, _QUARTER_NUMBER = "{m}", "{q}"
-_UNITS = re.compile(r"(?i)(?P<year>year|(?<![a-z])(?:fy|yr))|(?P<quarter>quarter|qtr)|(?P<month>month|period)|date")
+_UNITS = re.compile(  # how the name of a period ends, unlike "monthly_fee" or "tenure_months"
+    r"(?i)(?:years?|(?<![a-z])(?:fy|yr)|(?P<quarter>quarter|qtr)|(?P<month>month|period)|date)(?:[_ ]?(?:no|num\w*))?$"
+)
 _VERSION_WORDS = {"q", "h", "fy", "v", "final", "copy", "draft"}
 
 Span = tuple[date, date]
