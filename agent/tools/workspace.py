@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from agent.core.display.wording import tie_out_warnings
@@ -16,8 +16,10 @@ from agent.footnotes.pages import pages_of
 from agent.reading.documents import Document
 from agent.reading.library import Library
 from agent.reading.naming import tables_behind
+from agent.reading.stacks import Stack, stacks_of
 from agent.sandbox import Sandbox
 from agent.store import Store
+from agent.tools.stacks import stacked, with_stacks
 
 NAME_CHARACTERS = 300
 
@@ -73,8 +75,13 @@ class Workspace:
         return self.library.page_tables(file, pages, self.files, self.stopped)
 
     def profiles(self) -> dict[str, Table]:
-        """The files' tables, and those that steps have found on pages."""
-        return {name: table for name, (_, table) in self._origins().items()}
+        """The files' tables, those that steps have found on pages, and the stacks."""
+        tables = {name: table for name, (_, table) in self._origins().items()}
+        return tables | {name: stack.table for name, stack in self.stacks.items()}
+
+    @cached_property
+    def stacks(self) -> dict[str, Stack]:
+        return stacks_of(self.files)
 
     @property
     def df(self) -> str | None:
@@ -82,6 +89,8 @@ class Workspace:
         return next(iter(self._origins()), None)
 
     def table(self, name: str) -> TableFile:
+        if name in self.stacks:
+            return stacked(self, self.stacks[name]).rows
         file, table = self._origins()[name]
         found = self.library.tables(file) if file.kind == "table" else self.page_tables(file, table.pages)
         if same := next((each for each in found if each.table.part == table.part), None):
@@ -102,11 +111,12 @@ class Workspace:
 
     def run_code(self, code: str, template: str = "") -> Outcome:
         origins, results = self._origins(), self.results(only_current=True)
-        paths = self.side_frames() | {name: partial(self._path_of, name) for name in origins}
+        paths = self.side_frames() | {name: partial(self._path_of, name) for name in (*origins, *self.stacks)}
         paths |= {name: partial(results.__getitem__, name) for name in results}
         read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
         outcome = self.run_on(_OnDemand(paths), code, template, df=self.df, on_pages=read)
-        used = [origin for name, origin in origins.items() if name in tables_behind(outcome.tables_used)]
+        outcome = with_stacks(self, outcome, template)
+        used = [origin for name, origin in origins.items() if name in tables_behind(outcome.tables_read)]
         if outcome.error is None and (untied := tie_out_warnings(table for _, table in used)):
             outcome = outcome.but(
                 warnings=outcome.warnings + untied, output="\nWarning: ".join([outcome.output, *untied])
