@@ -68,6 +68,8 @@ class Settings(BaseSettings):
     responses_api: bool | None = None
     model_seconds: PositiveFloat = 120
     context_tokens: PositiveInt | None = None
+    batch_tokens: PositiveInt = 250_000
+    requests_at_once: PositiveInt | None = None
 
     step_seconds: PositiveFloat = 60
     step_memory_mb: PositiveInt = 4096

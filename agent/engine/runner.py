@@ -20,6 +20,9 @@ from agent.footnotes.citations import without_citations
 from agent.loop.recorder import Recorder
 from agent.loop.sources import coverage, trace_answer
 from agent.store import Lease
+from agent.tools import needs_model
+from agent.tools.doubts import unmarked, with_doubts
+from agent.tools.workspace import no_model as no_model_for_tools
 
 if TYPE_CHECKING:
     from agent.loop.session import ModelSession
@@ -35,6 +38,10 @@ NO_TEAM_MODEL = (
 UNCONFINED = (
     "Code cannot be confined where Footnote runs, and nobody is here to approve it. "
     "Run `footnote doctor`; to accept the risk, set FOOTNOTE_ALLOW_UNCONFINED=true."
+)
+OVER_THE_LIMIT = (
+    "{} That takes this answer over the limit of {:,} tokens, and nobody is here to approve it. "
+    "Send fewer files or rows, or raise FOOTNOTE_BATCH_TOKENS."
 )
 NO_ORIGINAL = "These steps cannot be retried, since what they were copied from has been deleted. Use Run again."
 
@@ -61,7 +68,9 @@ class _Runner:
             self._store.conversations.files(conversation), [*earlier, lease.run], lease.owner
         )
         self._recorder = Recorder(lease, self._workspace, self._needs_approval, on_idle)
-        self._workspace.stopped = self._recorder.stopped
+        self._workspace.stopped, self._workspace.report = self._recorder.stopped, self._recorder.report
+        self._workspace.model = lambda: self._model or no_model_for_tools()
+        self._workspace.allow, self._tokens_unasked = self._allow, 0
 
     def run(self) -> None:
         with suppress(StoppedError):
@@ -78,7 +87,9 @@ class _Runner:
         """Answers the run, or gives the reason why it failed."""
         try:
             with self._store.explaining_disk_faults():
-                self._recorder.save(**self._answer(), status="done", draft="")
+                fields = self._answer()
+                run = with_doubts(self._recorder.run.but(**fields), self._workspace)
+                self._recorder.save(**fields | {"figures": run.figures, "notes": run.notes}, status="done", draft="")
         except StoppedError:
             raise
         except FootnoteError as error:
@@ -94,13 +105,13 @@ class _Runner:
         """Follows the plan, and gives the fields of the finished run."""
         plan, recorder = self._lease.plan, self._recorder
         if plan.original:
-            return run_again(recorder, plan.original)
+            return run_again(recorder, plan.original.but(figures=list(map(unmarked, plan.original.figures))))
         if recorder.run.kind == "rerun":
             raise UserError(NO_ORIGINAL)
         if not plan.calls:
             return self._ask_the_model()
-        if any(call.tool == "extract_text" for call in plan.calls) and not plan.answer:
-            self._connect_model()
+        if any(call.tool == "extract_text" for call in plan.calls) and not plan.answer and self._model:
+            self._workspace.look = self._model.look
         for call in plan.calls[len(recorder.steps_in_force) :]:  # A retry carries on.
             if (step := recorder.take_step(call)).error:
                 raise UserError(step.error)
@@ -110,35 +121,51 @@ class _Runner:
 
     def _ask_the_model(self) -> dict[str, Any]:
         self._services.sandbox.start()
-        if (model := self._connect_model()) is None:
+        if (model := self._model) is None:
             raise no_model(self._services.settings)
         from agent.loop.graph import Context, answer_question
 
         self._recorder.save(files_shown=[file.id for file in self._workspace.files])
+        self._workspace.look = model.look
+        for step in self._lease.run.steps[-1:]:  # Asked afresh, the model might word the work otherwise, and pay again.
+            if needs_model(step.tool) and (step.progress or step.cost):
+                self._recorder.take_step(Call(tool=step.tool, input=step.input), number=step.number)
         trace = partial(trace_answer, workspace=self._workspace, instructions=self._instructions)
         cited, figures = answer_question(Context(model, self._recorder, trace))
         answer = without_citations(cited)
+        whole_reads = [
+            step.notes[0] for step in self._recorder.run.steps if step.tool == "summarize_document" and step.ok
+        ]
         return {
             "answer": answer,
             "cited_answer": None if cited == answer else cited,
             "figures": figures,
-            "notes": coverage(self._workspace),
+            "notes": coverage(self._workspace) + whole_reads,
         }
 
     @cached_property
     def _instructions(self) -> str:
         return self._store.conversations.instructions(self._lease.owner)
 
-    def _connect_model(self) -> "ModelSession | None":
-        """Lets the tools show pictures to the model, if there is one. Its libraries take a second to import."""
+    @cached_property
+    def _model(self) -> "ModelSession | None":
+        """The model, if there is one. Its libraries take a second to import."""
         settings = self._services.settings
         if (connection := current_connection(settings)) is None:
             return None
         from agent.loop.session import ModelSession
 
-        model = ModelSession(connection, settings.model_seconds, self._instructions, self._recorder)
-        self._workspace.look = model.look
-        return model
+        return ModelSession(connection, settings, self._instructions, self._recorder)
+
+    def _allow(self, tokens: int, cost: str) -> None:
+        """Lets a run's tools send up to the limit between them. A step that goes past it needs the user's approval."""
+        limit, recorder = self._services.settings.batch_tokens, self._recorder
+        if self._tokens_unasked + tokens <= limit:
+            self._tokens_unasked += tokens
+        elif not self._lease.plan.attended:
+            raise UserError(OVER_THE_LIMIT.format(cost, limit))
+        elif not self._store.runs.is_approved(recorder.run.id, recorder.step_in_hand.number):
+            recorder.await_approval(cost)
 
     def _needs_approval(self, call: Call) -> bool:
         """Whether a person must approve this code. If one must and nobody is there, it raises."""

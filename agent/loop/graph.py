@@ -17,6 +17,7 @@ from agent.footnotes.citations import filled_answer, without_citations
 from agent.loop.history import reply_to_call, turns_of
 from agent.loop.recorder import Recorder
 from agent.loop.session import ModelSession
+from agent.tools.retyping import refusal_of_retyping
 
 MOST_ROUNDS = 14
 MOST_REPEATS = 2
@@ -83,6 +84,7 @@ def tools(state: State, runtime: Runtime[Context]) -> dict[str, Any]:
         if same := _already_made(call, recorder.steps_in_force):
             is_repeating = True
             refusal = refusal or f"Step {same.number} made this very call. Use its result, or try something else."
+        refusal = refusal or refusal_of_retyping(recorder.workspace, call)
         steps.append(recorder.take_step(call, refusal=refusal))
     results = [
         reply_to_call(call[0], step, cites=context.model.cites) for call, step in zip(calls, steps, strict=False)

@@ -7,26 +7,47 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 
+from agent.core.settings import Settings
+from agent.core.stopping import Stopped
 from agent.footnotes.citations import draft_to_show
 from agent.loop.fitting import RequestFitter
 from agent.loop.history import Turn, size
 from agent.loop.recorder import Recorder
+from agent.loop.tokens import count_tokens
 from agent.models import Connection, TooLongError
 from agent.models.chat import Model
-from agent.models.window import budget_for
+from agent.models.traits import traits_of
+from agent.models.window import Budget, budget_for
+
+REQUESTS_AT_ONCE = 12
+LOCAL_REQUESTS_AT_ONCE = 2  # More would only queue, and be taken for silence.
 
 
 class ModelSession:
-    def __init__(self, connection: Connection, seconds: float, instructions: str, recorder: Recorder) -> None:
-        """`seconds` is the longest silence that is waited out. `instructions` are the user's standing ones."""
-        self._connection, self._model = connection, Model(connection, seconds)
-        self._instructions, self._recorder = instructions, recorder
+    count_tokens = staticmethod(count_tokens)
+
+    def __init__(self, connection: Connection, settings: Settings, instructions: str, recorder: Recorder) -> None:
+        """`instructions` are the user's standing ones."""
+        self.connection, self._model = connection, Model(connection, settings.model_seconds)
+        self._settings, self._instructions, self._recorder = settings, instructions, recorder
+
+    @cached_property
+    def _budget(self) -> Budget:
+        """It is found on first use, since asking for the window may load a model."""
+        return budget_for(self.connection, self._model.seconds, self._recorder.stopped)
 
     @cached_property
     def _fitter(self) -> RequestFitter:
-        """Fits requests to the window. It is made on first use, since asking for the window may load a model."""
-        budget = budget_for(self._connection, self._model.seconds, self._recorder.stopped)
-        return RequestFitter(self._recorder.workspace, self._instructions, budget, cites=self.cites)
+        return RequestFitter(self._recorder.workspace, self._instructions, self._budget, cites=self.cites)
+
+    @property
+    def request_tokens(self) -> int:
+        return self._budget.tokens
+
+    @property
+    def requests_at_once(self) -> int:
+        is_local = (traits_of(self.connection).runs_on or self.connection.kind) in ("builtin", "ollama", "lmstudio")
+        return self._settings.requests_at_once or (LOCAL_REQUESTS_AT_ONCE if is_local else REQUESTS_AT_ONCE)
 
     @property
     def is_held_to_schema(self) -> bool:
@@ -51,7 +72,7 @@ class ModelSession:
 
     def _send(self, messages: Turn, must_answer: bool, must_call: bool) -> AIMessage:
         def record(sent: Sequence[BaseMessage], options: dict[str, Any]) -> None:
-            self._record(self._connection.model, messages=convert_to_openai_messages(sent), **options)
+            self._record(self.connection.model, messages=convert_to_openai_messages(sent), **options)
 
         self._fitter.budget.ensure_fits(estimated := self._fitter.tokens_in(messages))
         calls_before = self._recorder.run.usage.model_calls
@@ -69,20 +90,27 @@ class ModelSession:
         return self._counted(reply)
 
     def look(self, jpeg: bytes, prompt: str) -> str:
-        content = f"{prompt}\n[The picture shown in the step, as a JPEG of {len(jpeg):,} bytes.]"
-        self._record(self._connection.vision_model, messages=[{"role": "user", "content": content}])
-        return self._counted(self._model.look(jpeg, prompt, stopped=self._recorder.stopped)).text
+        return self.ask("", prompt, [jpeg], self._recorder.stopped)
+
+    def ask(self, instructions: str, prompt: str, jpegs: Sequence[bytes], stopped: Stopped) -> str:
+        """The reply to a tool's own request."""
+        pictures = (f"[The picture shown in the step, as a JPEG of {len(jpeg):,} bytes.]" for jpeg in jpegs)
+        texts = {"system": instructions, "user": "\n".join([prompt, *pictures])}
+        messages = [{"role": role, "content": text} for role, text in texts.items() if text]
+        self._record(self.connection.vision_model if jpegs else self.connection.model, messages=messages)
+        return self._counted(self._model.ask(instructions, prompt, jpegs, stopped=stopped)).text
 
     def _record(self, model: str | None, **request: object) -> None:
-        usage = self._recorder.run.usage
-        body = json.dumps({"to": self._connection.destination, "model": model, **request})
-        self._recorder.save(
-            request=body, model=self._connection.model, usage=usage.but(model_calls=usage.model_calls + 1)
-        )
+        body = json.dumps({"to": self.connection.destination, "model": model, **request})
+        with self._recorder.lock:
+            usage = self._recorder.run.usage
+            usage = usage.but(model_calls=usage.model_calls + 1)
+            self._recorder.save(request=body, model=self.connection.model, usage=usage)
 
     def _counted(self, reply: AIMessage) -> AIMessage:
         if counts := reply.usage_metadata:
-            usage = self._recorder.run.usage
-            sent, received = usage.input_tokens + counts["input_tokens"], usage.output_tokens + counts["output_tokens"]
-            self._recorder.save(usage=usage.but(input_tokens=sent, output_tokens=received))
+            with self._recorder.lock:
+                usage = self._recorder.run.usage
+                sent, got = usage.input_tokens + counts["input_tokens"], usage.output_tokens + counts["output_tokens"]
+                self._recorder.save(usage=usage.but(input_tokens=sent, output_tokens=got))
         return reply

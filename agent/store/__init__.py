@@ -14,6 +14,7 @@ from agent.store.bucket import Bucket
 from agent.store.conversations import Conversations, new_id
 from agent.store.database import Database
 from agent.store.folder import DataFolder, DiskFullError
+from agent.store.replies import Replies
 from agent.store.runs import HEARTBEAT_SECONDS, Lease, Runs
 from agent.store.schema import discarded, store
 from agent.store.schema import files as listed
@@ -37,6 +38,7 @@ class Store:
             self.database = Database(settings, self._folder.explaining_faults)
         self.conversations = Conversations(self.database)
         self.runs = Runs(self.database)
+        self.replies = Replies(self.database)
         self.sign_ins = SignIns(self.database)
         self.write_ups = WriteUps(self.database)
         # Whatever a database does not list is swept away, so no two databases may share a place for their files.
@@ -55,6 +57,7 @@ class Store:
                 self.database.write(insert(discarded).values([{"name": name} for name in names]))
             if conversation:
                 self.runs.delete(conversation, [run.id for run in runs])
+                self.replies.forget_unplaced(conversation)
             if conversation and whole:
                 self.conversations.delete(conversation)
             else:

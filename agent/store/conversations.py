@@ -88,7 +88,7 @@ class Conversations:
         raise NotFoundError("There is no such file. It may have been deleted.")
 
     def add_file(self, file: File, owner: str, conversation: str | None, *, is_pending: bool = False) -> None:
-        values = {"id": file.id, "sha256": file.sha256, **_file_columns(file)}
+        values = {"id": file.id, **_file_columns(file)}
         pending = {"pending_since": time.time(), "pending_in": os.getpid()} if is_pending else {}
         self._database.write(insert(files).values(owner=owner, conversation=conversation, **values, **pending))
 
@@ -141,7 +141,7 @@ class Conversations:
 
 
 def _file_columns(file: File) -> dict[str, str]:
-    return {"record": file.model_dump_json(), "words": searchable(file.name)}
+    return {"sha256": file.sha256, "record": file.model_dump_json(), "words": searchable(file.name)}
 
 
 def _conversation(row: Row[Any]) -> Conversation:

@@ -106,3 +106,13 @@ discarded = Table(  # deleted files' hashes and runs' ids, until their bytes are
     Column("position", Integer, primary_key=True),
     Column("name", String, nullable=False),
 )
+
+replies = Table(
+    "replies",
+    metadata,
+    Column("position", Integer, primary_key=True),
+    Column("conversation", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("file", ForeignKey("files.id", ondelete="CASCADE"), index=True),  # none where it may be about any
+    Column("key", String, nullable=False, index=True),  # a hash of the input, the instructions and the model
+    Column("body", Text, nullable=False),
+)

@@ -1,8 +1,9 @@
 """What the model can call. A tool's signature and docstring are its schema."""
 
 import inspect
+import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,20 +11,23 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from agent.core.errors import UserError
-from agent.core.records import Call, File, FileKind, Outcome
-from agent.tools import databases, documents, tables
+from agent.core.records import Call, File, FileKind, Outcome, Step
+from agent.tools import databases, documents, extraction, tables
 from agent.tools.workspace import Workspace, no_such
 
-__all__ = ["TOOLS", "Workspace", "offered", "title_of", "use"]
+__all__ = ["TOOLS", "Workspace", "needs_model", "offered", "on_new_files", "title_of", "use"]
 
 TITLE_LENGTH = 90
+LONG_DOCUMENT_PAGES = 4
+SMALL_REQUEST_TOKENS = 4000
 
 
 @dataclass(frozen=True)
 class Tool:
     function: Callable[..., Outcome]
     title: str
-    needs: tuple[FileKind, ...] = ()
+    needs: Callable[[File], bool] | None = None  # it is offered only beside such a file
+    needs_model: bool = False
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
@@ -44,9 +48,21 @@ class Tool:
         function = {
             "name": self.function.__name__,
             "description": " ".join((self.function.__doc__ or "").split()),
-            "parameters": {"type": "object", "properties": properties, "required": full["required"]},
+            "parameters": {"type": "object", "properties": properties, "required": full.get("required", [])},
         }
         return {"type": "function", "function": function}
+
+
+def _of_kind(*kinds: FileKind) -> Callable[[File], bool]:
+    return lambda file: file.kind in kinds
+
+
+def _has_text(file: File) -> bool:
+    return file.kind != "table" or any(column.type == "text" for table in file.tables for column in table.columns)
+
+
+def _is_long(file: File) -> bool:
+    return file.page_count >= LONG_DOCUMENT_PAGES
 
 
 TOOLS = {
@@ -54,19 +70,40 @@ TOOLS = {
     for tool in (
         Tool(tables.run_query, "Run pandas"),
         Tool(tables.divide, "Divide {a} by {b}"),
-        Tool(tables.describe_column, "Describe {column}", ("table",)),
-        Tool(tables.load_dataset, "Profile {file}", ("table",)),
-        Tool(databases.run_sql, "Run SQL", ("database",)),
-        Tool(databases.describe_source, "Look up tables {tables}", ("database",)),
-        Tool(documents.search_documents, "Search for “{query}”", ("pdf", "image")),
-        Tool(documents.read_pages, "Read {file}, page {pages}", ("pdf",)),
-        Tool(documents.extract_text, "Look at {file}", ("pdf", "image")),
+        Tool(tables.describe_column, "Describe {column}", _of_kind("table")),
+        Tool(tables.load_dataset, "Profile {file}", _of_kind("table")),
+        Tool(databases.run_sql, "Run SQL", _of_kind("database")),
+        Tool(databases.describe_source, "Look up tables {tables}", _of_kind("database")),
+        Tool(documents.search_documents, "Search for “{query}”", _of_kind("pdf", "image")),
+        Tool(documents.read_pages, "Read {file}, page {pages}", _of_kind("pdf")),
+        Tool(documents.extract_text, "Look at {file}", _of_kind("pdf", "image")),
     )
 }
 
 
-def offered(files: Sequence[File]) -> list[dict[str, Any]]:
-    return [tool.schema for tool in TOOLS.values() if not tool.needs or any(file.kind in tool.needs for file in files)]
+def offered(files: Sequence[File], tokens: float = math.inf) -> list[dict[str, Any]]:
+    """The tools that those files call for. Where a request holds only a few tokens, the least needed give way."""
+    tools = [tool for tool in TOOLS.values() if not tool.needs or any(map(tool.needs, files))]
+    if tokens < SMALL_REQUEST_TOKENS:
+        is_a_pile = sum(file.is_document for file in files) > 1
+        spare = [tables.divide, tables.describe_column, *([] if is_a_pile else [extraction.extract_fields])]
+        tools = [tool for tool in tools if tool.function not in spare]
+    return [tool.schema for tool in tools]
+
+
+def needs_model(tool: str) -> bool:
+    return tool in TOOLS and TOOLS[tool].needs_model
+
+
+def on_new_files(step: Step, renamed: Mapping[str, str]) -> dict[str, Any]:
+    """The arguments of a step that needs a model, for other files. An extraction reads all but what it left out."""
+    arguments = dict(step.input)
+    if step.review and step.review.kind == "extracted":
+        return arguments | {"files": [], "skip": [renamed.get(name, name) for name in step.review.left_out]}
+    if step.review:
+        return arguments | {"table": next((renamed.get(name, name) for name in step.tables_used), "")}
+    old = step.pages[0].file if step.pages else str(arguments.get("file"))
+    return arguments | {"file": renamed.get(old, old)}
 
 
 def title_of(call: Call) -> str:

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+from uuid import uuid4
 
+from agent.core.callbacks import ignore
+from agent.core.disk import remove
 from agent.core.display.wording import tie_out_warnings
-from agent.core.errors import UserError
+from agent.core.errors import SetupError, UserError
 from agent.core.records import File, FileKind, Outcome, PageRef, Passage, Run, Step, Table, TableFile
 from agent.core.stopping import Stopped, never
 from agent.databases import Databases, Source
 from agent.footnotes.pages import pages_of
+from agent.models import Connection
 from agent.reading.documents import Document
 from agent.reading.library import Library
 from agent.reading.naming import tables_behind
@@ -21,7 +26,30 @@ from agent.sandbox import Sandbox
 from agent.store import Store
 from agent.tools.stacks import stacked, with_stacks
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 NAME_CHARACTERS = 300
+
+
+class ToolModel(Protocol):
+    """The model, as a tool can ask it: one prompt at a time, with no tools and no history, from any thread."""
+
+    connection: Connection
+
+    @property
+    def request_tokens(self) -> int: ...
+
+    @property
+    def requests_at_once(self) -> int: ...
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def ask(self, instructions: str, prompt: str, jpegs: Sequence[bytes], stopped: Stopped) -> str: ...
+
+
+def no_model() -> ToolModel:
+    raise SetupError("This step needs a model. Connect one in Settings, or set OPENAI_API_KEY.")
 
 
 @dataclass
@@ -37,6 +65,11 @@ class Workspace:
     owner: str = ""  # decides which named sources can be opened
     stopped: Stopped = never
     look: Callable[[bytes, str], str] | None = None  # shows the vision model a picture
+    model: Callable[[], ToolModel] = no_model
+    allow: Callable[[int, str], None] = ignore  # returns once so many tokens, described so, may go to the model
+    report: Callable[[str, int, int], None] = (
+        ignore  # is told what the step is doing, how much is done, and of how much
+    )
     given_pages: Sequence[Passage] = ()  # short documents, which the prompt holds whole
 
     @property
@@ -109,19 +142,44 @@ class Workspace:
             }
         )
 
+    def stored(self, step: Step, name: str) -> Path:
+        """An Arrow file that the step keeps."""
+        run = next(run for run in self.runs if any(each.number == step.number for each in run.steps))
+        return self.store.blobs.result(run.id, step.number, name)
+
+    def tables(self) -> Mapping[str, Path]:
+        """Every table that code can name."""
+        results = self.results(only_current=True)
+        paths = self.side_frames() | {name: partial(self._path_of, name) for name in (*self._origins(), *self.stacks)}
+        return _OnDemand(paths | {name: partial(results.__getitem__, name) for name in results})
+
+    def pages_behind(self, names: Iterable[str]) -> list[PageRef]:
+        """The pages that those tables are printed on."""
+        return [PageRef(file=file.name, page=page) for file, table in self._behind(names) for page in table.pages]
+
     def run_code(self, code: str, template: str = "") -> Outcome:
-        origins, results = self._origins(), self.results(only_current=True)
-        paths = self.side_frames() | {name: partial(self._path_of, name) for name in (*origins, *self.stacks)}
-        paths |= {name: partial(results.__getitem__, name) for name in results}
         read = {number.size for page in pages_of(self.steps, self.given_pages) for number in page.between(0, math.inf)}
-        outcome = self.run_on(_OnDemand(paths), code, template, df=self.df, on_pages=read)
+        outcome = self.run_on(self.tables(), code, template, df=self.df, on_pages=read)
         outcome = with_stacks(self, outcome, template)
-        used = [origin for name, origin in origins.items() if name in tables_behind(outcome.tables_read)]
+        used = self._behind(outcome.tables_read)
         if outcome.error is None and (untied := tie_out_warnings(table for _, table in used)):
             outcome = outcome.but(
                 warnings=outcome.warnings + untied, output="\nWarning: ".join([outcome.output, *untied])
             )
-        return outcome.but(pages=[PageRef(file=file.name, page=page) for file, table in used for page in table.pages])
+        return outcome.but(pages=self.pages_behind(outcome.tables_read))
+
+    def outcome_of(self, tables: Mapping[str, "pa.Table"], code: str, template: str = "") -> Outcome:
+        """Runs the code on tables that a tool has made, which so become a step's results like any other."""
+        from agent.core.frames import write_table
+
+        paths = {name: self.store.blobs.results_folder(self.runs[-1].id) / f"{uuid4().hex}.arrow" for name in tables}
+        try:
+            for name, table in tables.items():
+                write_table(table, paths[name])
+            return self.run_on(paths, code, template)
+        finally:
+            for path in paths.values():
+                remove(path)
 
     def run_on(
         self,
@@ -151,6 +209,10 @@ class Workspace:
         """How to get each table's saved grid and its set-aside rows, by their names in code."""
         frames = (self.library.side_frames(*origin) for origin in self._origins().values())
         return {name: find for each in frames for name, find in each.items()}
+
+    def _behind(self, names: Iterable[str]) -> list[tuple[File, Table]]:
+        wanted = tables_behind(names)
+        return [origin for name, origin in self._origins().items() if name in wanted]
 
     def _path_of(self, name: str) -> Path:
         return self.table(name).path

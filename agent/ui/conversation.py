@@ -109,7 +109,7 @@ def _draw(engine: Engine, run: Run) -> DeltaGenerator:
     with st.chat_message("assistant", avatar=str(HERE / "icon.svg")):
         if run.label:
             st.caption(f":material/info: {plain(run.label)}")
-        for show_part in (steps.timeline, results.highlights, answers.show):
+        for show_part in (steps.timeline, results.highlights, answers.show, steps.review_buttons):
             with st.container(), explained():
                 show_part(engine, run)
         return st.container(key=f"foot-{run.id}")
@@ -150,5 +150,9 @@ def _particulars(engine: Engine, run: Run) -> None:
         if run.is_prose:
             answers.tally_line(run)
         st.caption(" · ".join(plain(fact) for fact in facts if fact), width="content")
+        can_ask_again = run.is_outdated and (run.kind == "question" or run.question.startswith("/"))
+        if can_ask_again and st.button("Ask again", f"again-{run.id}", icon=":material/refresh:", size="small"):
+            engine.ask(run.conversation, run.question, attended=True)
+            st.rerun()
         sent.button(engine, run)
         downloads.export_menu(engine, run.conversation, run.id)

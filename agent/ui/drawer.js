@@ -9,8 +9,9 @@ export default ({ data, parentElement, setTriggerValue }) => {
     part.querySelector(`button[data-click="${focused}"]`)?.focus({ preventScroll: true });
 
     const sheet = part.querySelector(".sheet");
-    if (sheet && sheet.dataset.page === page) sheet.scrollTo(left, top);
-    else if (sheet) requestAnimationFrame(() => reveal(sheet));
+    const isSamePage = sheet && sheet.dataset.page === page;
+    if (isSamePage) sheet.scrollTo(left, top);
+    if (sheet && (!isSamePage || sheet.matches(".review"))) requestAnimationFrame(() => reveal(sheet));
   }
   part.onclick = (event) => {
     const clicked = event.target.closest("[data-click]");

@@ -14,11 +14,18 @@ from agent.ui.text import explained, plain
 from agent.ui.viewer import turn_pages
 
 WIDTH = 680
+REVIEW_WIDTH = 1500
 
 
 def show(engine: Engine, conversation: str | None) -> None:
     """Draws the drawer, if it is open on this conversation."""
     if (opened := currently_open()) and opened.run.conversation == conversation:
+        step = next((step for step in opened.run.steps if step.number == opened.step), None)
+        if step and step.review and not opened.figure:
+            from agent.ui import review
+
+            st.dialog("Review", width=REVIEW_WIDTH, on_dismiss=close_drawer)(review.show)(engine, opened, step)
+            return
         title = "Page" if opened.page else "Where this came from"
         st.dialog(title, width=WIDTH, position="right", on_dismiss=close_drawer)(_contents)(engine, opened)
     else:
@@ -49,6 +56,7 @@ def _contents(engine: Engine, opened: Opened) -> None:
                 figure
                 and not any(each.page for each in figure.with_operands)
                 and step.pages
+                and not step.review
                 and not (found and found.working and not found.working.lost)
             ):
                 turn_pages(engine, opened, step.pages[0].file, step.pages[0].page)  # No row says which page.
@@ -65,6 +73,8 @@ def _workings(engine: Engine, opened: Opened) -> None:
         opened.memory["found"] = found
     found = opened.memory.get("found")
     if found and found.working:
+        if figure and figure.awaits_review:
+            st.warning(plain(figure.problem), icon=":material/help:")
         workings.show(engine, opened, found.working)
         return
     if figure:

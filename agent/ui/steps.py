@@ -1,11 +1,14 @@
 """A panel for each tool step: its code, its result, and what went wrong."""
 
+from typing import Literal
+
 import streamlit as st
 
 from agent.core.display import wording
 from agent.core.records import Run, Step
 from agent.engine import Engine
 from agent.ui import results
+from agent.ui.opening import Opened, open_drawer
 from agent.ui.text import explained, plain
 from agent.ui.viewer import page_button, show_page
 
@@ -19,8 +22,22 @@ def timeline(engine: Engine, run: Run) -> None:
             st.caption(_about(step))
             if panel.open:
                 _details(engine, run, step, key)
-    if run.is_live and run.steps and run.steps[-1].state == "waiting":
-        _ask_approval(engine, run, run.steps[-1])
+    for step in run.steps if run.is_live else ():
+        if step.state == "waiting":
+            (_ask_about_cost if step.cost else _ask_approval)(engine, run, step)
+        elif step.state == "running" and (at := step.progress):
+            st.progress(at.done / max(at.total, 1), plain(f"{at.doing}: {at.done:,} of {at.total:,}"))
+
+
+def review_buttons(engine: Engine, run: Run) -> None:
+    """A way into each table that the model made, with how much of it is in doubt."""
+    for step in run.steps if not run.is_live else ():
+        if (review := step.review) and not step.is_outdated:
+            what = "the labels" if review.kind == "labelled" else "the table"
+            label = f"Review {wording.counted(review.doubt_count, 'doubtful cell') if review.doubts else what}"
+            kind: Literal["primary", "secondary"] = "primary" if review.doubts else "secondary"
+            if st.button(label, f"review-{run.id}-{step.number}", icon=":material/fact_check:", type=kind):
+                open_drawer(Opened(run, step=step.number))
 
 
 def workings(step: Step) -> None:
@@ -62,7 +79,7 @@ def _details(engine: Engine, run: Run, step: Step, key: str) -> None:
             with st.container(width=360):
                 show_page(engine, run.conversation, step.pages[0].file, step.pages[0].page)
     with st.container(horizontal=True, gap="xsmall"):
-        for place, ref in enumerate(step.pages[:MOST_PAGE_BUTTONS]):
+        for place, ref in enumerate([] if step.review else step.pages[:MOST_PAGE_BUTTONS]):
             page_button(engine, run, ref, f"{key}-page-{place}")
     if (step.code or step.tool in ("run_query", "run_sql")) and not run.is_live:
         _editor(engine, run, step, key)
@@ -76,6 +93,17 @@ def _editor(engine: Engine, run: Run, step: Step, key: str) -> None:
                 with explained():
                     engine.edit(run.conversation, step.number, code)
                     st.rerun()
+
+
+def _ask_about_cost(engine: Engine, run: Run, step: Step) -> None:
+    st.info(plain(step.cost), icon=":material/upload:")
+    st.button(
+        "Send it",
+        f"approve-{run.id}-{step.number}",
+        type="primary",
+        on_click=engine.approve,
+        args=(run.id, step.number),
+    )
 
 
 def _ask_approval(engine: Engine, run: Run, step: Step) -> None:

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from agent.core.records.base import Cell, Record
 from agent.core.records.files import Table
+from agent.core.records.reviews import Review
 from agent.core.records.sources import Query
 
 
@@ -63,6 +64,7 @@ class Outcome(Record, frozen=True):
     tables_found: list[Table] = []
     passages: list[Passage] = []
     pages: list[PageRef] = []  # found, read or computed on, best first
+    review: Review | None = None  # if the model made its tables
 
     @model_validator(mode="before")
     @classmethod
@@ -83,6 +85,12 @@ class Outcome(Record, frozen=True):
         return next((grid for grid in self.grids if grid.role == "table"), None)
 
 
+class StepProgress(Record, frozen=True):
+    doing: str
+    done: int
+    total: int
+
+
 class Step(Outcome, frozen=True):
     """One call of a tool, and what it gave."""
 
@@ -91,6 +99,8 @@ class Step(Outcome, frozen=True):
     input: dict[str, Any]
     title: str
     state: Literal["running", "waiting", "ended"] = "ended"  # "waiting" is for the user's approval
+    cost: str | None = None  # what it would send to the model, if it waits for that to be approved
+    progress: StepProgress | None = None  # of long work, until it ends
     seconds: float = 0
     by_user: bool = False
     is_outdated: bool = False  # a table behind it has since been corrected

@@ -6,7 +6,7 @@ from agent.core.errors import UserError
 
 MODULES = {
     *("pandas", "numpy", "plotly", "scipy", "sklearn", "statsmodels", "dateutil", "bisect", "calendar", "collections"),
-    *("copy", "csv"),
+    *("copy", "csv", "rapidfuzz"),
     *("dataclasses", "datetime", "decimal", "difflib", "enum", "fractions", "functools", "hashlib", "heapq", "io"),
     *("itertools", "json", "math", "operator", "pprint", "random", "re", "statistics", "string", "textwrap", "time"),
     *("typing", "unicodedata", "warnings", "zoneinfo", "__future__"),
@@ -25,7 +25,7 @@ def refuse_unworkable(tree: ast.Module) -> None:
 
 def no_such_module(module: str) -> str:
     advice = INSTEAD.get(
-        module, "Use pandas, numpy, plotly, scipy, statsmodels or sklearn; the tables are already loaded."
+        module, "Use pandas, numpy, plotly, scipy, statsmodels, sklearn or rapidfuzz; the tables are already loaded."
     )
     return f"{module} is not available here. {advice}"
 

@@ -34,6 +34,14 @@ def upgrade() -> None:
         Column("run", String, ForeignKey("runs.id", ondelete="CASCADE"), index=True),
         Column("record", Text, nullable=False),
     )
+    op.create_table(
+        "replies",
+        Column("position", Integer, primary_key=True),
+        Column("conversation", String, ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
+        Column("file", String, ForeignKey("files.id", ondelete="CASCADE"), index=True),
+        Column("key", String, nullable=False, index=True),
+        Column("body", Text, nullable=False),
+    )
     op.add_column("conversations", Column("words", Text, nullable=False, server_default=""))
     op.add_column("conversations", Column("unsent", Text))
     op.add_column("conversations", Column("routine", Text, nullable=False, server_default=""))

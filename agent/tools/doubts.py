@@ -1,0 +1,104 @@
+"""Carries a model-made table's sources and doubts over to the answers that rest on it."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from agent.core.display.wording import counted, instruction
+from agent.core.records import Figure, Run, Step
+from agent.core.records.reviews import Reading, ReviewRow
+from agent.tools.reviews import load_sheet
+from agent.tools.workspace import Workspace
+
+_OWN_NOTE = re.compile(r"The table of step \d+ ")
+_BY_USER = " (set by the user)"
+
+
+def with_doubts(run: Run, workspace: Workspace) -> Run:
+    """The run with its figures and notes as the tables now stand. Whatever was marked before is marked afresh."""
+    steps = {step.number: step for step in workspace.steps if step.ok}
+    if not any(step.review for step in steps.values()):
+        return run
+
+    @cache
+    def origins(number: int, grid: int) -> list[ReviewRow]:
+        names = review.origins if (review := steps[number].review) else []
+        return load_sheet(workspace.stored(steps[number], names[grid])) if grid < len(names) else []
+
+    def marked(figure: Figure) -> Figure:
+        if not figure.traced or figure.is_given or not (step := steps.get(figure.step or 0)):
+            return figure
+        if figure.operands:
+            operands = list(map(marked, figure.operands))
+            problem = next((each.problem for each in operands if each.awaits_review), None)
+            return _doubted(figure.but(operands=operands), problem)
+        if (cell := figure.cell) and step.review and step.review.kind == "extracted":
+            row = origins(step.number, cell.grid)[cell.row]
+            reading = row.place(step.grids[cell.grid].columns[cell.column])
+            return _doubted(_on_page(figure, row, reading), reading.doubt and f"Not checked: {reading.doubt}")
+        is_own_count = step.review and step.review.kind == "extracted"
+        return figure if is_own_count else _doubted(figure, _problem(figure, behind(step, workspace.steps)))
+
+    used = [*run.steps, *(steps[each.step] for each in run.figures if each.step in steps)]
+    sources = {each.number: each for step in used if step.ok for each in behind(step, workspace.steps)}
+    notes = [note for note in run.notes if not _OWN_NOTE.match(note)]
+    notes += filter(None, map(_note, sources.values()))
+    return run.but(figures=[marked(unmarked(figure)) for figure in run.figures], notes=notes)
+
+
+def unmarked(figure: Figure) -> Figure:
+    """The figure as it was traced to a step's result, without a cell's page or a doubt."""
+    figure = figure.but(operands=list(map(unmarked, figure.operands)))
+    if figure.awaits_review:
+        basis = "formula" if figure.formula else "result"
+        figure = figure.but(traced=True, basis=basis, problem=None, is_unchecked=False, awaits_review=False)
+    if figure.traced and figure.cell and figure.step:
+        place = dict.fromkeys(["file", "page", "words", "line"])
+        source = figure.source and figure.source.removesuffix(_BY_USER)
+        return figure.but(**place, basis="result", from_pixels=False, source=source) if figure.page else figure
+    return figure
+
+
+def behind(step: Step, steps: Sequence[Step]) -> list[Step]:
+    """The step, and all whose results it builds on."""
+    chain, names = [step], set(step.tables_used)
+    for earlier in sorted(steps, key=lambda each: -each.number):
+        if earlier.number < step.number and names & earlier.tables.keys():
+            chain.append(earlier)
+            names |= earlier.tables_used.keys()
+    return chain
+
+
+def _on_page(figure: Figure, row: ReviewRow, cell: Reading) -> Figure:
+    place = {"file": row.file, "page": cell.page, "words": cell.words, "line": cell.line}
+    source = f"{figure.source}{_BY_USER * cell.by_user}"
+    return figure.but(**place, basis="page", from_pixels=cell.from_pixels, source=source)
+
+
+def _doubted(figure: Figure, problem: str | None) -> Figure:
+    if not problem:
+        return figure
+    return figure.but(traced=False, basis=None, problem=problem, is_unchecked=True, awaits_review=True)
+
+
+def _problem(figure: Figure, chain: Sequence[Step]) -> str | None:
+    """Whether a column with doubtful cells may have gone into the figure: one that is named, or any if none is."""
+    code = [f"{instruction(step)} {step.template}" for step in chain if step.tables_used]
+    text = "\n".join([figure.label or "", *code])
+    for step in chain:
+        if step.review:
+            names_some = any(field.name in text for field in step.review.fields)
+            doubts = {name: cells for name, cells in step.review.doubts.items() if name in text or not names_some}
+            if doubts:
+                cells = counted(sum(map(len, doubts.values())), "doubtful cell")
+                return f"Not checked: {figure.text} may rest on {cells} of step {step.number}. Review that table."
+    return None
+
+
+def _note(step: Step) -> str | None:
+    if not (review := step.review):
+        return None
+    facts = [f"a model-labelled column, {review.fields[0].name}"] * (review.kind == "labelled")
+    facts += [f"{counted(review.doubt_count, 'doubtful cell')} to review"] * bool(review.doubts)
+    facts += [f"{counted(review.corrected, 'cell')} set by the user"] * bool(review.corrected)
+    return f"The table of step {step.number} has {'; '.join(facts)}." if facts else None

@@ -1,0 +1,114 @@
+"""Checks each value that the model gave against the place where it says that the value is printed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent.core.records.reviews import Field, Reading
+from agent.tools.extraction.dates import Order, read_date
+from agent.tools.extraction.fields import words_in
+from agent.tools.extraction.printed import Printed
+from agent.tools.sections import Section
+
+LONGEST_VALUE = 600  # characters
+SAME_WORDS = 85  # out of 100: how alike OCR's reading of some words must be to the vision model's
+UNCONFIRMED = "The vision model read “{}”, and local OCR does not find that there."
+
+
+@dataclass(frozen=True)
+class CellReader:
+    """Reads the cells of one reply."""
+
+    printed: Printed
+    section: Section
+    chosen_order: Order | None = None
+    order_said: object = None
+
+    def read(self, field: Field, given: Any) -> Reading:
+        """`given` is the value with its line's number or, in a picture, with the words beside it."""
+        said, where = [*given, None, None][:2] if isinstance(given, list) else (given, None)
+        if said is None or not (said := " ".join(str(said).replace("\0", "").split())[:LONGEST_VALUE]):
+            return Reading()
+        numbered = re.fullmatch(r"L?([0-9]{1,7})", str(where))
+        at = int(numbered[1]) - 1 if numbered else -1
+        in_pictures = [at for at in self.section.span if self.printed.lines[at].page in self.section.pictures]
+        if in_pictures and (at not in self.section.span or at in in_pictures):
+            return self._in_picture(field, said, str(where or ""), in_pictures)
+        if at in self.section.span and (reading := self.at(field, said, at)):
+            return reading
+        if elsewhere := next(filter(None, (self.at(field, said, at) for at in self.section.span)), None):
+            return elsewhere.but(problem=f"“{said}” is printed, but not where the model says.", is_ambiguous=False)
+        page = self.printed.lines[at if at in self.section.span else self.section.span[0]].page
+        return Reading(page=page, problem=f"The model gave “{said}”, which is not printed in this document.")
+
+    def at(self, field: Field, said: str, at: int) -> Reading | None:
+        """The value as that line prints it, or None if it does not."""
+        line = self.printed.lines[at]
+        place = Reading(page=line.page, line=line.text, at=at, from_pixels=line.from_pixels)
+        if field.type in ("text", "date"):
+            if not (text := self.printed.text_at(at, said)):
+                return None
+            if field.type == "text":
+                return place.but(value=text, words=text)
+            day, ambiguity = read_date(text, self.printed.text, self.chosen_order, self.order_said)
+            problem = ambiguity if day else f"“{text}” cannot be read as a whole date."
+            return place.but(value=day, words=text, problem=problem, is_ambiguous=bool(ambiguity))
+        copied = next(self.printed.numbers_in(said), None)
+        if not (copied and (number := self.printed.number_at(at, copied)) and number.size is not None):
+            return None
+        is_percent = field.type == "percent" or number.unit == "%"
+        value = number.value / 100 if is_percent else number.value * self.printed.scale_at(at, number, said)
+        reading = place.but(value=round(value, 10), words=number.digits, unit=None if is_percent else number.unit)
+        if line.page in self.section.pictures and number.is_negative != copied.is_negative:
+            return reading.but(problem=f"The vision model read “{said}”, and local OCR has the other sign.")
+        if number.is_credit and not field.of_item:
+            return reading.but(problem=f"{number.digits} is marked CR, so it may be negative.", is_ambiguous=True)
+        return reading
+
+    def _in_picture(self, field: Field, said: str, beside: str, places: Sequence[int]) -> Reading:
+        """Holds what the vision model saw against OCR's lines. It is kept either way, being mostly the better."""
+        from rapidfuzz import fuzz
+
+        lines, label = self.printed.lines, "".join(words_in(beside))
+
+        def likeness(at: int) -> float:
+            return fuzz.ratio(label, "".join(words_in(lines[at].text))) if label else 0
+
+        def nearness(at: int) -> tuple[float, float]:
+            return likeness(at), max(likeness(near) for near in (at - 1, at, at + 1) if near in places)
+
+        labelled = max(places, key=likeness)
+        found = [reading for at in places if (reading := self.at(field, said, at))]
+        if best := max(found, key=lambda reading: nearness(reading.at or 0), default=None):
+            is_under_other_words = likeness(best.at or 0) < 50 and re.search(r"[^\W\d]{4}", best.line or "")
+            has_rival = likeness(labelled) >= SAME_WORDS and re.search(r"\d[.,/]\d\d", lines[labelled].text)
+            if field.type != "text" and is_under_other_words and has_rival:
+                return best.but(problem=UNCONFIRMED.format(said), is_ambiguous=False)
+            return best
+        seen = self._as_seen(field, said)
+        if field.type == "text" and not re.search(r"\d", said):  # A name can bear a misread letter; a code cannot.
+            letters = "".join(words_in(said))
+            closest = max(places, key=lambda at: fuzz.ratio(letters, "".join(words_in(lines[at].text))))
+            if fuzz.ratio(letters, "".join(words_in(lines[closest].text))) >= SAME_WORDS:
+                return self._placed(seen, closest)
+        seen = seen.but(problem=UNCONFIRMED.format(said), is_ambiguous=False, page=lines[labelled].page)
+        return self._placed(seen, labelled).but(at=None) if likeness(labelled) >= 50 else seen
+
+    def _as_seen(self, field: Field, said: str) -> Reading:
+        """The value by the vision model's word alone."""
+        if field.type == "text":
+            return Reading(value=said, from_pixels=True)
+        if field.type == "date":
+            return Reading(
+                value=read_date(said, self.printed.text, self.chosen_order, self.order_said)[0], from_pixels=True
+            )
+        if not (number := next(self.printed.numbers_in(said), None)) or number.size is None:
+            return Reading()
+        return Reading(
+            value=number.value / (100 if field.type == "percent" or number.unit == "%" else 1), from_pixels=True
+        )
+
+    def _placed(self, reading: Reading, at: int) -> Reading:
+        line = self.printed.lines[at]
+        return reading.but(page=line.page, words=line.text, line=line.text, at=at)

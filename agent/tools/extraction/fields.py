@@ -1,0 +1,58 @@
+"""The fields that are asked for, and what a field's name or a page's caption says that an amount is."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from agent.core.errors import UserError
+from agent.core.notation.totals import TOTAL_WORDS
+from agent.core.records.reviews import Field, FieldType
+
+Role = Literal["net", "tax", "total"]
+
+MOST_FIELDS = 40
+FILE, PAGE, ITEMS, REVIEW = OWN_COLUMNS = ("file", "page", "items", "review")
+
+_TYPES: dict[str, FieldType] = {
+    **dict.fromkeys(["text", "string", "str", ""], "text"),
+    **dict.fromkeys(["number", "integer", "int", "float", "amount", "money"], "number"),
+    **dict.fromkeys(["percent", "percentage"], "percent"),
+    "date": "date",
+}
+_FIELD = re.compile(r"(?P<name>[^:]+)(?::\s*(?P<type>[a-zA-Z]*)[\s:,;–—-]*(?P<hint>.*))?", re.DOTALL)
+# The first that matches decides: "Total excl. VAT" is net, and "Total incl. VAT" is no tax.
+_ROLES: list[tuple[Role, str]] = [
+    ("net", r"sub ?total|net|netto\w*|excl?\w*|ex|before|ht|zwischensumme|sous total"),
+    ("total", r"incl?|inkl|including|inclusive|gross|brutto\w*|ttc"),
+    ("tax", r"tax|vat|gst|hst|mwst|ust|tva|iva|btw"),
+    ("total", "|".join([*TOTAL_WORDS, "payable", "due", "to pay"])),
+]
+
+
+def parse_fields(of_document: Sequence[str], of_item: Sequence[str]) -> list[Field]:
+    fields = [_field(text, False) for text in of_document] + [_field(text, True) for text in of_item]
+    if not 0 < len(fields) <= MOST_FIELDS:
+        raise UserError(f'Name from 1 to {MOST_FIELDS} fields, such as "total: number".')
+    names = [*OWN_COLUMNS, *(field.name for field in fields)]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise UserError(f"The table already has a column {repeated}. Give that field another name.")
+    return fields
+
+
+def words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.casefold())
+
+
+def role_of(text: str) -> Role | None:
+    words = " ".join(words_in(text))
+    return next((role for role, pattern in _ROLES if re.search(rf"\b(?:{pattern})\b", words)), None)
+
+
+def _field(text: str, of_item: bool) -> Field:
+    found = _FIELD.fullmatch(text.strip())
+    name = "_".join(re.findall(r"\w+", found["name"]))[:60] if found else ""
+    if not (found and name and (kind := _TYPES.get((found["type"] or "").lower()))):
+        raise UserError(
+            f'Write {text[:60]!r} as "name: type" or "name: type, hint". The types are text, number, percent and date.'
+        )
+    return Field(name=name, type=kind, hint=" ".join((found["hint"] or "").split())[:300], of_item=of_item)

@@ -1,0 +1,173 @@
+"""Checks the sums that should tie in a document, such as net + tax = total."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from agent.core.errors import UserError
+from agent.core.notation.numbers import format_number
+from agent.core.records.reviews import Field, Reading
+from agent.core.syntax_trees import parse_or_empty
+from agent.tools.extraction.fields import role_of
+from agent.tools.extraction.printed import Printed
+from agent.tools.extraction.swaps import Cells, caption_of
+
+TOLERANCE = 0.015  # a cent of rounding
+PRODUCT_TOLERANCE = 0.001  # as a share, since a unit price is printed rounded
+LINES_BELOW = 7  # in which a subtotal's total is looked for
+MOST_ADDED = 3
+
+_ADJUSTMENT = re.compile(
+    r"(?i)ship|deliver|freight|carriage|postage|handling|discount|rebate|round|\brnd|servi?c|srv|\btip\b|gratuity"
+    r"|surcharge|\bfee|versand|rabatt|remise|\bport\b"
+)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """An equation over fields, with +, -, * and sum() of an item's field."""
+
+    text: str
+    sides: tuple[ast.expr, ast.expr]
+    names: list[str]
+    is_per_item: bool
+
+    @classmethod
+    def parse(cls, text: str, fields: Sequence[Field]) -> "Sum":
+        numbers = {field.name: field for field in fields if field.type in ("number", "percent")}
+        match parse_or_empty(re.sub("=+", "==", text.strip()[:300])).body:
+            case [ast.Expr(ast.Compare(left, [ast.Eq()], [right]) as tree)]:
+                calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+                names = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id != "sum"]
+                if names and numbers.keys() >= set(names):
+                    rule = cls(text.strip(), (left, right), names, not calls and any(numbers[n].of_item for n in names))
+                    scope = {
+                        name: Reading() for name, field in numbers.items() if rule.is_per_item or not field.of_item
+                    }
+                    try:
+                        rule.gaps(scope, [{name: Reading() for name, field in numbers.items() if field.of_item}])
+                    except LookupError:
+                        pass
+                    else:
+                        return rule
+        raise UserError(
+            f'The sum {text[:80]!r} is not valid. Write such as "net + tax = total", "sum(amount) = net" or '
+            f'"quantity * price = amount", over the number fields: {", ".join(numbers) or "there are none"}.'
+        )
+
+    def gaps(self, cells: Cells, items: Sequence[Cells]) -> list[tuple[float, float]]:
+        """The two sides' values: as signed, and with whatever is subtracted taken without its sign."""
+
+        def value(node: ast.expr, scope: Cells, unsigned: bool) -> float:
+            match node:
+                case ast.Name(name):
+                    return number if isinstance(number := scope[name].value, int | float) else 0
+                case ast.Constant(int(number) | float(number)) if abs(number) < 1e15:
+                    return number
+                case ast.Call(ast.Name("sum"), [inner], []):
+                    return sum(value(inner, item, unsigned) for item in items)
+                case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() as sign, right):
+                    a, b = value(left, scope, unsigned), value(right, scope, unsigned)
+                    return (
+                        a + b
+                        if isinstance(sign, ast.Add)
+                        else a * b
+                        if isinstance(sign, ast.Mult)
+                        else a - (abs(b) if unsigned else b)
+                    )
+            raise LookupError
+
+        return [(value(self.sides[0], cells, how), value(self.sides[1], cells, how)) for how in (False, True)]
+
+
+def usual_sums(fields: Sequence[Field]) -> list[str]:
+    """Those that the fields' names call for."""
+    numbers = [field for field in fields if field.type == "number"]
+    net, tax, total = (
+        [field.name for field in numbers if not field.of_item and role_of(field.name) == role]
+        for role in ("net", "tax", "total")
+    )
+    amounts = [field.name for field in numbers if field.of_item and re.search("amount|total", field.name.lower())]
+    sums = [f"{' + '.join([*net, *tax])} = {total[0]}"] if len(net) == len(total) == 1 and tax else []
+    sums += [f"sum({amounts[0]}) = {net[0]}"] if len(amounts) == len(net) == 1 else []
+    return [text for text in sums if all(name.isidentifier() for name in re.findall(r"\w+", text))]
+
+
+def tied(cells: Cells, items: Sequence[Cells], sums: Sequence[Sum], printed: Printed) -> tuple[Cells, list[Cells]]:
+    """The document's cells and its items', with every one marked that is part of a sum which does not tie."""
+    cells, *items = ({name: cell.but(untied=None) for name, cell in row.items()} for row in (cells, *items))
+    for rule in sums:
+        for rows in ([cells, item] for item in items) if rule.is_per_item else [[cells, *items]]:
+            scope = cells | rows[-1] if rule.is_per_item else cells
+            if why := _why_untied(rule, scope, items, printed):
+                for row in rows:
+                    row |= {name: row[name].but(untied=why) for name in rule.names if name in row}
+    return cells, items
+
+
+def with_subtotals_marked(cells: Cells, fields: Sequence[Field], printed: Printed) -> Cells:
+    """Marks a total to which the page goes on to add something, to reach another total."""
+    totals = (field.name for field in fields if field.type == "number" and role_of(field.name) == "total")
+    found = {name: _later_total(cells[name], printed) for name in totals if name in cells and not cells[name].problem}
+    problem = "It may be a subtotal: the amounts below it lead to “{}”."
+    return cells | {name: cells[name].but(problem=problem.format(line)) for name, line in found.items() if line}
+
+
+def _why_untied(rule: Sum, cells: Mapping[str, Reading], items: Sequence[Cells], printed: Printed) -> str | None:
+    own = [cells[name] for name in rule.names if name in cells]
+    blanks = [cell for cell in own if cell.value is None]
+    is_over_items = len(own) < len(rule.names)
+    gaps = rule.gaps(dict(cells), items)
+    (left, right), share = gaps[0], PRODUCT_TOLERANCE * ("*" in rule.text)
+    if any(abs(a - b) <= TOLERANCE + share * abs(b) for a, b in gaps) or any(cell.problem for cell in blanks):
+        return None
+    if blanks or (is_over_items and not items):  # Fair, unless the page prints the very amount that is missing.
+        sizes = (number.size or 0 for number in printed.numbers_in(printed.text))
+        if not (left and right and any(abs(size - abs(left - right)) <= TOLERANCE for size in sizes)):
+            return None
+    elif not (is_over_items or rule.is_per_item):
+        places = {cell.at for cell in own if cell.at is not None}
+        between = (at for at in range(min(places, default=0), max(places, default=0)) if at not in places)
+        adjustments = [size for at in between for caption, size in _amounts(printed, at) if _ADJUSTMENT.search(caption)]
+        if _can_make(right - left, adjustments):
+            return None
+    return f"{rule.text} does not tie: {format_number(round(left, 6))} against {format_number(round(right, 6))}."
+
+
+def _later_total(cell: Reading, printed: Printed) -> str | None:
+    if cell.at is None or not isinstance(cell.value, int | float):
+        return None
+    start, passed = (cell.line or "").find(cell.words or "") + 1, list[tuple[str, float]]()
+    is_called_net = role_of(caption_of(cell, printed)) == "net"
+    for at in range(cell.at, min(cell.at + LINES_BELOW, len(printed.lines))):
+        for caption, size in _amounts(printed, at, start if at == cell.at else 0):
+            gap = size - abs(cell.value)
+            # What is left to pay after a payment is lower too, and is no total.
+            sizes = [
+                each
+                for words, each in passed
+                if gap > 0 or _ADJUSTMENT.search(words) or (is_called_net and role_of(words) == "tax")
+            ]
+            if abs(gap) > 0.005 and role_of(caption) == "total" and _can_make(gap, sizes):
+                return " ".join(printed.lines[at].text.split())
+            passed.append((caption, size))
+    return None
+
+
+def _amounts(printed: Printed, at: int, start: int = 0) -> Iterator[tuple[str, float]]:
+    """The caption and the size of each amount on that line."""
+    for number in printed.numbers_in(printed.lines[at].text):
+        if number.size and number.start >= start and number.unit != "%":
+            yield printed.caption(at, number.start), number.size
+
+
+def _can_make(gap: float, sizes: Sequence[float]) -> bool:
+    """Whether a few of those amounts, each added or taken off, come to the gap."""
+    return any(
+        abs(sum(sign * size for sign, size in zip(signs, some, strict=True)) - gap) < 0.005
+        for count in range(1, MOST_ADDED + 1)
+        for some in combinations(sizes[:10], count)
+        for signs in product((1, -1), repeat=count)
+    )
