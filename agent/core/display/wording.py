@@ -49,12 +49,16 @@ def contents(file: File) -> str:
 
 
 def reading_notes(file: File, *, with_doubts: bool = True) -> list[str]:
-    """What the reader assumed, what it could not settle, and what the user corrected."""
+    """What the reader assumed, what it could not settle, and what the user corrected.
+
+    Without doubts, it also leaves out what does not tie, since a page shows both above its notes.
+    """
     notes = list(file.notes)
     for table in file.tables:
         place = f"{table.name or table.part}: " if len(file.tables) > 1 else ""
         questions = [doubt.question for doubt in table.doubts]
-        notes += [place + note for note in table.notes if note not in questions]
+        shown_apart = questions + [each.detail for each in table.tie_outs if not (each.ties or with_doubts)]
+        notes += [place + note for note in table.notes if note not in shown_apart]
         notes += [f"{place}Not settled: {question}" for question in questions if with_doubts]
     fixes = file.corrections
     corrected = [f"{name} {value!r}" for name in ("separator", "encoding") if (value := getattr(fixes, name))]

@@ -24,16 +24,23 @@ TOTAL_WORDS = frozenset(
     toplam celkem razem итого всего 합계 合计 合計 总计""".split()  # noqa: SIM905
 )
 
-_TOTAL = "|".join([*sorted(TOTAL_WORDS), "totalt|totais|összesen|yhteensä|ukupno|kokku"])
-_SUBTOTAL = rf"(?:sub-? ?|grand |sous-)(?:{_TOTAL})|zwischensumme|小计|小計"
+_OTHER_TOTALS = (
+    "totalt|totais|i alt|s:a|összesen|yhteensä|ukupno|skupaj|spolu|ogółem|łącznie|kokku|kopā|iš viso|σύνολο|разом|общо"
+    "|tổng cộng|المجموع|الإجمالي|총계|總計|総計"
+)
+_TOTAL = "|".join([*sorted(TOTAL_WORDS), _OTHER_TOTALS])
+_SUBTOTAL = rf"(?:sub-? ?|grand |sous-|ara |genel )(?:{_TOTAL})|zwischensumme|delsumma|mezisoučet|小计|小計|소계"
 _WORDS = f"{_SUBTOTAL}|{_TOTAL}|sum|suma|soma|somme|summa"  # the last are names and statistics too
 
 _BALANCE = r"(?:(?:account|ledger|book|available|statement|cash|booked) )?(?:balance|bal\.?)"
 _SALDO = "(?:saldo|solde|kontostand|bestand)(?: (?:contabile|comptable|créditeur|débiteur))?"
 _OTHER_OPENINGS = (
+    "eb-wert|saldo alt|(?:report )?[àa] nouveau|"
     "likutis pradžiai|sākuma atlikums|alkusaldo|počáteční zůstatek|nyitó egyenleg|входящий остаток|期初余额"
 )
-_OTHER_CLOSINGS = "likutis pabaigai|beigu atlikums|loppusaldo|konečný zůstatek|záró egyenleg|исходящий остаток|期末余额"
+_OTHER_CLOSINGS = (
+    "saldo neu|likutis pabaigai|beigu atlikums|loppusaldo|konečný zůstatek|záró egyenleg|исходящий остаток|期末余额"
+)
 _CASH = r"(?:cash|balance)\b[a-z ,]{0,50}?(?: at|,)(?: the)?"
 _MONTHS = "|".join(name[:3] for name in MONTH_NAMES)
 # What may follow a balance's label: a date, a currency or a page, and no other word as in "Opening Balance Equity".
@@ -45,32 +52,36 @@ _PATTERNS: dict[LabelKind, str] = {
     rf"|(?:anfangs|eröffnungs|start|begin|alg|alter |vorig |ingående ){_SALDO}|saldovortrag|(?:ancien ){_SALDO}"
     rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}"
     rf"|{_CASH} (?:beginning|start) of .*",
-    "closing": rf"(?:(?:closing|ending|end|final|new|current) {_BALANCE}"
+    "closing": rf"(?:(?:closing|ending|end|final|current) {_BALANCE}"
     rf"|(?:{_BALANCE} )?(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
     rf"|(?:end|schluss|eind|lõpp|neuer |nieuw |nouveau |utgående ){_SALDO}"
     rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)|{_OTHER_CLOSINGS}){_WHEN}|{_CASH} end of .*",
-    "balance": rf"(?:(?:daily )?{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}",
+    "balance": rf"(?:(?:(?!total )[a-z]+ ){{0,2}}{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}"
+    rf"|(?:[a-z]+ )?{_BALANCE} (?:as )?(?:per|according to) .*|(?:as )?at(?=.*\d){_WHEN}",
     "statistic": r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|anzahl|moyenne"
     r"|promedio)[.:]?|%.*|.*[^\d\s] ?\(?%\)?|(?:percent(?:age)?|share) of total.*"
     r"|.* per share\b.*|(?:number|no\.|count) of .*|balance change|net movement",
     "named total": rf"\W*(?:(?:{_SUBTOTAL})\b.*|(?:{_TOTAL})(?: for | für |\s*:| [-–] | \().*|(?:gesamt)?summe\b.*"
     rf"|.+ (?:{_SUBTOTAL})\W*)",
     "total": rf"\W*(?:{_WORDS})\W*",
-    "possible total": rf"[\s*(]*(?:{_WORDS})[\s:,(*)].*|.*[\s(](?:{_WORDS})[\s:*)]*",
+    "possible total": rf"\*+ \w.*|gesamt\w+|.+(?:合[計计]|小[計计]|합계)"
+    rf"|[\s*(]*(?:{_WORDS})[\s:,(*)].*|.*[\s(](?:{_WORDS})[\s:*)]*",
     "part": r"\W*(?:of which|thereof|davon|darunter|dont|waarvan)\b.*",
-    "turnover": r"(?:(?:debit|credit) )?(?:turnover|käive|apyvarta|apgrozījums)(?: \(?(?:debit|credit)\)?)?",
+    "turnover": r"(?:(?:debit|credit) )?(?:turnover|\w*verkehrszahlen|käive|apyvarta|apgrozījums)"
+    r"(?: \(?(?:debit|credit)\)?)?",
     "result": r"(?:gross|net|operating|trading|pre-?tax)\W+(?:profit|margin|income|loss|earnings|result|surplus)\b.*"
     r"|net(?: (?:pay|sales|revenues?|assets|cash|operating|ordinary|other|change|increase|decrease|current|worth"
     r"|amount|movement)\b.*)?|\(?(?:profit|loss|income|earnings|surplus|deficit)\b.*\b(?:before|after|for the"
     r"|from operations)\b.*|(?:profit|loss|surplus|deficit)(?:\W+(?:profit|loss|surplus|deficit))?\W*|ebi?t(?:da)?"
-    r"|contribution(?: margin)?|(?:amount|balance) (?:due|payable)\W*|(?:all|overall)\b.*|world|result|rohertrag"
+    r"|contribution(?: margin)?|(?:amount|balance) (?:due|payable)\W*|(?:all|overall)\b.*|world|result|.*rohertrag"
     r"|.*(?:ergebnis|gewinn|überschuss)\b.*|(?:résultat|marge|resultado|utilidad|lucro)\b.*",
 }
 _LABELS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTERNS.items()}
 # Part of every label but a statistic's. Arrow runs it over whole columns, so that few cells need a closer look.
 LABEL_HINT = (
-    rf"(?i){_WORDS}|{_OTHER_OPENINGS}|{_OTHER_CLOSINGS}|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
-    r"|^net|profit|margin|marge|income|loss|earnings|surplus|deficit|^ebi?t|contribution|^amount|^all |overall|world"
+    rf"(?i){_WORDS}|{_OTHER_OPENINGS}|{_OTHER_CLOSINGS}"
+    r"|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
+    r"|^\*+ |^(as )?at |verkehrsz|^net|profit|margin|marge|income|loss|earnings|surplus|deficit|^ebi?t|contribution|^amount|^all |overall|world"
     r"|r[eé]sult|ergebnis|gewinn|überschuss|utilidad|lucro|of which|thereof|davon|darunter|dont|waarvan"
 )
 _AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:(?:{_WORDS})\b(?: for | für )?|less |plus )|\b(?:{_WORDS})\W*$")

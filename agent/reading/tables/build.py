@@ -10,6 +10,7 @@ import pyarrow as pa
 from agent.core.records import Corrections, Table, TableFix
 from agent.reading.tables.grid import Indexes, TextGrid
 from agent.reading.tables.layout.column_names import distinct_names
+from agent.reading.tables.layout.non_data_rows import with_fields_as_headings
 from agent.reading.tables.layout.splitting import split
 from agent.reading.tables.layout.trimming import TrimmedGrid, trim
 from agent.reading.tables.structure.items import items_of
@@ -45,7 +46,8 @@ def build_parts(
     found, notes = [], []
     for sheet, whole in sheets:
         # One who names the header's row for the whole file says that it holds one table.
-        grids = [whole] if corrections.of("").header_row is not None else split(whole)
+        grid = with_fields_as_headings(whole)
+        grids = [grid] if corrections.of("").header_row is not None else split(grid)
         for n, grid in enumerate(grids, 1):
             numbered = f"{sheet or 'table'}{f' {n}' if n > 1 or not sheet else ''}"
             found.append((sheet, f"{sheet or ''} {grid.title}".strip() if grid.title else numbered, grid, whole))

@@ -1,6 +1,7 @@
 """Finds the rows that are not data: ruled lines, notes at the foot, and the header printed again."""
 
 import re
+from collections import defaultdict
 from itertools import chain
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from agent.core.notation.totals import is_total_label, label_kind
 from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled, first_letters, has_cells, text_of
-from agent.reading.tables.layout.header import BodySample, is_setting
+from agent.reading.tables.layout.header import SEARCHED_ROWS, BodySample, is_setting
 
 _LONGEST_FOOT = 60
 _FAR = 100  # blank rows
@@ -38,6 +39,21 @@ def ruled_rows(grid: TextGrid) -> Mask:
 
 def _matches(column: pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask:
     return as_mask(pc.match_substring_regex(column, pattern), blank)
+
+
+def with_fields_as_headings(grid: TextGrid) -> TextGrid:
+    """Makes one cell of each recurring line such as `Code:, 7100, Name:, Rent`, which heads the rows under it."""
+    keys = grid.columns[0][:SEARCHED_ROWS].to_pylist() if grid.columns else []
+    edits = defaultdict[int, dict[int, str]](dict)
+    for key in {key for key in keys if key and key.endswith(":")}:
+        rows = np.flatnonzero(as_mask(pc.equal(grid.columns[0], key))).tolist()
+        for at in rows if 1 < len(rows) < len(grid) / 2 else ():
+            cells = list(filter(None, grid.row(at)))
+            if len(cells) >= 4 and [cell.endswith(":") for cell in cells] == [True, False] * (len(cells) // 2):
+                values = (value for name, value in zip(cells[::2], cells[1::2], strict=True) if not label_kind(name))
+                for column in range(len(grid.columns)):
+                    edits[column][at] = "" if column else " ".join(values)
+    return grid.edited(edits)
 
 
 def foot_rows(grid: TextGrid, body: BodySample) -> Mask:

@@ -14,6 +14,7 @@ from agent.reading.tables.structure.report import Figures
 Method = Literal["sum", "part", "result", "difference", "mixed"]  # the last three use totals as printed
 
 _MOST_TERMS, _MOST_SIGNED_TERMS = 60, 5
+_SHOWS_ROUNDING = 15  # figures that all end in a zero
 _MOST_STARTS, _MOST_LOOSE_STARTS = 1000, 200
 
 
@@ -33,14 +34,15 @@ class Tie(NamedTuple):
 class Tolerance(NamedTuple):
     """Compares figures with sums, allowing for figures that were rounded before they were printed."""
 
-    steps: Figures  # each column's last written digit: 1, 0.1, 0.01…
+    steps: Figures  # each column's last significant digit: 10, 1, 0.1…
 
     @classmethod
     def of(cls, figures: Figures) -> "Tolerance":
         some = np.nan_to_num(figures[:1000])
         steps = np.full(figures.shape[1], 1e-6)
-        for places in range(5, -1, -1):
-            steps[(np.abs(some - np.round(some, places)) < 1e-9).mean(axis=0) > 0.99] = 10.0**-places
+        for places in range(5, -4 if len(some) >= _SHOWS_ROUNDING else -1, -1):
+            fits = (np.abs(some - np.round(some, places)) < 1e-9).mean(axis=0) > 0.99
+            steps[fits & ((places >= 0) | (np.count_nonzero(some, axis=0) >= _SHOWS_ROUNDING))] = 10.0**-places
         return cls(steps)
 
     def agrees(self, stated: Figures, sums: Figures, terms: Indexes | int = 0) -> Mask:
@@ -81,6 +83,11 @@ class Tally:
             del self._starts[bisect_right(self._starts, start) :]
             self._terms[bisect_left(self._terms, start) :] = [self.at]
 
+    def fold(self, total: int, rows: range) -> None:
+        """Lets a total that was known beforehand stand for its rows, which have just been taken in."""
+        self._starts[bisect_right(self._starts, rows.start) :] = [self.at]
+        self._terms[bisect_left(self._terms, min(total, rows.start)) :] = [total]
+
     def remove(self, row: int) -> None:
         """Takes an earlier row out of the items."""
         self.is_item[row] = False
@@ -107,8 +114,10 @@ class Tally:
         sums, terms = self._sums[self.at] - self._sums[starts], self._counts[self.at] - self._counts[starts]
         for row in toggled:
             sums[starts <= row] += np.nan_to_num(self.figures[row]) * (-1 if self.is_item[row] else 1)
-        if np.count_nonzero(own := ~np.isnan(stated)) == 1 and len(stated) <= 3 and not sums[0, own].any():
-            sums[:, own] += sums[:, ~own].sum(axis=1, keepdims=True)  # a total in an outer column of its own
+        own = np.flatnonzero(~np.isnan(stated))
+        if len(own) and len(stated) <= max(3 * (len(own) == 1), 2 * len(own)) and not sums[0, own].any():
+            # Totals in outer columns of their own, each to the right of its items.
+            sums[:, own] = np.add.reduceat(sums, [0, *(own[:-1] + 1)], axis=1)
         for n, columns in self._matches(stated, sums, terms):
             yield self.tie(stated, int(starts[n]), "sum", sums[n], columns, int(terms[n]), n < len(whole))
 

@@ -1,4 +1,4 @@
-"""Finds opening and closing balances, and checks that the items lead from each balance to the next."""
+"""Checks that the items lead from each balance to the next."""
 
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from agent.reading.tables.grid import Indexes, Mask, as_mask
 from agent.reading.tables.structure.report import Figures, Line, Report
+from agent.reading.tables.types.column_meanings import meaning_of
 
-BALANCE_KINDS = ("opening", "closing", "balance")
-_CENT = 0.0051
+CENT = 0.0051
 _TRIED_ROWS, _TRIED_COLUMNS = 300, 8
 _ACCOUNT_WORDS = ("account", "konto", "iban", "currency", "product")
 _SIDES = [
@@ -45,44 +45,6 @@ class RunningBalance(NamedTuple):
     breaks: list[int]  # the rows whose balance does not follow from the one before
 
 
-def find_balances(report: Report) -> tuple[list[Line], list[Line]]:
-    """The rows that are surely balances, and those that are unless a total counts them as an entry."""
-    rows = np.flatnonzero(report.labelled & ~report.rows_numbered(report.fix.keep_rows))
-    if not len(rows) or len(rows) > len(report) / 2 > 1000:  # then the words are a category's
-        return [], []
-    lines = [report.line(int(at)) for at in rows[_may_be_balances(report, rows)]]
-    balances = [line for line in lines if line.kind in BALANCE_KINDS]
-    if not balances:
-        return [], []
-    is_item = report.has_figures.copy()
-    is_item[[line.at for line in lines if line.kind not in ("possible total", "result", None) or line.lacks_usual]] = (
-        False
-    )
-    linked = {line.at for link in links(report, balances, is_item) if link.ties for line in link[:2]}
-    kinds = {line.kind for line in balances}
-    are_paired = report.date is not None and {"opening", "closing"} <= kinds and len(balances) * 3 < len(report) + 3
-    sure = [
-        line
-        for line in balances
-        if line.at in linked
-        or (line.kind != "balance" and are_paired)
-        or (not line.is_dated and report.date is not None)
-        or (not report.has_figures[line.at] and report.balance is not None)
-    ]
-    # In a ledger, with its many columns of words, "Opening balance" is as likely the memo of a real entry.
-    is_statement = report.date is not None and sum(report.kinds[at] == "text" for at in report.words) <= 3
-    ends = [line for line in balances if line.kind != "balance" and line.at in (0, len(report) - 1)]
-    return sure, [
-        line for line in ends if (is_statement or (line.is_dated and line.lacks_required)) and line not in sure
-    ]
-
-
-def _may_be_balances(report: Report, rows: Indexes) -> Mask:
-    """Which of the rows to read. Of very many, those that are plainly entries are not worth it."""
-    ends = (rows < _TRIED_ROWS) | (rows >= len(report) - _TRIED_ROWS)
-    return ends | report.lacking[rows] | ~report.has_figures[rows] | (len(rows) < 2000)
-
-
 def links(report: Report, balances: list[Line], is_item: Mask) -> list[Link]:
     """The checks that can be made between each balance and the next."""
     stated = [line for line in balances if not np.isnan(report.figures[line.at]).all()]
@@ -99,7 +61,7 @@ def links(report: Report, balances: list[Line], is_item: Mask) -> list[Link]:
             changes = np.append(changes, np.add.outer(after, before))
         gaps = np.abs(np.subtract.outer(changes, moves))
         change, move = np.unravel_index(gaps.argmin(), gaps.shape)
-        ties = bool(gaps.min() < _CENT)
+        ties = bool(gaps.min() < CENT)
         if ties or {first.kind, second.kind} == {"opening", "closing"}:
             found.append(Link(first, second, ties, float(moves[move]), float(changes[change])))
     return found
@@ -118,7 +80,7 @@ def running_balance(report: Report, is_item: Mask, balances: list[Line]) -> Runn
     flows = _flows(report, slice(0, tried[-1] + 1)) * is_item[: tried[-1] + 1, None]
     changes = np.diff(report.figures[tried, report.balance])
     scores = {
-        (way, newest_first): np.mean(np.abs(np.abs(_between(flow, tried, newest_first)) - np.abs(changes)) < _CENT)
+        (way, newest_first): np.mean(np.abs(np.abs(_between(flow, tried, newest_first)) - np.abs(changes)) < CENT)
         for way, flow in enumerate(flows.T)
         for newest_first in (False, True)
         if flow.any()
@@ -129,9 +91,9 @@ def running_balance(report: Report, is_item: Mask, balances: list[Line]) -> Runn
     flow, stated = _flows(report, slice(None), way)[:, 0] * is_item, report.figures[rows, report.balance]
     moves, changes = _between(flow, rows, newest_first), np.diff(stated)
     sign = 1 if np.count_nonzero(moves * changes > 0) >= np.count_nonzero(moves * changes < 0) else -1
-    broken = np.abs(changes - sign * moves) >= _CENT
+    broken = np.abs(changes - sign * moves) >= CENT
     if not is_item.all() or (flow >= 0).all():  # each account has its own good side, or the amounts have no signs
-        broken &= np.abs(changes + sign * moves) >= _CENT
+        broken &= np.abs(changes + sign * moves) >= CENT
     # A bank may list a day's entries in another order than it booked them, or mix several accounts.
     earlier = stated[:-1] + sign * moves if newest_first else stated[1:] - sign * moves
     suspect = np.flatnonzero(broken)
@@ -144,7 +106,9 @@ def running_balance(report: Report, is_item: Mask, balances: list[Line]) -> Runn
         for n in suspect[:_TRIED_ROWS]
         if others[rows[n + 1]] == others[rows[n]] and not _is_another_account(report, rows[n], rows[n + 1])
     ]
-    return RunningBalance(report.names[report.amounts[report.balance]], breaks)
+    name = report.names[report.amounts[report.balance]]
+    # A column that only behaves like a balance may be a price beside its change, which owes no tie.
+    return RunningBalance(name, breaks) if meaning_of(name) == "balance" or not breaks else None
 
 
 def _between(flow: Figures, rows: Indexes, newest_first: bool) -> Figures:
@@ -175,6 +139,6 @@ def side_column(report: Report) -> int | None:
     for at in report.words:
         distinct = report.typed[at].distinct
         if distinct is not None and len(distinct) == 2 and {word.lower() for word in distinct.to_pylist()} in _SIDES:
-            some = report.figures[:_TRIED_ROWS, report.additive]
+            some = report.first_figures[:, report.additive]
             return at if not (some < 0).any() and ((some > 0).mean(axis=0) > 0.9).any() else None
     return None

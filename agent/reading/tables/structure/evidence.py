@@ -25,7 +25,12 @@ def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:
         return False
     if line.kind == "result" and (line.is_numbered or not line.is_like_an_item or tie.totals):
         is_simple = tie.is_whole and (tie.method != "mixed" or tie.totals >= tie.terms or tie.digits >= 3)
-        return agreeing >= differing and (tie.terms > 1 or tie.totals > 0) and (is_simple or tie.digits >= 5)
+        is_of_a_section = _is_plain_sum(tie) and tie.start > 0 and not report.has_figures[tie.start - 1]
+        return (
+            agreeing >= differing
+            and (tie.terms > 1 or tie.totals > 0 or is_of_a_section)
+            and (is_simple or tie.digits >= 5)
+        )
     if not stated[tie.columns].any():
         return False
     if line.lacks_usual and not (line.is_numbered and line.label):

@@ -15,8 +15,9 @@ from agent.reading.tables.grid import Edits, Mask, TextGrid, has_cells, is_blank
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.layout.column_names import distinct_names
 from agent.reading.tables.layout.trimming import TrimmedGrid
-from agent.reading.tables.structure import sections, tie_outs, wrapped_rows
-from agent.reading.tables.structure.balances import find_balances, links, running_balance, side_column
+from agent.reading.tables.structure import questions, sections, tie_outs, wrapped_rows
+from agent.reading.tables.structure.balance_rows import find_balances, left_out_by_balances
+from agent.reading.tables.structure.balances import links, running_balance, side_column
 from agent.reading.tables.structure.remarks import remark_rows, rows_under_the_entries, rows_under_the_total
 from agent.reading.tables.structure.report import LONG, Report
 from agent.reading.tables.structure.sections import Section
@@ -27,6 +28,7 @@ from agent.reading.tables.wording import listed, quoted, rows_named
 
 _CLOSING_ROWS = 12
 _NOTES: dict[RowKind, str] = {
+    "total": "Set aside {rows} as totals: {labels}.",
     "balance": "Set aside {rows} as balances: {labels}.",
     "heading": "Set aside {rows} as headings: {labels}.",
     "wrapped text": "Joined the text of {rows} to its entry.",
@@ -42,6 +44,7 @@ class Structure:
     sections: list[Section] = field(default_factory=list)
     edits: Edits = field(default_factory=dict)
     tie_outs: list[TieOut] = field(default_factory=list)
+    checked: set[int] = field(default_factory=set)  # the totals that those name, as the file numbers them
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -73,7 +76,7 @@ def items_of(trimmed: TrimmedGrid, fix: TableFix) -> Items:
     numeric = {name for name, one in zip(names, typed, strict=True) if one.is_numbers}
     set_aside = [_set_aside(report, at, kind, names, numeric) for at, kind in sorted(found.kinds.items())]
     for kind, note in _NOTES.items():
-        if rows := [row for row in set_aside if row.kind == kind]:
+        if rows := [row for row in set_aside if row.kind == kind and row.row not in found.checked]:
             labels = listed(list(dict.fromkeys(row.label for row in rows)))
             found.notes.append(note.format(rows=rows_named([row.row for row in rows]), labels=labels))
     return Items(grid, names, typed, set_aside, found)
@@ -118,7 +121,7 @@ def _labels_out_of_amounts(report: Report) -> Edits:
 
 
 def _structure_of(report: Report) -> Structure:
-    balances, perhaps = find_balances(report)
+    balances, perhaps, doubtful_balances = find_balances(report)
     is_item = report.has_figures.copy()
     remarks = list(remark_rows(report))
     is_item[[*(line.at for line in balances), *remarks]] = False
@@ -130,6 +133,8 @@ def _structure_of(report: Report) -> Structure:
         [*remarks, *rows_under_the_total(report, list(totals.found.values()), found.kinds)], "remark"
     )
     found.kinds |= dict.fromkeys(rows_under_the_entries(report, found.kinds), "remark")
+    is_item[list(found.kinds)] = False
+    found.kinds |= dict.fromkeys(left_out_by_balances(report, balances, is_item), "total")
     is_item[list(found.kinds)] = False
     if not is_item.any():  # a summary of totals and balances, and nothing else
         return Structure()
@@ -151,12 +156,18 @@ def _structure_of(report: Report) -> Structure:
 
     is_item &= ~report.rows_numbered(report.fix.set_aside_rows)
     found.tie_outs += tie_outs.of_totals(report, closed)
+    checked = (total for total in closed if total.tie or tie_outs.missed_columns(report, total).any())
+    found.checked = {report.number(total.line.at) for total in checked}
     found.tie_outs += tie_outs.of_balances(
         report, links(report, balances, is_item), running_balance(report, is_item, balances)
     )
-    if doubtful := [total for at, total in totals.doubtful.items() if is_item[at]]:
-        doubt, warning = tie_outs.of_doubtful(report, doubtful)
-        found.doubts, found.tie_outs = [doubt], [*found.tie_outs, warning]
+    doubtful = [total for at, total in sorted(totals.doubtful.items()) if is_item[at]]
+    if asked := (
+        questions.about_balances(report, [line for line in doubtful_balances if is_item[line.at]])
+        or questions.about_totals(report, doubtful)
+        or questions.about_undated_ends(report, is_item)
+    ):
+        found.doubts, found.tie_outs = [asked.doubt], [*found.tie_outs, asked.warning]
     found.notes += tie_outs.repeated_totals(report, closed)
     if (side := side_column(report)) is not None:
         found.notes.append(f"Amounts have no signs: {quoted(report.names[side])} tells debits from credits.")

@@ -16,9 +16,11 @@ Group = tuple[int, int]  # its own row, and where its rows stop
 
 def outline_totals(report: Report, is_item: Mask) -> Iterator[tuple[int, range, Tie]]:
     """Each group's row and the rows under it, if all the rows fall into groups."""
-    if len(report) > LONG or [report.kinds[at] for at in report.words] != ["text"]:
+    if len(report) > LONG or {report.kinds[at] for at in report.words} != {"text"} or len(report.words) > _DEEPEST + 1:
         return
     rows: Indexes = np.flatnonzero(is_item)
+    if len(report.words) > 1 and not report.lacking[rows].any():  # a column for each level leaves gaps
+        return
     closing = report.line(len(report) - 1).kind in ("total", "named total") and is_item[-1]
     rows = rows[: len(rows) - closing]
     if len(rows) < 4 or any(report.line(int(at)).kind == "result" for at in rows[report.labelled[rows]]):

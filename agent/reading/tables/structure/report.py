@@ -1,5 +1,6 @@
 """A table's rows as the rules for structure see them: figures to add up, and the few lines that may be no items."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -23,11 +24,14 @@ from agent.reading.tables.types.number_columns import figures_in
 Figures = NDArray[np.float64]  # NaN where blank
 
 LONG = 5_000  # rows, beyond which a search that keeps failing is given up
+FIRST_ROWS = 1_000  # in which a long table must show a pattern
 _END = 6  # rows
 _LABEL_COLUMNS = 12
 _SEARCHED_CELLS = 100_000  # of a column whose cells all differ
 _LARGEST = 1e100  # beyond which sums could overflow
 _LIKE_A_DATE = r"^(\pL{3,10}\.?,?[ -]){0,2}\d{1,2}(\D|$)|^\d"
+_OUTLINE_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})?")
+_CENTS = re.compile(r"\d[.,]\d\d\b")
 _MARKS = {"decimal-point": ".", "decimal-comma": ","}
 
 
@@ -83,9 +87,15 @@ class Report:
 
     @cached_property
     def balance(self) -> int | None:
-        """Which of the amounts is a balance beside the others."""
-        named = (n for n, at in enumerate(self.amounts) if meaning_of(self.names[at]) == "balance")
-        return next(named, None) if len(self.amounts) > 1 else None
+        """Which of the amounts is a balance beside the others: by its name, or since they move it from row to row."""
+        if len(self.amounts) < 2:
+            return None
+        named = next((n for n, at in enumerate(self.amounts) if meaning_of(self.names[at]) == "balance"), None)
+        return (
+            _moved_by_others(self.first_figures[:50, -8:], len(self.amounts))
+            if named is None and self.date is not None
+            else named
+        )
 
     @cached_property
     def additive(self) -> Mask:
@@ -104,12 +114,12 @@ class Report:
 
     @cached_property
     def figures(self) -> Figures:
-        figures = np.empty((len(self), len(self.amounts)), order="F")
-        for place, at in enumerate(self.amounts):
-            figures[:, place] = self._figures(at)
-        if max(np.fmax.reduce(figures, None, initial=0), -np.fmin.reduce(figures, None, initial=0)) > _LARGEST:
-            figures[np.abs(figures) > _LARGEST] = np.nan
-        return figures
+        return self._figures_to(len(self))
+
+    @cached_property
+    def first_figures(self) -> Figures:
+        """Enough of them for a first look, which costs a long table next to nothing."""
+        return self.figures if len(self) <= FIRST_ROWS else self._figures_to(FIRST_ROWS)
 
     @cached_property
     def has_figures(self) -> Mask:
@@ -197,7 +207,7 @@ class Report:
             label=label,
             column=column,
             kind="named total" if self.number(at) in self.grid.totals else kind,
-            is_dated=any(self.kinds[n] == "date" for n in fitting),
+            is_dated=any(self.kinds[n] == "date" and not has_cents(cells[n]) for n in fitting),
             is_numbered=any(self._numbers_rows(n) and any(map(str.isdigit, cells[n])) for n in fitting),
             lacks_usual=bool(lacks),
             lacks_required=any(self._shares[n] == 1 for n in lacks),
@@ -258,15 +268,28 @@ class Report:
         cells = [cell for cell in sample_of(self.grid.columns[at], length=6) if kind_of(cell) == "number"]
         is_padded = any(cell[0] == "0" and cell[1:2].isdigit() for cell in cells)
         leads = has_others and not any(kind != "blank" for kind in self.kinds[:at])
+        is_outline = (
+            leads and self.kinds[at + 1 : at + 2] == ["text"] and all(_OUTLINE_NUMBER.fullmatch(cell) for cell in cells)
+        )
+        if is_outline and (numbers := [[int(part) for part in cell.split(".")] for cell in cells]) == sorted(numbers):
+            return True
         return is_padded or (all(map(str.isdigit, cells)) and has_others and (leads or meaning == "code"))
 
-    def _figures(self, at: int) -> Figures:
-        one, cells = self.typed[at], self.grid.columns[at]
+    def _figures_to(self, stop: int) -> Figures:
+        figures = np.empty((stop, len(self.amounts)), order="F")
+        for place, at in enumerate(self.amounts):
+            figures[:, place] = self._figures(at, stop)
+        if max(np.fmax.reduce(figures, None, initial=0), -np.fmin.reduce(figures, None, initial=0)) > _LARGEST:
+            figures[np.abs(figures) > _LARGEST] = np.nan
+        return figures
+
+    def _figures(self, at: int, stop: int) -> Figures:
+        one, cells = self.typed[at], self.grid.columns[at][:stop]
         decimal = one.decimal or _MARKS.get(self.fix.types.get(self.names[at], "")) or self.grid.usual_decimal
         if not one.is_numbers:
             return figures_in(cells, "." if at in self.grid.stored_numbers else decimal)
-        values = one.values.to_numpy(zero_copy_only=False)
-        return np.append(values, figures_in(cells[len(values) :], decimal)) if self._has_tail else values
+        values = one.values[:stop].to_numpy(zero_copy_only=False)
+        return np.append(values, figures_in(cells[len(values) :], decimal)) if len(values) < stop else values
 
     def _searched(self, column: TypedColumn) -> pa.Array:
         """The cells worth searching for labels. Among very many, only those of rows with a gap, as a total leaves."""
@@ -276,6 +299,22 @@ class Report:
             return column.values
         gaps = [values.is_null() for at in self.words if (values := self.typed[at].values).null_count]
         return column.values.filter(reduce(pc.or_, gaps)) if gaps else column.values[:0]
+
+
+def has_cents(cell: str) -> bool:
+    return kind_of(cell) == "number" and _CENTS.search(cell) is not None
+
+
+def _moved_by_others(figures: Figures, width: int) -> int | None:
+    """The column that mostly changes by another's figure. `figures` are the last of `width` columns."""
+    changes, sizes = np.abs(np.diff(figures, axis=0)), np.abs(figures)
+    for rows in (sizes[1:], sizes[:-1]):  # the newest may be last or first
+        moved = (np.abs(changes[:, :, None] - rows[:, None, :]) < 0.005) & ~np.eye(figures.shape[1], dtype=bool)
+        moved = moved.any(axis=2) & (changes > 0)
+        for at in np.flatnonzero(moved.sum(axis=0) >= max(3, 0.6 * len(changes))).tolist():
+            if len(np.unique(changes[moved[:, at], at].round(2))) >= 3:
+                return width - figures.shape[1] + at
+    return None
 
 
 def _is_constant(column: TypedColumn) -> bool:

@@ -4,8 +4,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from agent.reading.tables.structure.report import Figures, Report
+from agent.core.notation.totals import TOTAL_WORDS, subject_of
+from agent.reading.tables.structure.arithmetic import Tie, Tolerance, telling
+from agent.reading.tables.structure.report import Figures, Line, Report
 from agent.reading.tables.structure.total_records import Total, Totals
+from agent.reading.tables.types.column_meanings import meaning_of
 
 
 def settled(report: Report, totals: Totals) -> Totals:
@@ -23,6 +26,8 @@ def settled(report: Report, totals: Totals) -> Totals:
                 found[total.line.at] = doubtful.pop(total.line.at, total)
             elif total.tie and total.line.is_like_an_item:
                 doubtful[total.line.at] = found.pop(total.line.at)._replace(tie=None)
+    if len(found) == 1 and (only := next(iter(found.values()))).tie and could_be_a_name(report, only.line, only.tie):
+        doubtful[only.line.at] = found.pop(only.line.at)
     styles = Counter(total.line.kind for total in found.values() if total.tie)
     if any(total.tie and total.tie.method == "sum" and 0 in total.rows for total in found.values()):
         doubtful.pop(0, None)  # it equals the rest, but a total counts it among them
@@ -35,9 +40,36 @@ def settled(report: Report, totals: Totals) -> Totals:
             found[at] = doubtful.pop(at)
     return Totals(
         dict(sorted(found.items())),
-        {at: each for at, each in doubtful.items() if _is_open(report, each)},
+        {
+            at: each
+            for at, each in doubtful.items()
+            if _is_open(report, each) or (styles and each.line.kind == "result")
+        },
         totals.counted,
     )
+
+
+def could_be_a_name(report: Report, line: Line, tie: Tie) -> bool:
+    """Whether a row such as "Total Fitness" lacks nothing, names no kind of amount, and ties by a digit or two."""
+    if line.kind != "possible total" or line.lacks_usual or tie.digits >= 3 or line.label.split()[-1].islower():
+        return False
+    closes_the_table = line.at == len(report) - 1 and not TOTAL_WORDS.isdisjoint(line.label.casefold().split())
+    subject = subject_of(line.label)
+    return not (closes_the_table or meaning_of(subject) or any(subject == subject_of(name) for name in report.names))
+
+
+def nearly_the_total(report: Report, line: Line, items: Figures) -> bool:
+    """Whether a row could be those items' total gone wrong: it dwarfs each, and is near their sum or leaves one out."""
+    stated = report.figures[line.at]
+    columns = telling(stated) & report.additive
+    if len(items) < 4 or line.is_like_an_item or not columns.any():
+        return False
+    tolerance, items = Tolerance.of(report.first_figures), np.nan_to_num(items)
+    missed = items.sum(axis=0) - stated
+    left_out = (tolerance.agrees(items, missed) & columns).any(axis=0) & (np.abs(items) < np.abs(stated)).all(axis=0)
+    dwarfs = np.abs(stated) >= 1.5 * np.abs(items).max(axis=0)
+    is_near = np.abs(missed) <= np.abs(stated) * (0.1 if np.count_nonzero(columns) > 1 else 0.05)
+    return bool((dwarfs & is_near)[columns].all()) or tolerance.digits(stated, left_out) >= 4
 
 
 def _is_unnamed_end(report: Report, total: Total) -> bool:
@@ -59,11 +91,15 @@ def _is_open(report: Report, total: Total) -> bool:
     line, is_last = total.line, total.line.at == len(report) - 1
     if line.kind == "total" and line.label:
         return is_last or not line.is_dated
+    stated = report.figures[line.at]
     if line.kind == "possible total":
-        return is_last and not line.is_like_an_item and _is_large(report, total)
+        is_near = len(total.rows) > 1 and (np.abs(stated - total.expected) < 0.1 * np.abs(stated)).mean() >= 0.5
+        return bool(total.tie) or (not line.is_like_an_item and bool(is_near or (is_last and _is_large(report, total))))
     if not line.label:
         return is_last and len(report) > 3 and _is_large(report, total)
-    return mostly_equal(report.figures[line.at], total.expected) and (is_last or line.at == 0)
+    if mostly_equal(stated, total.expected):
+        return is_last or line.at == 0
+    return is_last and not line.is_dated and (not line.kind or nearly_the_total(report, line, report.figures[:-1]))
 
 
 def mostly_equal(stated: Figures, sums: Figures) -> bool:

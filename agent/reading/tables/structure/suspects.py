@@ -18,23 +18,15 @@ END_ROWS = 15  # rows at the end, which are always examined
 def suspect_rows(report: Report, is_item: Mask) -> Mask:
     """The rows worth examining. In a plain table there are none, and nothing is added up."""
     found = report.labelled | (report.lacking & is_item) | report.rows_numbered(report.fix.set_aside_rows)
-    if report.date is None and len(report) <= _LONGEST_STATEMENT:
-        figures = np.nan_to_num(report.figures)
-        follows_its_sum = (np.isclose(np.cumsum(figures, axis=0), 2 * figures, rtol=1e-9) & (figures != 0))[2:].any()
-        if (
-            found.any()
-            or report.grid.printed
-            or follows_its_sum
-            or not is_item.all()
-            or report.after_gaps.any()
-            or above_indents(report, is_item).any()
-        ):
-            found = found | is_item
+    may_be_a_statement = report.date is None and len(report) <= _LONGEST_STATEMENT
+    has_layout = found.any() or report.grid.printed or not is_item.all() or report.after_gaps.any()
+    if may_be_a_statement and (has_layout or above_indents(report, is_item).any()):
+        found = found | is_item
     if report.date is None and len(report) > 3:
         for column in (report.typed[at].values for at in report.amounts if report.typed[at].is_numbers):
-            half = (pc.sum(column).as_py() or 0) / 2
-            for at in (0, len(column) - 1):
-                found[at] |= bool(half) and abs((column[at].as_py() or 0) - half) <= 1e-9 * abs(half)
+            whole, first, last = (value.as_py() or 0 for value in (pc.sum(column), column[0], column[-1]))
+            found[0] |= bool(whole) and abs(2 * first - whole) <= 1e-9 * abs(whole)
+            found[len(column) - 1] |= 0 < abs(whole) < 3 * abs(last)
     return found & ~report.rows_numbered(report.fix.keep_rows) & (is_item | ~report.has_figures)
 
 

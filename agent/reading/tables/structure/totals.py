@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,13 +11,14 @@ from agent.core.notation.totals import is_total_label, subject_of
 from agent.reading.tables.grid import Mask, as_mask
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.arithmetic import Tally, Tie
-from agent.reading.tables.structure.balances import BALANCE_KINDS
+from agent.reading.tables.structure.balance_rows import BALANCE_KINDS, moves_the_balance
 from agent.reading.tables.structure.evidence import TOTAL_KINDS, convinces
 from agent.reading.tables.structure.outlines import outline_totals
-from agent.reading.tables.structure.report import LONG, Line, Report
-from agent.reading.tables.structure.settling import mostly_equal, settled
+from agent.reading.tables.structure.report import FIRST_ROWS, LONG, Line, Report
+from agent.reading.tables.structure.settling import could_be_a_name, mostly_equal, nearly_the_total, settled
 from agent.reading.tables.structure.suspects import END_ROWS, above_indents, examined, suspect_rows
 from agent.reading.tables.structure.total_records import Total, Totals
+from agent.reading.tables.structure.unlabelled import unlabelled_totals
 
 
 def find_totals(report: Report, is_item: Mask, openings: list[int]) -> Totals:
@@ -36,14 +38,22 @@ def find_totals(report: Report, is_item: Mask, openings: list[int]) -> Totals:
 
 
 def _found(report: Report, is_item: Mask, openings: list[int]) -> Totals:
-    suspects = suspect_rows(report, is_item)
-    above = {total.line.at: total for total in _outline(report, is_item)}
-    if not suspects.any() and not above:
-        return Totals()
-    totals = _Sweep(report, is_item, openings, above).run(suspects)
-    if more := _totals_above(report, is_item, suspects, totals):
-        totals = _Sweep(report, is_item, openings, above | more).run(suspects)
-    return settled(report, totals)
+    outline = {total.line.at: total for total in _outline(report, is_item)}
+    known = Totals(outline) if outline else unlabelled_totals(report, is_item)
+    is_left = is_item.copy()
+    is_left[list(known.found)] = False
+    suspects = suspect_rows(report, is_left)
+    if not suspects.any() and not known.found:
+        return known
+    totals = _Sweep(report, is_item, openings, known.found).run(suspects)
+    if more := _totals_above(report, is_left, suspects, totals):
+        totals = _Sweep(report, is_item, openings, known.found | more).run(suspects)
+    totals = settled(report, totals)
+    counted = [total.rows for total in totals.found.values() if total.tie and total.tie.method == "sum"]
+    for at, total in islice(known.doubtful.items(), FIRST_ROWS):
+        if at not in totals.found and not any(at in rows for rows in counted):
+            totals.doubtful[at] = total
+    return totals
 
 
 def _outline(report: Report, is_item: Mask) -> Iterator[Total]:
@@ -59,6 +69,7 @@ class _Sweep:
         is_item = is_item.copy()
         is_item[list(known)] = False
         self.tally = Tally(report.figures, is_item, np.append(report.after_gaps, False))
+        self.unfolded = sorted((total for total in known.values() if total.tie), key=_closing_order, reverse=True)
         self.chosen = set(report.fix.set_aside_rows)
         self.headings = np.flatnonzero(~report.has_figures & ~report.labelled)
         self.has_bare_totals = False  # with no label at all
@@ -66,7 +77,11 @@ class _Sweep:
 
     def run(self, suspects: Mask) -> Totals:
         for line in examined(self.report, suspects, self.totals.found):
-            if line.at not in self.totals.found:
+            while self.unfolded and (end := _closing_order(self.unfolded[-1])[0]) <= line.at:
+                total = self.unfolded.pop()
+                self.tally.advance(end)
+                self.tally.fold(total.line.at, total.rows)
+            if line.at not in self.totals.found and not (line.is_dated and moves_the_balance(self.report, line.at)):
                 self.tally.advance(line.at)
                 self._judge(self._in_context(line))
         return self.totals
@@ -82,7 +97,7 @@ class _Sweep:
             return replace(
                 line, kind=None if self.report.date is None else "named total" if is_by_a_balance else "possible total"
             )
-        if line.kind in TOTAL_KINDS and self.report.number(line.at) in self.chosen:
+        if self.report.number(line.at) in self.chosen and (line.kind in TOTAL_KINDS or self._equals_the_rest(line)):
             return replace(line, kind="named total")
         if line.kind == "possible total" and not line.is_dated:
             nearest = self.headings[: np.searchsorted(self.headings, line.at)][-20:]
@@ -123,8 +138,10 @@ class _Sweep:
         if best is None or not best.columns[self.report.additive & ~np.isnan(stated) & (stated != 0)].all():
             others = [best, first(tally.results(stated))]
             best = max(filter(None, others), key=lambda tie: np.count_nonzero(tie.columns), default=None)
+        if best and (not is_total or could_be_a_name(self.report, line, best)) and self._is_counted_below(line):
+            return None
         if not is_total:
-            return None if best is None or self._is_counted_below(line) else best
+            return best
         doubtful = [at for at in self.in_doubt[-20:] if self.report.line(at).kind not in ("result", "statistic")]
         if not best and doubtful and (best := first(tally.sums(stated, toggled=doubtful))):
             for at in (at for at in doubtful if at >= best.start):
@@ -161,7 +178,8 @@ class _Sweep:
                 opens_section = line.at > 0 and not report.has_figures[line.at - 1]
                 if np.nanmax(np.abs(rest), initial=0) < 1e-6:
                     return opens_section
-                return any(tie.columns[np.abs(rest) > 1e-6].all() for tie in tally.sums(rest, loose=True))
+                ties = (tie for tie in tally.sums(rest, loose=True) if np.nansum(tie.sums * rest) > 0)
+                return any(tie.columns[np.abs(rest) > 1e-6].all() for tie in ties)
         return False
 
     def _nearest(self, line: Line, start: int) -> Total:
@@ -171,10 +189,16 @@ class _Sweep:
         return Total(line, range(start, line.at), None, self.tally.sum_from(start))
 
     def _equals_the_rest(self, line: Line) -> bool:
-        """Whether it is the last row and equals all the others, though by too few digits to be sure."""
+        """Whether it is the last row and equals all the others, by too few digits to be sure, or nearly does."""
         if line.at < max(len(self.report) - 1, 3) or line.is_dated or line.is_numbered:
             return False
-        return mostly_equal(self.report.figures[line.at], self.tally.sum_from(0))
+        items, sums = self.report.figures[: line.at][self.tally.is_item[: line.at]], self.tally.sum_from(0)
+        return mostly_equal(self.report.figures[line.at], sums) or nearly_the_total(self.report, line, items)
+
+
+def _closing_order(total: Total) -> tuple[int, int]:
+    """The row after a total and its rows. Of two that end together, the inner comes first."""
+    return max(total.rows.stop, total.line.at + 1), -total.rows.start
 
 
 def _totals_above(report: Report, is_item: Mask, suspects: Mask, totals: Totals) -> dict[int, Total]:

@@ -11,7 +11,7 @@ _WORDS: dict[Meaning, str] = {  # the first that fits counts
     "future": "maturity matures expiry expires expiration due until fälligkeit échéance vencimiento",
     "rate": "% pct percent percentage rate ratio price avg average mean median per margin yield ctr cpc cpm preis kurs"
     " prix precio",
-    "balance": "balance bal saldo solde kontostand",
+    "balance": "balance bal saldo solde kontostand zůstatek zostatok bakiye egyenleg likutis остаток 余额 残高 잔액",
     "count": "people population persons residents inhabitants employees staff headcount count visitors visits users"
     " customers members students households votes einwohner anzahl",
     "amount": "amount total sum sales revenue cost costs value debit credit net gross tax fee fees paid owed spend"

@@ -45,7 +45,7 @@ def test_a_running_balance_points_at_the_missing_row():
 def test_balances_that_the_rows_do_not_bridge_are_pointed_out():
     found = read("Day,Text,Amount\n2026-01-01,Opening balance,50\n2026-01-02,Pay,20\n2026-01-31,Closing balance,75\n")
     assert found.values == [20]
-    assert "is 25, and they come to 20" in found.notes
+    assert "the change is 25, but the rows add up to 20" in found.notes
 
 
 def test_a_long_ledger_loses_every_subtotal():

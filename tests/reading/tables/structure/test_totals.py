@@ -55,7 +55,7 @@ def test_a_lone_total_that_does_not_tie_stays_until_the_user_says_what_it_is():
     found = read(text)
     [doubt], [warning] = found.table.doubts, found.table.tie_outs
     assert (found.values[-1], doubt.rows, warning.ties) == (40, [5], False)
-    assert "(40 against 35.5)" in doubt.question
+    assert 'in "Amount" it says 40.00, but the rows add up to 35.50' in doubt.question
     kept, aside = read(text, keep_rows=[5]).table, read(text, set_aside_rows=[5]).table
     assert (kept.row_count, kept.doubts, kept.tie_outs) == (4, [], [])
     assert (aside.row_count, aside.doubts, aside.tie_outs[0].ties) == (3, [], False)
@@ -64,7 +64,7 @@ def test_a_lone_total_that_does_not_tie_stays_until_the_user_says_what_it_is():
 def test_a_total_that_can_be_no_entry_leaves_though_it_does_not_tie():
     found = read("Day,Payee,Amount\n2026-01-01,Alder,10\n2026-01-02,Birch,20\n,Total,45\n")
     assert (found.values, found.table.tie_outs[0].ties) == ([10, 20], False)
-    assert "(45 against 30)" in found.notes
+    assert "it says 45, but the rows add up to 30" in found.notes
 
 
 def test_subtotals_leave():
@@ -100,3 +100,50 @@ def test_totals_follow_the_rows_that_the_user_sets_aside():
     without_a_memo = read(f"{TABLE}Memo,4,4\nTotal,10,35.5\n", set_aside_rows=[5])
     assert (without_an_item.values, without_an_item.table.tie_outs[0].ties) == ([10.5, 5], False)
     assert (without_a_memo.values, without_a_memo.table.tie_outs[0].ties) == ([10.5, 20, 5], True)
+
+
+EXPENSES = "Category,Amount\nRent,2400\nWages,1850.5\nInsurance,640\nTravel,420.4\nSoftware,125\n"
+
+
+@pytest.mark.parametrize("claimed", [5310.9, 5453.9, 3585.4], ids=["last left out", "digits swapped", "wages left out"])
+def test_a_last_row_that_is_nearly_the_total_is_asked_about(claimed):
+    text = f"{EXPENSES}Amount claimed,{claimed}\n"
+    assert read(text).table.doubts[0].rows == [7]
+    assert "the rows add up to 5,435.90" in read(text, set_aside_rows=[7]).table.tie_outs[0].detail
+
+
+def test_totals_that_the_user_sets_aside_are_tied_out():
+    found = read("Month,Units\nJan,1\nFeb,2\nWinter,3\nMar,4\nApr,5\nSpring,9\n", set_aside_rows=[4, 7])
+    assert [(each.subject, each.ties) for each in found.table.tie_outs] == [("2 totals", True)]
+
+
+def test_names_that_tie_by_a_digit_or_two_stay_whatever_the_user_answers():
+    text = "Customer,Sales\nAlder,100\nBirch,250\nTotal Fitness,350\nCedar,700\nSum Dim Restaurant,1400\n"
+    assert read(text).table.doubts
+    for kept in ([], [4], [6], [4, 6]):
+        assert read(text, keep_rows=kept).table.row_count == 5
+
+
+def test_numbered_rows_that_add_up_are_asked_about():
+    found = read("No,Item,Amount\n1,a,120.15\n2,b,310.52\n3,c,430.67\n4,d,55.13\n5,e,81.09\n6,f,136.22\n")
+    assert (found.table.row_count, found.table.doubts[0].rows) == (6, [4, 7])
+
+
+def test_balances_that_only_arithmetic_shows_are_asked_about_and_then_tied_out():
+    text = (
+        "Day,Text,Amount\n2026-01-01,Awal,410.55\n2026-01-02,Toko,-45.2\n2026-01-03,Gaji,900\n2026-01-31,Sisa,1265.35"
+    )
+    assert read(text).table.doubts[0].rows == [2, 5]
+    answered = read(text, set_aside_rows=[2, 5]).table
+    assert [(each.subject, each.ties) for each in answered.tie_outs] == [("Opening to closing balance", True)]
+
+
+def test_an_undated_row_at_the_end_of_dated_ones_is_asked_about():
+    entries = "".join(f"2026-01-1{n},Shop {n},{n}.5\n" for n in range(5))
+    assert read(f"Day,Text,Amount\n{entries},Sisa,730\n").table.doubts[0].rows == [7]
+
+
+def test_a_long_table_loses_its_unlabelled_subtotals():
+    amounts = [(1001 + 37 * n, 2003 + 11 * n) for n in range(600)]
+    found = read("Name,Amount\n" + "".join(f"a,{a}.25\nb,{b}.12\nc,{a + b}.37\n" for a, b in amounts))
+    assert found.table.row_count == 1200

@@ -1,0 +1,63 @@
+"""Asks about the rows that stay in a table though they may be totals or balances."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agent.core.records.files import ColumnFix, Doubt, RowFix, TieOut
+from agent.reading.tables.grid import Mask
+from agent.reading.tables.structure.report import Line, Report
+from agent.reading.tables.structure.tie_outs import called, differences, missed_columns, short_label
+from agent.reading.tables.structure.total_records import Total
+from agent.reading.tables.wording import listed, rows_named
+
+_MOST_ASKED = 1000  # rows
+_END_ROWS = 3
+
+
+class Question(NamedTuple):
+    doubt: Doubt
+    warning: TieOut  # which stands until the doubt is answered
+
+
+def about_totals(report: Report, doubtful: list[Total]) -> Question | None:
+    if not doubtful:
+        return None
+    first, lines = doubtful[0], [total.line for total in doubtful]
+    equal = np.isclose(report.figures[first.line.at], first.expected, rtol=1e-9)
+    adds_up = bool(first.tie) or (equal.mean() >= 0.5 and first.line.kind != "total")
+    if len(doubtful) > 1:
+        why = "though each can be worked out from other rows" if adds_up else "since they do not tie"
+        return _question(report, lines, f"as data, {why}. Are they totals?")
+    if adds_up:
+        return _question(report, lines, "as data, though it equals the sum of other rows. Is it a total?")
+    how = differences(report, first, missed_columns(report, first) & ~equal)
+    return _question(report, lines, f"as data, since it does not tie{how and ': '}{how}. Is it a total?")
+
+
+def about_balances(report: Report, lines: list[Line]) -> Question | None:
+    why = "as data, though the rows between lead from the first to the last. Are they balances?"
+    return _question(report, lines, why) if len(lines) > 1 else None
+
+
+def about_undated_ends(report: Report, is_item: Mask) -> Question | None:
+    """Asks about the rows with no date, if there are a few at the table's ends and none elsewhere."""
+    if report.date is None or not 0 < np.count_nonzero(undated := report.lacking & is_item) * 2 < is_item.sum() - 1:
+        return None
+    items = np.flatnonzero(is_item)
+    if undated[items[1:-_END_ROWS]].any() or (np.diff(undated[items[1:][-_END_ROWS:]].astype(int)) < 0).any():
+        return None
+    lines = [report.line(int(at)) for at in np.flatnonzero(undated & ~report.rows_numbered(report.fix.keep_rows))]
+    if not (lines := [line for line in lines if not line.cells[report.date]]):
+        return None
+    what = "Are they totals or balances?" if len(lines) > 1 else "Is it a total or a balance?"
+    return _question(report, lines, f"as data, with no date where every other row has one. {what}")
+
+
+def _question(report: Report, lines: list[Line], rest: str) -> Question:
+    numbers = [report.number(line.at) for line in lines[:_MOST_ASKED]]
+    labels = listed(list(dict.fromkeys(line.label for line in lines)))
+    question = f"Kept {f'{rows_named(numbers)} ({labels})' if len(lines) > 1 else called(report, lines[0])} {rest}"
+    choices: dict[str, ColumnFix | RowFix] = {"Yes, set aside": "set-aside", "No, keep as data": "keep"}
+    doubt = Doubt(column=report.names[lines[0].column], question=question, choices=choices, rows=numbers)
+    return Question(doubt, TieOut(subject=short_label(lines[0]), ties=False, detail=question))
