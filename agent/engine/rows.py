@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from agent.core.errors import NotFoundError
 from agent.core.frames import open_table
-from agent.core.records import Source, TableFile
+from agent.core.records import Figure, Source, TableFile
+from agent.core.records.reviews import ReviewRow
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,14 @@ class Rows:
             page = page.add_column(0, _unused(name.title(), page, "in the file"), origins[name])
         return page
 
-    def on_page(self, place: int) -> tuple[int, str]:
-        """The page and the printed line of the row at that place."""
+    def on_page(self, place: int) -> Figure:
+        """Where the row at that place is printed. Only a row that was extracted names its file, and a cell's words."""
         (origin,) = self._origins(self.positions[place : place + 1]).to_pylist()
-        return origin["page"], origin["line"]
+        found = Figure(text="", start=0, end=0, traced=True, page=origin["page"])
+        if "record" not in origin:
+            return found.but(words=origin["line"], line=origin["line"])
+        cell = (row := ReviewRow.model_validate_json(origin["record"])).place(self.marked)
+        return found.but(file=row.file, page=cell.page, words=cell.words, line=cell.line)
 
     def sorted(self, column: int, *, descending: bool) -> Self:
         """By that column of a page."""

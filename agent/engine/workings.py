@@ -14,6 +14,8 @@ from agent.engine.services import Services
 from agent.footnotes.formulas import in_words
 from agent.sandbox import Replay, Target
 from agent.tools import Workspace, query_workings
+from agent.tools.doubts import unmarked
+from agent.tools.reviews import origins_of
 
 # Steps that are not pandas explain the cells of their own results.
 SUPPLIERS: dict[str, Callable[[Workspace, Step, CellAddress], Working | None]] = {"run_sql": query_workings.workings}
@@ -49,6 +51,7 @@ class Workings:
 
     def of_figures(self, figures: Sequence[Figure]) -> list[Found]:
         """Each step is run once, however many of the figures come from it."""
+        figures = [unmarked(figure) if figure.awaits_review and not figure.page else figure for figure in figures]
         wanted = [[self._wanted(each) for each in figure.operands or [figure]] for figure in figures]
         found = self._explain([each for some in wanted for each in some if each])
         results = [[found[each] if each else Found() for each in some] for some in wanted]
@@ -215,7 +218,9 @@ class Workings:
     def _table(self, name: str) -> TableFile:
         workspace, stub = self._workspace, Table(name=name, row_count=0, columns=[])
         if name in self._results:
-            return TableFile(table=stub, path=workspace.results()[name])
+            origins = origins_of(workspace, name)  # Extracted rows are each on a page, of a file of their own.
+            stub = stub.but(pages=[1] if origins else [])
+            return TableFile(table=stub, path=workspace.results()[name], origins=origins)
         if name in workspace.profiles():
             return workspace.table(name)
         if find := workspace.side_frames().get(name):  # Its column `row` has the file's numbers.

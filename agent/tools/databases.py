@@ -5,9 +5,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
-from agent.core.disk import remove
 from agent.core.errors import FootnoteError, UserError
 from agent.core.records import File, Outcome
 from agent.core.records.sources import Query
@@ -42,7 +40,7 @@ def run_sql(workspace: Workspace, sql: str, source: str = "", purpose: str = "",
     except FootnoteError as error:
         return Outcome(code=sql, query=query, error=str(error))
     warnings = _join_warnings(database, tree, time.monotonic() - started) + _empty_warnings(tree, result)
-    outcome = _as_outcome(workspace, result, answer)
+    outcome = workspace.outcome_of({"result": result}, "result", answer)
     output = f"{outcome.output}\n{query.stamp}."
     return outcome.but(code=sql, query=query, output=output, tables_used={}, warnings=warnings + outcome.warnings)
 
@@ -103,16 +101,6 @@ def _chosen(workspace: Workspace, name: str, sql: str) -> File:
         return workspace.file(best[0], "database")
     names = ", ".join(file.name for file in files)
     raise UserError(f"Say which source this is for, as in a first line `-- source: NAME`. Choose from: {names}.")
-
-
-def _as_outcome(workspace: Workspace, result: "pa.Table", template: str) -> Outcome:
-    from agent.core.frames import write_table
-
-    write_table(result, path := workspace.store.blobs.results_folder(workspace.runs[-1].id) / f"{uuid4().hex}.arrow")
-    try:
-        return workspace.run_on({"result": path}, "result", template)
-    finally:
-        remove(path)
 
 
 def _join_warnings(database: Source, tree: "exp.Query", seconds_taken: float) -> list[str]:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from agent.core.display import workings as words
 from agent.core.display.wording import counted
-from agent.core.records import Figure, Source, Working
+from agent.core.records import Source, Working
 from agent.engine import Engine
 from agent.engine.rows import Rows
 from agent.ui import downloads, paging
@@ -56,6 +56,5 @@ def _rows(engine: Engine, opened: Opened, source: Source, shown: tuple[int, int 
             downloads.rows_buttons(turned.rows.page, source.table, f"{id(turned):x}"[::-1])
         paging.rows(turned)
     if turned.chosen is not None and turned.chosen < len(turned.rows) and source.file:
-        page, line = turned.rows.on_page(turned.chosen)
-        cited = Figure(text=line, start=0, end=0, traced=True, words=line, line=line)
-        turn_pages(engine, opened, source.file, page, cited=cited)
+        cited = turned.rows.on_page(turned.chosen)
+        turn_pages(engine, opened, cited.file or source.file, cited.page or 1, cited=cited)
