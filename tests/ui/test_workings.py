@@ -79,3 +79,6 @@ def test_a_result_cell_opens_a_drawer_that_outlasts_the_next_answer(visit, with_
     expect(top).to_be_visible()
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
+    page.wait_for_timeout(1000)  # The table has the focus back, and must not take that for a click.
+    settle(page)
+    expect(page.get_by_role("dialog")).to_have_count(0)
