@@ -1,6 +1,6 @@
 """Reads a stored file again, after a correction or an upgrade, and marks the answers that rest on what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from agent.core.errors import FootnoteError, UserError
@@ -111,15 +111,16 @@ def _mark(
     services.store.runs.stop(*using)  # A live one still holds the old reading.
     for run in services.store.runs.of(runs[0].conversation):
         if run.id in using:
-            services.store.runs.amend(_outdated(run, f"{file.name} {why}"))
+            services.store.runs.amend(outdated(run, f"{file.name} {why}"))
 
 
-def _outdated(run: Run, cause: str) -> Run:
+def outdated(run: Run, cause: str, rests_on_it: Callable[[Step], object] = lambda step: step.tables_used) -> Run:
+    """The run marked as out of date, with a warning on each step that rests on what changed."""
     warning = f"{cause} after this step ran, so its result may be wrong. Run it again."
 
     def warned(step: Step) -> Step:
         output = f"{step.output}\nWarning: {warning}"
         return step.but(is_outdated=True, warnings=[*step.warnings, warning], output=output)
 
-    steps = [warned(step) if step.tables_used and not step.is_outdated else step for step in run.steps]
+    steps = [warned(step) if rests_on_it(step) and not step.is_outdated else step for step in run.steps]
     return run.but(is_outdated=True, label=f"Out of date: {cause} after this answer", steps=steps)

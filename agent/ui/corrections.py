@@ -6,7 +6,7 @@ from typing import get_args
 import streamlit as st
 
 from agent.core.errors import UserError
-from agent.core.records import ColumnFix, Corrections, File, Table, TableFix
+from agent.core.records import ColumnFix, Corrections, File, Table
 from agent.engine import Engine
 from agent.ui.cards import correct_tables
 from agent.ui.text import explained
@@ -65,7 +65,7 @@ def form(engine: Engine, file: File, table: Table) -> None:
             with explained():
                 rows = _row_numbers(unwanted)
                 kept = [row for row in keep_rows if row not in rows]
-                fix = TableFix(header_row=header_row, types=types, keep_rows=kept, set_aside_rows=rows)
+                fix = fix.but(header_row=header_row, types=types, keep_rows=kept, set_aside_rows=rows)
                 correct_tables(engine, file, {table.part: fix}, **of_file)
     if now != Corrections() and st.button("Undo all corrections"):
         with explained():

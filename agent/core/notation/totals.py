@@ -81,7 +81,8 @@ _LABELS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTER
 LABEL_HINT = (
     rf"(?i){_WORDS}|{_OTHER_OPENINGS}|{_OTHER_CLOSINGS}"
     r"|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
-    r"|^\*+ |^(as )?at |verkehrsz|^net|profit|margin|marge|income|loss|earnings|surplus|deficit|^ebi?t|contribution|^amount|^all |overall|world"
+    r"|^\*+ |^(as )?at |verkehrsz|^net|profit|margin|marge|income|loss|earnings|surplus|deficit"
+    r"|^ebi?t|contribution|^amount|^all |overall|world"
     r"|r[eé]sult|ergebnis|gewinn|überschuss|utilidad|lucro|of which|thereof|davon|darunter|dont|waarvan"
 )
 _AROUND_A_NAME = re.compile(rf"(?i)^\W*(?:(?:{_WORDS})\b(?: for | für )?|less |plus )|\b(?:{_WORDS})\W*$")

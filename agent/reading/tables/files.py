@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from agent.core.errors import UnreadableError, UserError
 from agent.core.records import Corrections, Record, Table, TableFile
 from agent.reading.cache import Cache
+from agent.reading.tables.renaming import by_own_names, renamed
 from agent.reading.tables.storing import packed, unpacked
 from agent.reading.tables.wording import listed, quoted
 
@@ -65,9 +66,11 @@ def _parse(original: Path, name: str, corrections: Corrections) -> tuple[list["B
         raise UnreadableError(f"{name} is not a kind of table that Footnote reads. Save it as CSV or Excel.")
     if original.stat().st_size == 0:
         raise UnreadableError(f"{name} is empty. Save or export it again.")
-    built, notes = importlib.import_module(f"{__package__}.formats.{reader}").read(original, name, corrections)
+    module = importlib.import_module(f"{__package__}.formats.{reader}")
+    built, notes = module.read(original, name, by_own_names(corrections))
     if not built:
         raise UnreadableError(f"{name} is empty: it has no filled cells. Save or export it again.")
+    built = [renamed(each, corrections.of(each.table.part)) for each in built]
     check_applied(corrections, [each.table for each in built], name)
     return built, notes
 
