@@ -18,7 +18,7 @@ def steps_behind(run: Run, runs: Sequence[Run]) -> list[Step]:
     earlier = runs[: [each.id for each in runs].index(run.id)]
     for step in reversed([step for other in earlier for step in other.steps]):
         if needed & _made_by([step]):
-            needed = (needed - _made_by([step])) | tables_behind(step.tables_used)
+            needed = (needed - _made_by([step])) | tables_behind(step.tables_read)
             behind.insert(0, step)
     return behind
 
@@ -27,7 +27,7 @@ def files_used(files: Sequence[File], runs: Sequence[Run], earlier: Sequence[Ste
     """The files that these runs and steps read or cite, each with only those of its tables."""
     steps = [*earlier, *(step for run in runs for step in run.steps)]
     figures = [figure for run in runs for figure in _cited(run)]
-    read = tables_behind(name for step in steps for name in step.tables_used)
+    read = tables_behind(name for step in steps for name in step.tables_read)
     named = {figure.file for figure in figures} | {page.file for step in steps for page in step.pages}
     named |= {step.query.source for step in steps if step.query}
     used = []
@@ -69,7 +69,7 @@ def runs_using_tables(file: File, tables: Sequence[Table], runs: Sequence[Run], 
 
     tainted, using = {table.name for table in tables}, []
     for run in runs:
-        read = _drawn_on(run) | tables_behind(name for step in run.steps for name in step.tables_used)
+        read = _drawn_on(run) | tables_behind(name for step in run.steps for name in step.tables_read)
         from_prompt = file.kind == "table" and _may_repeat_prompt(run, file, names - elsewhere, elsewhere - names)
         if tainted & read or any(map(cites_profile, _cited(run))) or from_prompt:
             tainted |= _made_by(step for step in run.steps if step.tables_used)
@@ -99,7 +99,8 @@ def holds_any(text: str, names: Iterable[str]) -> bool:
 
 def _may_repeat_prompt(run: Run, file: File, names: Collection[str], others: Collection[str]) -> bool:
     """Whether the model may have answered from the file's profile or pages, which no step or figure would show."""
-    if run.kind != "question" or (run.files_shown is not None and file.id not in run.files_shown):
+    is_the_models = run.kind == "question" or (run.is_prose and run.model)
+    if not is_the_models or (run.files_shown is not None and file.id not in run.files_shown):
         return False
     written = "\n".join([run.answer or "", *(str(step.input) for step in run.steps)])
     from_elsewhere = "\n".join([run.question, *(step.output for step in run.steps if step.ok)])
@@ -121,7 +122,7 @@ def _made_by(steps: Iterable[Step]) -> set[str]:
 
 def _drawn_on(run: Run) -> set[str]:
     """What the run takes from files and from other runs."""
-    taken = tables_behind(name for step in run.steps for name in step.tables_used)
+    taken = tables_behind(name for step in run.steps for name in step.tables_read)
     taken |= {f"step_{each.step}" for each in _cited(run)}
     return taken - _made_by(run.steps)
 

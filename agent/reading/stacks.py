@@ -30,6 +30,13 @@ class Stack:
     synonyms: dict[str, str] = field(default_factory=dict)  # what the user has said that renamed columns are
     _variants: dict[object, Table] = field(default_factory=dict)  # a table for each set of names, types and units
 
+    @classmethod
+    def of(cls, name: str, members: Sequence[Member]) -> "Stack":
+        stack = cls(name)
+        for member in members:
+            stack.add(member)
+        return stack
+
     def add(self, member: Member) -> None:
         file, table = member
         self.members.append(member)

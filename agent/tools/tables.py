@@ -45,11 +45,11 @@ def describe_column(workspace: Workspace, column: str, table: str = "") -> Outco
     matches = [(name, each) for name, each in columns if each.name.casefold() == column.casefold()]
     if not matches:
         raise no_such("column", column, [each.name for _, each in columns])
-    name, found = min(matches, key=lambda match: match[1].name != column)
+    name, found = min(matches, key=lambda match: (match[1].name != column, match[0] not in workspace.stacks))
     statistics = STATISTICS.get(found.type, "")
     code = DESCRIBE.format(rows=name, column=found.name, statistics=statistics, commonest=5 if statistics else 30)
     outcome = workspace.run_code(code)
-    if others := [other for other, _ in matches if other != name]:
+    if others := [other for other, _ in matches if other not in outcome.tables_read]:
         note = f"This is the column of {name}. There is one of that name in {', '.join(others[:10])} too."
         return outcome.but(output=f"{outcome.output}\n{note}", notes=[*outcome.notes, note])
     return outcome
