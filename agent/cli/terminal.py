@@ -20,6 +20,7 @@ from agent.core.display.wording import counted
 from agent.core.display.workings import lines as lines_of
 from agent.core.errors import NotFoundError
 from agent.core.records import Doubt, File, Run, Step
+from agent.core.records.files import unpacked
 from agent.engine import Engine
 from agent.engine.connections import Check
 from agent.engine.explaining import FigureJson, workings_in
@@ -140,7 +141,9 @@ def show_file(reading: FileJson) -> None:
 
 
 def show_doubts(files: Iterable[File]) -> None:
-    for file in files:
+    for file in unpacked(files):
+        for note in file.left_out:
+            say(note, "yellow", console=err)
         for doubt in (doubt for table in file.tables for doubt in table.doubts):
             say(f"{file.name}: {_how_to_settle(doubt)}", "yellow", console=err)
 

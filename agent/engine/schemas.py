@@ -62,6 +62,7 @@ class AnswerJson(Record, frozen=True):
 
 class TableJson(Record, frozen=True):
     name: str
+    file: str = ""  # in an archive, the member that holds it
     sheet: str | None
     page: int | None
     pages: list[int]
@@ -92,6 +93,11 @@ class UploadJson(Record, frozen=True):
     size: int
 
 
+class MemberJson(Record, frozen=True):
+    file: str
+    page_count: int
+
+
 class FileJson(Record, frozen=True):
     file: str
     id: str | None = None
@@ -101,9 +107,23 @@ class FileJson(Record, frozen=True):
     pages: list[str] = []
     tables: list[TableJson] = []
     catalog: list[SourceTable] = []
+    members: list[MemberJson] = []  # of an archive or a mail, in the order of `pages` and `tables`
 
     @classmethod
     def of(cls, engine: Engine, file: File, *, most_rows: int | None = None, most_pages: int | None = None) -> Self:
+        if file.members:
+            parts = [cls.of(engine, each, most_rows=most_rows, most_pages=most_pages) for each in file.members]
+            notes = [f"{part.file}: {note}" for part in parts for note in part.notes if note not in file.notes]
+            return cls(
+                file=file.name,
+                id=file.id,
+                notes=[*file.notes, *notes],
+                page_count=sum(part.page_count for part in parts),
+                pages=[page for part in parts for page in part.pages],
+                tables=[table for part in parts for table in part.tables],
+                catalog=[table for part in parts for table in part.catalog],
+                members=[MemberJson(file=part.file, page_count=part.page_count) for part in parts],
+            )
         pages = range(1, file.page_count + 1)[:most_pages]
         found = engine.files.tables(file.id, pages)
         prefix = "{}: " if len(found) > 1 else ""
@@ -117,5 +137,5 @@ class FileJson(Record, frozen=True):
             catalog=engine.sources.tables(file.id) if file.database else [],
             page_count=file.page_count,
             pages=[engine.files.passage(file.id, page).text for page in pages],
-            tables=[TableJson.of(each, most_rows) for each in found],
+            tables=[TableJson.of(each, most_rows).but(file=file.name) for each in found],
         )
