@@ -162,9 +162,13 @@ def _show_unconfined(step: Step) -> None:
 
 
 def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
-    _show_unconfined(step)
+    if step.cost:
+        say(step.cost, "bold yellow", console=err)
+    else:
+        _show_unconfined(step)
+    question, choices = ("Send it?", ["yes", "no"]) if step.cost else ("Run it?", ["yes", "all", "no"])
     try:
-        choice = Prompt.ask("Run it?", choices=["yes", "all", "no"], default="no", console=err)
+        choice = Prompt.ask(question, choices=choices, default="no", console=err)
     except EOFError:
         choice = "no"
     if choice == "no":

@@ -19,7 +19,7 @@ LEAST_FOR_FILES = 200  # tokens
 
 class RequestFitter:
     def __init__(self, workspace: tools.Workspace, instructions: str, budget: Budget, *, cites: bool) -> None:
-        self.budget, self.tools = budget, tools.offered(workspace.files)
+        self.budget, self.tools = budget, tools.offered(workspace.files, budget.tokens)
         self._workspace, self._rules = workspace, rules(workspace.files, instructions, cites=cites)
         self._cites, self._earlier = cites, turns_of(workspace, cites=cites)[:-1]
         self._tool_tokens = count_tokens(json.dumps(self.tools))
