@@ -83,7 +83,7 @@ class Uploads:
             progress(0, len(stored) + 1)
             try:
                 origin = Origin(archive=archive.name, path="/".join([*folders, name]))
-                stored.append(keep(name, kind_of(name), copy).but(origin=origin))
+                stored.append(keep(name, kind_of(name, is_member=True), copy).but(origin=origin))
             except UnreadableError as error:
                 unpacker.left_out.append(str(error))
         named = [file.but(name=name) for file, name in zip(stored, member_names(stored), strict=True)]
@@ -93,6 +93,8 @@ class Uploads:
             reasons[MOST_REASONS:] = [f"{len(reasons) - MOST_REASONS} more cannot be read."]
         if not members:
             raise UnreadableError(" ".join([f"{archive.name} holds no file that can be read.", *reasons]))
+        if [(file.name, file.sha256) for file in members] == [(archive.name, archive.sha256)]:
+            return members[0].but(origin=None)  # a mail with nothing attached
         notes = [f"Left out of {archive.name}: {reason}" for reason in reasons]
         return archive.but(members=[members[0].noting_left_out(notes), *members[1:]], notes=notes)
 

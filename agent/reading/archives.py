@@ -143,10 +143,21 @@ def _tarred(_: str, content: BinaryIO) -> Iterator[_Entry]:
         yield _Entry(info.name, info.size, partial(archive.fileobject, archive, info))
 
 
+def _mailed(name: str, content: BinaryIO) -> Iterator[_Entry]:
+    from agent.reading.mail import taken_apart
+
+    text, attachments = taken_apart(content.read())
+    stem = PurePosixPath(name).stem
+    is_taken = any(PurePosixPath(each).stem.casefold() == stem.casefold() for each, _ in attachments)
+    yield _Entry(f"{stem} mail.eml" if is_taken else name, len(text), partial(io.BytesIO, text), is_message=True)
+    yield from (_Entry(each, len(data), partial(io.BytesIO, data)) for each, data in attachments)
+
+
 _FORMATS: dict[str, Callable[[str, BinaryIO], Iterator[_Entry]]] = {
     ".zip": _zipped,
     ".gz": _gzipped,
     ".tgz": _gzipped,
     ".tar": _tarred,
+    ".eml": _mailed,
 }
 ARCHIVE_SUFFIXES = frozenset(_FORMATS)

@@ -46,6 +46,18 @@ class Cache:
         value, tables = make()
         return self.find(key) or self._save(key, value, tables)  # someone else may have been quicker
 
+    def file(self, name: str, write: Callable[[Path], object]) -> Path:
+        """A file of any format, from `write` unless it is kept and whole."""
+        path = self._own / name
+        with suppress(OSError):
+            if (kept := self.find(name)) and kept.value == _fingerprint(path):
+                return path
+        with replacing(path) as draft:
+            write(draft)
+            fingerprint = _fingerprint(draft)
+        self._save(name, fingerprint, [])
+        return path
+
     def find(self, key: str) -> Entry | None:
         with suppress(OSError):
             checksum, _, content = (self._own / f"{key}.entry").read_bytes().partition(b"\n")

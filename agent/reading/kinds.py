@@ -6,11 +6,12 @@ from agent.core.errors import UnreadableError
 from agent.core.records import FileKind
 from agent.reading.archives import ARCHIVE_SUFFIXES
 from agent.reading.documents import IMAGE_SUFFIXES, PDF_SUFFIXES
+from agent.reading.documents.typeset import READERS
 from agent.reading.tables import SUFFIXES
 
 KINDS: dict[str, FileKind] = {
-    **dict.fromkeys(PDF_SUFFIXES, "pdf"),
-    **dict.fromkeys(SUFFIXES, "table"),
+    **dict.fromkeys((*PDF_SUFFIXES, *READERS), "pdf"),
+    **dict.fromkeys(SUFFIXES, "table"),  # .txt too, unless it proves to be prose
     **dict.fromkeys(IMAGE_SUFFIXES, "image"),
     **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb"), "database"),
     **dict.fromkeys(ARCHIVE_SUFFIXES, "archive"),
@@ -30,10 +31,12 @@ _ADVICE = {
 _USUAL_ADVICE = "Save a table as .xlsx or CSV, a document as PDF or .docx, and a picture as PNG or JPEG."
 
 
-def kind_of(name: str) -> FileKind:
+def kind_of(name: str, *, is_member: bool = False) -> FileKind:
     """The kind of the file with that name. One that is not read is refused."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix not in KINDS:
         advice = next((words for suffixes, words in _ADVICE.items() if suffix in suffixes.split()), _USUAL_ADVICE)
         raise UnreadableError(f"{name} is not a kind of file that Footnote reads. {advice}")
-    return KINDS[suffix]
+    return (
+        "pdf" if is_member and suffix in READERS and suffix in ARCHIVE_SUFFIXES else KINDS[suffix]
+    )  # a mail's own text

@@ -1,6 +1,7 @@
 """A stored file's tables and pages, read once and named for code."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from agent.core.records import Corrections, File, Table, TableFile
 from agent.core.records.files import GRID, SET_ASIDE
 from agent.core.stopping import Stopped, never
 from agent.reading.documents import Document
+from agent.reading.documents.typeset import READERS
+from agent.reading.documents.typeset.document import TypesetDocument
 from agent.reading.kinds import KINDS as KINDS
-from agent.reading.naming import PAGE_PART, page_table_name, table_name
+from agent.reading.naming import PAGE_PART, page_of, page_table_name, table_name
 from agent.reading.tables import READER_VERSION, TablesRead, check_applied, read_grid, read_tables
 
 
@@ -24,9 +27,12 @@ class Library:
 
     def read(self, file: File, progress: Progress = ignore) -> File:
         """The file with its tables, or its page count, and the reader's notes."""
+        if self._is_prose(file):
+            file = file.but(kind="pdf")
         if not file.is_document:
             return self.corrected(file, file.corrections)
-        summary = self.document(file).index(progress)
+        repeating = _Repeating(progress)
+        summary = self.document(file, repeating.stopped).index(repeating.report)
         return file.but(page_count=summary.page_count, notes=summary.notes, reader_version=READER_VERSION)
 
     def corrected(self, file: File, corrections: Corrections) -> File:
@@ -36,7 +42,7 @@ class Library:
         file = file.but(corrections=corrections, reader_version=READER_VERSION)
         if file.kind != "table":
             fixes = {part: fix for part, fix in corrections.tables.items() if re.fullmatch(PAGE_PART, part)}
-            found = self.document(file).tables([int(re.findall(r"\d+", part)[0]) for part in fixes])
+            found = self.document(file).tables(list(map(page_of, fixes)))
             check_applied(Corrections(tables=fixes), [each.table for each in found], file.name)
             return file
         read, names = self._read_tables(file), {table.part: table.name for table in file.tables}
@@ -74,18 +80,49 @@ class Library:
         ]
 
     def page_tables(
-        self, file: File, pages: Sequence[int], among: Sequence[File], stopped: Stopped = never
+        self,
+        file: File,
+        pages: Sequence[int],
+        among: Sequence[File],
+        stopped: Stopped = never,
+        progress: Progress = ignore,
     ) -> list[TableFile]:
-        found = self.document(file, stopped).tables(pages)
+        found = self.document(file, stopped).tables(pages, progress)
         return [_named(each, page_table_name(file, each.table.part, among)) for each in found]
 
     def document(self, file: File, stopped: Stopped = never) -> Document:
         original, cache = self._locate(file)
-        return Document(original, file.name, cache, corrections=file.corrections, stopped=stopped)
+        reader = TypesetDocument if Path(file.name).suffix.lower() in READERS else Document
+        return reader(original, file.name, cache, corrections=file.corrections, stopped=stopped)
+
+    def _is_prose(self, file: File) -> bool:
+        """Whether a .txt is a document. One who says how its table is laid out has said that it is not."""
+        if not file.name.lower().endswith(".txt") or file.corrections.separator or file.corrections.tables:
+            return False
+        from agent.reading.documents.typeset.plain import is_prose
+
+        return is_prose(self._locate(file)[0], file.name, file.corrections.encoding)
 
     def _read_tables(self, file: File) -> TablesRead:
         original, cache = self._locate(file)
         return read_tables(original, file.name, file.corrections, cache)
+
+
+class _Repeating:
+    """Reports progress again while a slow page is read, since a caller cancels by raising from its callback."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._thread = progress, threading.current_thread()
+        self._last: tuple[int, int] | None = None
+
+    def report(self, done: int, total: int) -> None:
+        self._last = done, total
+        self._progress(done, total)
+
+    def stopped(self) -> bool:
+        if self._last and threading.current_thread() is self._thread:
+            self._progress(*self._last)
+        return False
 
 
 def _named(found: TableFile, name: str) -> TableFile:

@@ -69,6 +69,17 @@ def page_table_name(document: File, part: str, among: Sequence[File]) -> str:
     return f"{_prefix(document, among)}_{part}"
 
 
+def pages_named(code: str, document: File, among: Sequence[File]) -> dict[str, int]:
+    """The page of each name in the code that could be one of the document's tables."""
+    ends = "|".join([SET_ASIDE, GRID, ""])
+    found = re.finditer(rf"(?<![\w.'\"])({re.escape(_prefix(document, among))}_({PAGE_PART}))(?:{ends})\b", code)
+    return {each[1]: page_of(each[2]) for each in found}
+
+
+def page_of(part: str) -> int:
+    return int(re.findall(r"\d{1,9}", part)[0])
+
+
 def _prefix(document: File, among: Sequence[File]) -> str:
     prefix = table_name(document, "p1").removesuffix("_p1")
     while any(_could_be_on_a_page(table.name, prefix) for file in among for table in file.tables):

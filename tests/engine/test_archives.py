@@ -1,15 +1,18 @@
+import base64
 import gzip
 import io
 import tarfile
 import zipfile
 
+import pillow_heif
 import pytest
+from PIL import Image
 
 from agent.core.errors import NotFoundError, UnreadableError, UserError
 from agent.core.records import Corrections, TableFix
 from tests.support.chats import SALES, Chat, everything_in
 from tests.support.documents import FEES, pdf
-from tests.support.mail import zipped
+from tests.support.mail import mail, saved, zipped
 
 
 def names(chat):
@@ -115,3 +118,25 @@ def test_another_kind_of_file_is_refused_with_what_to_save_it_as(chat, name, adv
     with pytest.raises(UnreadableError) as refusal:
         chat.add(name)
     assert advice in str(refusal.value)
+
+
+def test_a_mail_is_a_document_and_each_attachment_a_file_that_can_be_deleted_for_good(chat, home):
+    forwarded = mail("The rebate is 2,731.20.", {"sales.csv": SALES.encode()})
+    message = mail(attachments={"staff.csv": b"name\nQuillfeather\n", "first.eml": forwarded})
+    chat.add("march.eml", message.as_bytes())
+    assert names(chat) == [("march.eml",), ("staff.csv", "staff"), ("first.eml",), ("sales.csv", "sales")]
+    body, staff, *_ = chat.engine.files.of(chat.id)
+    assert "Attached: staff.csv, first.eml" in chat.engine.files.passage(body.id, 1).text
+    assert chat.ask("/search 2731.2").steps[0].pages[0].file == "first.eml"
+    chat.engine.files.delete(staff.id)
+    assert base64.b64encode(b"name\nQuillfeather\n") not in everything_in(home)
+
+
+def test_a_mail_alone_prose_and_an_iphone_photo_are_plain_files(chat):
+    photo = pillow_heif.from_pillow(Image.new("RGB", (64, 96), "white"))
+    added = {"a.eml": mail().as_bytes(), "b.txt": "It rained, so we all left early.", "IMG_1.HEIC": saved(photo)}
+    files = [chat.add(*each) for each in added.items()]
+    assert [(file.kind, file.page_count, file.origin) for file in files] == [("pdf", 1, None)] * 2 + [
+        ("image", 1, None)
+    ]
+    assert Image.open(io.BytesIO(chat.engine.files.picture(files[2].id, 1))).size == (64, 96)

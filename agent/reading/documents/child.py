@@ -26,11 +26,11 @@ def _limit_memory() -> None:
 
 
 def _answer(job: str, arguments: list[Any]) -> dict[str, Any]:
-    module, function = job.split(".")
+    module, function = job.rsplit(".", 1)
     try:
         return {"result": getattr(importlib.import_module(f"{__package__}.{module}"), function)(*arguments)}
     except UnreadableError as error:
-        return {"refusal": str(error)}
+        return {"refusal": str(error).lstrip()}
     except ImportError as error:
         return {"refusal": f"cannot be read, because a library did not load ({error}). Install Footnote again."}
     except MemoryError:

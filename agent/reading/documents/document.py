@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ from agent.core.records.steps import Passage
 from agent.core.stopping import Stopped, check_stop, never
 from agent.reading.cache import Cache
 from agent.reading.documents.fragments import TableFragment, fragments_on
-from agent.reading.documents.highlights import outlines
+from agent.reading.documents.highlights import outlines, passage_outlines
 from agent.reading.documents.multipage_tables import whole_tables
 from agent.reading.documents.reading_order import page_text
 from agent.reading.documents.words import PageWords
@@ -31,10 +32,11 @@ if TYPE_CHECKING:
     from agent.reading.tables.build import BuiltTable
 
 PDF_SUFFIXES = frozenset({".pdf"})
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"})
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".heic", ".heif"})
 
 READER_VERSION = 3  # raise it when a change would read the same file differently
 PAGES_A_JOB = 50
+PAGES_AT_A_GLANCE = 3
 JOBS_AT_ONCE = min(os.cpu_count() or 1, PAGES.size)
 MAX_PICTURE_SIDE = 6000
 
@@ -71,23 +73,51 @@ class Document:
     def passages(self) -> list[Passage]:
         return [self.passage(page) for page in range(1, self._page_count + 1)]
 
+    def outline(self) -> list[tuple[int, str, int]]:
+        """Each heading's level from 1, its words and its page. A scan has none."""
+        return self._job("outline", PAGES, "outline.headings") if self._is_pdf else []
+
     def ocr_text(self, page: int) -> str:
         """The page read as a picture, even if it has a text layer."""
         self._check(page)
         return self._cache.value(f"ocr-text-{page}", lambda: page_text(self._ocr_words(page).words))
 
-    def tables(self, pages: Sequence[int]) -> list[TableFile]:
+    @cached_property
+    def pictured_pages(self) -> list[int]:
+        """The typed pages with a picture that may hold words. A letterhead counts only where it first stands."""
+        typed = [page for page, (_, is_scan) in enumerate(self._text_layer, 1) if not is_scan]
+        digests = self._of_each_page("pictures", "pdf.pictures") if typed else []
+        first_pages = {digest: page for page in reversed(typed) for digest in digests[page - 1]}
+        return sorted(set(first_pages.values()))
+
+    def has_read_pictures(self, page: int) -> bool:
+        return self._cache.find(f"pictured-{page}") is not None
+
+    def picture_passage(self, page: int) -> Passage:
+        """The words in the pictures on a typed page."""
+        return Passage(file=self.name, page=page, text=page_text(self._picture_words(page).words), read_by="ocr")
+
+    def tables(self, pages: Sequence[int], progress: Progress = ignore) -> list[TableFile]:
         """The tables on those pages, each one whole even if it starts or ends on another."""
         for page in pages:
             self._check(page)
-        found = whole_tables(pages, self._page_count, self._fragments)
-        return [table for fragments in found for table in self._tables(fragments)]
+        return [table for fragments in self._whole_tables(pages, progress) for table in self._tables(fragments)]
+
+    def own_rows(self, page: int) -> list[TableFile]:
+        """The page's tables as far as it holds them, to show while the rest of a long one is read."""
+        self._check(page)
+        return [table for each in self._fragments(page) if not each.is_slight for table in self._tables([each])]
+
+    def first_parts(self) -> tuple[list[str], int]:
+        """The `Table.part` of the tables that are quick to find, and through how many pages they were looked for."""
+        last = min(self._page_count, PAGES_AT_A_GLANCE)
+        return [table[0].part for table in whole_tables(range(1, last + 1), last, self._fragments)], last
 
     def grid(self, table: Table) -> Path:
         """The Arrow file of the rows that a table was read from, with what each was read as."""
         from agent.reading.tables.frames import grid_frame
 
-        found = whole_tables(table.pages[:1], self._page_count, self._fragments)
+        found = self._whole_tables(table.pages[:1])
         fragments = next(each for each in found if each[0].part == table.part.rstrip(ascii_lowercase))
         return self._cache.entry(
             self._key(fragments, f"grid-{table.part}"),
@@ -95,15 +125,32 @@ class Document:
         ).tables[0]
 
     def picture(
-        self, page: int, *, words: str | None = None, line: str | None = None, longest_side: int = 1600
+        self,
+        page: int,
+        *,
+        words: str | None = None,
+        line: str | None = None,
+        marked: Sequence[str] = (),
+        longest_side: int = 1600,
     ) -> bytes:
-        """The page as a JPEG, with `words` highlighted where they stand in `line`, or else wherever they stand."""
+        """The page as a JPEG, with `words` highlighted where they stand in `line`, or else wherever they stand.
+
+        The `marked` sentences and rows are highlighted too.
+        """
         self._check(page)
         marks = outlines(self._page_words(page), words, line) if words else []
         if words and not marks and self._cache.find(f"ocr-{page}"):  # they may be in a picture on a text page
             marks = outlines(self._ocr_words(page), words, line)
+        if words and not marks and self.has_read_pictures(page):
+            marks = outlines(self._picture_words(page), words, line)
+        marks += passage_outlines(self._page_words(page), marked) if marked else []
         side = min(max(longest_side, 16), MAX_PICTURE_SIDE)
         return base64.b64decode(self._run(PAGES, "pictures.jpeg", self._is_pdf, page, side, marks))
+
+    @cached_property
+    def _path(self) -> Path:
+        """The PDF or image that pages are drawn from."""
+        return self.original
 
     @property
     def _is_pdf(self) -> bool:
@@ -134,17 +181,19 @@ class Document:
     @cached_property
     def _text_layer(self) -> list[tuple[str | None, bool]]:
         """Each page's own text, or None where it needs OCR, and whether it is a scan."""
-        count = self._page_count
-        if not self._is_pdf:
-            return [(None, True)] * count
+        return self._of_each_page("text", "pdf.texts") if self._is_pdf else [(None, True)] * self._page_count
+
+    def _of_each_page(self, key: str, job: str) -> list[Any]:
+        """What a job gives for each page, from several children at once."""
+        count, _ = self._page_count, self._path  # Both are made here, or each thread would make them.
 
         def extract() -> Any:
             spans = ((first, min(first + PAGES_A_JOB - 1, count)) for first in range(1, count + 1, PAGES_A_JOB))
             with ThreadPoolExecutor(JOBS_AT_ONCE) as threads:
-                parts = threads.map(lambda span: self._run(PAGES, "pdf.texts", *span), spans)
-                return [text for part in parts for text in part]
+                parts = threads.map(lambda span: self._run(PAGES, job, *span), spans)
+                return [each for part in parts for each in part]
 
-        return self._cache.value("text", extract)
+        return self._cache.value(key, extract)
 
     def _needs_ocr(self, page: int) -> bool:
         return self._text_layer[page - 1][0] is None
@@ -170,6 +219,18 @@ class Document:
 
     def _ocr_words(self, page: int) -> PageWords:
         return PageWords.from_json(self._job(f"ocr-{page}", OCR, "ocr.page_words", self._is_pdf, page))
+
+    def _picture_words(self, page: int) -> PageWords:
+        return PageWords.from_json(self._job(f"pictured-{page}", OCR, "ocr.picture_words", page))
+
+    def _whole_tables(self, pages: Sequence[int], progress: Progress = ignore) -> list[list[TableFragment]]:
+        done = itertools.count()
+
+        def read(page: int) -> list[TableFragment]:
+            progress(next(done), self._page_count)
+            return self._fragments(page)
+
+        return whole_tables(pages, self._page_count, read)
 
     def _fragments(self, page: int) -> list[TableFragment]:
         check_stop(self.stopped)  # a long table takes a while even from the cache
@@ -199,13 +260,13 @@ class Document:
     def _key(self, fragments: list[TableFragment], what: str) -> str:
         own = fragments[0].part
         fixes = {part: fix.model_dump() for part, fix in self.corrections.tables.items() if part.startswith(own)}
-        return f"{what}-{TABLES_VERSION}-{own}-{hashlib.sha256(str(fixes).encode()).hexdigest()[:16]}"
+        return f"{what}-{TABLES_VERSION}-{own}-{len(fragments)}-{hashlib.sha256(str(fixes).encode()).hexdigest()[:16]}"
 
     def _job(self, key: str, pool: Pool, job: str, *arguments: object) -> Any:
         return self._cache.value(key, lambda: self._run(pool, job, *arguments))
 
     def _run(self, pool: Pool, job: str, *arguments: object) -> Any:
-        return pool.run(self.name, job, self.original, *arguments, stopped=self.stopped)
+        return pool.run(self.name, job, self._path, *arguments, stopped=self.stopped)
 
 
 def _scan_notes(scans: list[int], page_count: int) -> list[str]:

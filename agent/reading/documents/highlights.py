@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
@@ -11,7 +11,7 @@ from agent.reading.documents.words import PageWords, Point, Word, joined
 
 _Place = list[tuple[int, Word]]  # words, each with the number of its line
 
-_ALIKE = str.maketrans("‘’“”‐‑–—−", "''\"\"-----", "\u00ad")
+ALIKE = str.maketrans("‘’“”‐‑–—−", "''\"\"-----", "\u00ad")
 
 
 def outlines(page_words: PageWords, words: str, line: str | None) -> list[list[Point]]:
@@ -26,8 +26,17 @@ def outlines(page_words: PageWords, words: str, line: str | None) -> list[list[P
     return [page_words.outline(_around(stretch)) for stretch in stretches]
 
 
+def passage_outlines(page_words: PageWords, passages: Sequence[str]) -> list[list[Point]]:
+    """The same for whole sentences and rows. A row whose cells wrap is found cell by cell."""
+    found = []
+    for text in passages:
+        cells = (corners for cell in text.split("  ") for corners in outlines(page_words, cell, text))
+        found += outlines(page_words, text, None if " " in text else text) or cells
+    return found
+
+
 def _plain(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).translate(_ALIKE).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", text).translate(ALIKE).casefold().split())
 
 
 def _places(rows: list[Phrases], words: str, loosely: bool) -> Iterator[_Place]:

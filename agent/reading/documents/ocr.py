@@ -52,7 +52,17 @@ def _engine() -> RapidOCR:
 
 def page_words(path: str, is_pdf: bool, number: int) -> PageWords:
     """The words that OCR finds on a page, whichever way up it lies."""
-    image = image_to_read(path, is_pdf, number)
+    return _words_in(image_to_read(path, is_pdf, number))
+
+
+def picture_words(path: str, number: int) -> PageWords:
+    """The words in the pictures on a PDF's typed page."""
+    from agent.reading.documents import pdf
+
+    return _words_in(pdf.render(path, number, READING_SIDE, with_text=False))
+
+
+def _words_in(image: Image.Image) -> PageWords:
     quarter, strips = _right_way_up(image)
     strips = [strip for strip in strips if strip.confidence >= LEGIBLE]
     tilt = _tilt(strips)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_PAGES = 2000
 STAMP_CHARACTERS = 300  # no more text than a scanner, a fax or a signing service adds to a picture of a page
+SMALLEST_PICTURE = 0.01  # of a page, for its words to be searched
 
 # Ligatures are spelled out, and a glyph with no known letter comes as U+FFFD.
 _TEXT_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
@@ -82,6 +83,20 @@ def has_pasted_picture(path: str, number: int) -> bool:
         return 0.1 < _pictured(document[number - 1]) < 0.8
 
 
+def pictures(path: str, first: int, last: int) -> list[list[str]]:
+    """For each page, a digest of each picture that is large enough to hold words."""
+
+    def large(page: pymupdf.Page, *, hashes: bool = False) -> list[Any]:
+        least = SMALLEST_PICTURE * page.rect.get_area()
+        return [image for image in page.get_image_info(hashes) if pymupdf.Rect(image["bbox"]).get_area() >= least]
+
+    with _open(path) as document:
+        return [
+            [image["digest"].hex() for image in large(page, hashes=True)] if page.get_images() and large(page) else []
+            for page in document.pages(first - 1, last)
+        ]
+
+
 def page_words(path: str, number: int) -> PageWords:
     with _open(path) as document:
         return _page_words(document[number - 1])
@@ -128,11 +143,14 @@ def _without_leader(word: Word) -> list[Word]:
     return [part for part in parts if part.text]
 
 
-def render(path: str, number: int, longest_side: int) -> "Image":
+def render(path: str, number: int, longest_side: int, *, with_text: bool = True) -> "Image":
     from PIL import Image
 
     with _open(path) as document:
         page = document[number - 1]
+        if not with_text:
+            page.add_redact_annot(page.rect * page.derotation_matrix, fill=False)
+            page.apply_redactions(pymupdf.PDF_REDACT_IMAGE_NONE, pymupdf.PDF_REDACT_LINE_ART_NONE)
         zoom = (longest_side - 0.01) / max(page.rect.width, page.rect.height)
         pixels = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
         return Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)

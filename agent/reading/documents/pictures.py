@@ -2,9 +2,10 @@
 
 import base64
 import io
-from typing import Any
+from typing import Any, BinaryIO
 
 from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from agent.core.errors import UnreadableError
 from agent.reading.documents.words import PageWords, Point, joined, lines_of, phrases_of
@@ -13,18 +14,20 @@ MAX_PIXELS = 210_000_000  # the largest phone cameras give 200 million
 MAX_FRAMES = 2000
 READING_SIDE, LONGEST_READING_SIDE = 2000, 8000
 
-_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF")
+_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "HEIF")
 _MARKER, _MARKER_EDGE = (255, 214, 0, 90), (226, 110, 0, 255)
 
 Image.MAX_IMAGE_PIXELS = None  # `_open` has its own limit, and a message for it
+register_heif_opener(thumbnails=False)
 
 
-def _open(path: str, number: int = 1) -> Image.Image:
+def _open(path: str | BinaryIO, number: int = 1) -> Image.Image:
     try:
         image = Image.open(path, formats=_FORMATS)
     except UnidentifiedImageError:
-        raise UnreadableError("is damaged, or is not a PNG, JPEG, WebP or TIFF image. Save it as one.") from None
-    image.seek(number - 1)
+        raise UnreadableError("is damaged, or is not a PNG, JPEG, HEIC, WebP or TIFF image. Save it as one.") from None
+    if number > 1:  # A HEIC opens at its main picture, which need not be its first.
+        image.seek(number - 1)
     if image.width * image.height > MAX_PIXELS:
         size = f"{image.width:,} by {image.height:,} pixels"
         raise UnreadableError(f"is too large: {size}, where the limit is {MAX_PIXELS // 10**6} million. Scale it down.")
@@ -46,6 +49,11 @@ def page_image(path: str, is_pdf: bool, number: int, longest_side: int) -> Image
         from agent.reading.documents import pdf
 
         return pdf.render(path, number, longest_side)
+    return decoded(path, number, longest_side)
+
+
+def decoded(path: str | BinaryIO, number: int, longest_side: int) -> Image.Image:
+    """An image's page, upright and on white, at no more than that size."""
     with _open(path, number) as stored:
         stored.draft(None, (longest_side, longest_side))
         image = _on_paper(ImageOps.exif_transpose(stored))

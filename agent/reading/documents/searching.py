@@ -9,6 +9,7 @@ from itertools import chain, pairwise, repeat
 from textwrap import wrap
 
 from agent.core.notation.dates import YEAR
+from agent.core.notation.numbers import DIGIT_RUN, digits_pattern
 from agent.core.records.steps import Passage
 from agent.reading.documents.document import Document
 from agent.reading.documents.synonyms import SYNONYMS
@@ -36,13 +37,21 @@ _STOP_WORDS = frozenset(
 _IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _FISCAL_YEAR = re.compile(r"\bfy ?['’]?(?:20)?(\d\d)\b")
 _WORD = re.compile(r"[^\W_]+")
+_SPACED_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?!\d)(?:[.,]\d+)?")
+_MARKED_NUMBER = re.compile(rf"(?<!\d)\d++[.,]{DIGIT_RUN}")
+_WITH_POINT, _WITH_COMMA = re.compile(digits_pattern(".")), re.compile(digits_pattern(","))
+_POINT = "p"  # in the word that stands for a number, where a point would part it in two
 
 
 def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Passage]:
-    """The best pages of all the documents, best first, each cut down to the lines that match best."""
+    """The best pages of all the documents, best first, each cut down to the lines that match best.
+
+    Of the pictures on typed pages, it searches those that have been read.
+    """
     if not (expression := match_expression(query)):
         return []
     pages = [passage for document in documents for passage in document.passages()]
+    pages += [document.picture_passage(page) for document, page in pictured_pages(documents, are_read=True)]
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(_index(tuple(page.text for page in pages)))
         found = database.execute(
@@ -51,6 +60,18 @@ def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Pa
         )
         rooms = chain([LEADING_SNIPPET_CHARACTERS] * LEADING_PAGES, repeat(SNIPPET_CHARACTERS))
         return [pages[row].but(text=_snippet(pages[row].text, expression, next(rooms))) for (row,) in found]
+
+
+def pictured_pages(documents: Sequence[Document], *, are_read: bool) -> list[tuple[Document, int]]:
+    """The typed pages whose pictures have been read, or those whose pictures have not."""
+    pages = ((document, page) for document in documents for page in document.pictured_pages)
+    return [(document, page) for document, page in pages if document.has_read_pictures(page) == are_read]
+
+
+def falls_short(hits: Sequence[Passage], query: str) -> bool:
+    """Whether nothing was found, or the query has a number that none of the hits has."""
+    found = {word for hit in hits for word in _WORD.findall(searchable(hit.text).lower())}
+    return not hits or any(word not in found for word in _words_of(query) if word[0].isdigit())
 
 
 @lru_cache(maxsize=4)
@@ -88,14 +109,32 @@ def _snippet(text: str, expression: str, room: int) -> str:
 
 
 def searchable(text: str) -> str:
-    """The text with spaces round each Chinese or Japanese character, so that each counts as a word."""
+    """The text with each number as one word, however it is written, and each Chinese or Japanese character too."""
+    text = _SPACED_NUMBER.sub(lambda found: f"{_closed_up(found)} {found[0]}", text)  # or it may be two numbers
+    text = _MARKED_NUMBER.sub(lambda found: _number_words(found[0]), text)
     return text if text.isascii() else _IDEOGRAPH.sub(r" \g<0> ", text.encode(errors="replace").decode())
+
+
+def _closed_up(spaced: re.Match[str]) -> str:
+    return re.sub(r"[^\d.,]", "", spaced[0])
+
+
+def _number_words(digits: str) -> str:
+    """2731p2 for 2,731.20, 2731.2 and 2.731,20 alike. 1.234 has two readings, and a date or a list has none."""
+    plain = [digits.replace(",", "")] if _WITH_POINT.fullmatch(digits) else []
+    if _WITH_COMMA.fullmatch(digits) and not (plain and "," in digits) and not re.search(r",\d{4}", digits):
+        plain.append(digits.replace(".", "").replace(",", "."))
+    words = (each.rstrip("0").rstrip(".") if "." in each else each for each in plain)
+    return " ".join(words).replace(".", _POINT) or digits
+
+
+def _words_of(query: str) -> list[str]:
+    return _WORD.findall(searchable(_SPACED_NUMBER.sub(_closed_up, query)).lower())[:MAX_WORDS]
 
 
 def match_expression(query: str) -> str:
     """A query for any of the main words, the phrases that they form, and their synonyms, each one quoted."""
-    text = searchable(query).lower()
-    words = _WORD.findall(text)[:MAX_WORDS]
+    words = _words_of(query)
     telling = [n for n, word in enumerate(words) if word not in _STOP_WORDS] or list(range(len(words)))
     terms = [words[n] for n in telling]
     terms += [" ".join(words[first : last + 1]) for first, last in pairwise(telling) if last - first <= 2]
@@ -103,4 +142,5 @@ def match_expression(query: str) -> str:
     terms += [
         name for said, names in SYNONYMS.items() if re.search(rf"\b({said})\b", " ".join(words)) for name in names
     ]
-    return " OR ".join(f'"{term}"' for term in dict.fromkeys(terms))
+    with_cents = [f'"{word}{_POINT}"*' for word in words if word.isdecimal() and len(word) > 2]  # 2731 finds 2,731.20
+    return " OR ".join(dict.fromkeys([*(f'"{term}"' for term in terms), *with_cents]))

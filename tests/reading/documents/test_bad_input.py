@@ -23,7 +23,7 @@ REFUSED = {
     "locked.pdf": (lambda: pdf(FEES, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="a"), "locked with a password"),
     "long.pdf": (too_many_pages, "2,001 pages, and the limit is 2,000"),
     "empty.png": (lambda: b"", "is empty"),
-    "report.jpg": (lambda: pdf(FEES), "not a PNG, JPEG, WebP or TIFF"),
+    "report.jpg": (lambda: pdf(FEES), "not a PNG, JPEG, HEIC, WebP or TIFF"),
     "cut.png": (lambda: saved(picture(FEES))[:2000], "damaged"),
     "huge.png": (lambda: saved(Image.new("1", (15_000, 15_000)), compress_level=1), "15,000 by 15,000 pixels"),
 }
