@@ -11,11 +11,12 @@ from agent.core.errors import FootnoteError, UnreadableError, UserError
 from agent.core.records import Corrections, Figure, File, Passage, Run, Table, TableFile, TableFix
 from agent.core.records.files import unpacked
 from agent.engine.dataset import ID_PREFIX as DATASET_PREFIX
-from agent.engine.lineage import names_in, runs_using
+from agent.engine.lineage import files_used, names_in, runs_using
+from agent.engine.replacing import put_in_place
 from agent.engine.rereading import reread, up_to_date
 from agent.engine.services import Services
 from agent.loop.prompt import SHORT_DOCUMENT_CHARACTERS
-from agent.reading.naming import name_with_folders, named_among
+from agent.reading.naming import name_with_folders, named_among, page_table_name
 from agent.store import new_id
 
 FILES_IN_A_CONVERSATION = 500
@@ -84,6 +85,24 @@ class Files:
         """Reads the file again. Answers that rest on a table which changed are marked, and are sources no longer."""
         return reread(self._services, *self._conversations.file(file, self._owner), corrections)
 
+    def namesakes(self, files: Sequence[File]) -> list[tuple[File, File]]:
+        """Each of a conversation's files, with the newer one that came with its name and could still replace it."""
+        by_id = {file.id: file for file in files}
+        pairs = ((by_id[file.namesake], file) for file in files if file.namesake in by_id)
+        return [(old, new) for old, new in pairs if not self._is_used(new)]
+
+    def replace(self, file: str) -> File:
+        """Puts the file in its namesake's place. Answers that used the old one are marked as out of date."""
+        found, conversation = self._conversations.file(file, self._owner)
+        if not (conversation and found.namesake) or self._is_used(found):
+            raise UserError(f"{found.name} is a file of its own by now. Delete the one that you do not need.")
+        old = self.get(found.namesake)
+        using = self.answers_using(old.id)
+        return put_in_place(self._store, self._owner, conversation, old, self.read_like(found, old), using)
+
+    def keep_both(self, file: str) -> None:
+        self._conversations.update_file(self.get(file).but(namesake=None))
+
     def answers_using(self, file: str) -> list[Run]:
         found, conversation = self._conversations.file(file, self._owner)
         if conversation is None:
@@ -99,13 +118,31 @@ class Files:
             self._store.runs.stop_all(conversation)  # First, or a step might use the file meanwhile.
         self._store.delete(conversation, [found, *found.members], self.answers_using(file), whole=False)
 
-    def tables(self, file: str, pages: Sequence[int] = ()) -> list[TableFile]:
+    def tables(self, file: str, pages: Sequence[int] = (), progress: Progress = ignore) -> list[TableFile]:
         """A table file's tables, or those on some pages of a document."""
         found, conversation = self._conversations.file(file, self._owner)
         with self._store.explaining_disk_faults():
             if not found.is_document:
                 return self._library.tables(found)
-            return self._library.page_tables(found, pages, self.of(conversation) if conversation else [])
+            return self._library.page_tables(
+                found, pages, self.of(conversation) if conversation else [], progress=progress
+            )
+
+    def own_rows(self, file: str, page: int) -> list[TableFile]:
+        """The tables on a page, with only the rows that it holds."""
+        with self._store.explaining_disk_faults():
+            return self._library.document(self.get(file)).own_rows(page)
+
+    def first_tables(self, file: str) -> tuple[list[str], int]:
+        """The names of a document's tables on its first pages, and the number of those pages."""
+        found, conversation = self._conversations.file(file, self._owner)
+        among = self.of(conversation) if conversation else []
+        try:
+            parts, pages = self._library.document(found).first_parts()
+        finally:
+            if not self._conversations.shares_bytes(found.but(id="")):  # It was deleted, and more was cached since.
+                self._store.release([found])
+        return [page_table_name(found, part, among) for part in parts], pages
 
     def grid(self, file: str, table: Table) -> Path:
         """The Arrow file of the sheet that one of its tables was read from, with what each row was read as."""
@@ -116,11 +153,18 @@ class Files:
         with self._store.explaining_disk_faults():
             return self._library.document(self.get(file)).passage(page)
 
-    def picture(self, file: str, page: int, *, cited: Figure | None = None, longest_side: int = 1600) -> bytes:
+    def picture(
+        self, file: str, page: int, *, cited: Figure | None = None, marked: Sequence[str] = (), longest_side: int = 1600
+    ) -> bytes:
         words, line = (cited.words, cited.line) if cited else (None, None)
         with self._store.explaining_disk_faults():
             document = self._library.document(self.get(file))
-            return document.picture(page, words=words, line=line, longest_side=longest_side)
+            return document.picture(page, words=words, line=line, marked=marked, longest_side=longest_side)
+
+    def _is_used(self, file: File) -> bool:
+        """Whether a step or a figure knows the file by its present names."""
+        _, conversation = self._conversations.file(file.id, self._owner)
+        return bool(conversation and files_used([file], self._store.runs.outlines(conversation)))
 
     def _pages_in_prompt(self, file: File) -> list[str]:
         with suppress(FootnoteError, OSError):  # A file that can no longer be read must still be deletable.

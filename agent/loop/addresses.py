@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agent.core.records import Grid, Passage, Step
 from agent.footnotes.citations import Address, column_letter
-from agent.tools.documents import opening_tag
+from agent.tools.documents import quoted
 
 
 def addressed(step: Step) -> str:
@@ -22,9 +22,13 @@ def addressed(step: Step) -> str:
 
 
 def addressed_pages(text: str, step: int, passages: Sequence[Passage]) -> str:
+    """The text with an address before each passage that it quotes. Several may be from one page."""
+    done = ""
     for number, passage in enumerate(passages, 1):
-        text = text.replace(tag := opening_tag(passage), f"{Address(step, number)} {tag}", 1)
-    return text
+        before, found, after = text.partition(quoted(passage))
+        if found:
+            done, text = f"{done}{before}{Address(step, number)} {found}", after
+    return done + text
 
 
 def _lettered(header: str, grid: Grid) -> str:

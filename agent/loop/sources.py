@@ -21,7 +21,7 @@ def trace_answer(answer: str, workspace: Workspace, instructions: str = "") -> l
 def coverage(workspace: Workspace) -> list[str]:
     """A note for each document of which this answer read only some pages."""
     notes = []
-    reads = [step for step in workspace.runs[-1].steps if step.tool != "search_documents"]
+    reads = [step for step in workspace.runs[-1].steps if step.tool not in ("search_documents", "compare_documents")]
     for file in workspace.files:
         pages = sorted({each.page for step in reads for each in step.passages if each.file == file.name})
         if 0 < len(pages) < file.page_count and all(page.file != file.name for page in workspace.given_pages):

@@ -10,6 +10,7 @@ from agent.core.records import Call
 MOST_PAGES = 2000
 ARGUMENT_CHARACTERS = 1000  # of anything but code
 NUMBER = rf"[-+]?{digits_pattern('.')}(?:[eE][-+]?\d{{1,2}})?"
+FILE = r""""[^"]+"|'[^']+'|.+?\.[A-Za-z]{2,8}(?=\s)|\S+"""  # a name with spaces ends at its extension, or is quoted
 
 # Each command's tool, its usage, and the pattern that names its arguments.
 COMMANDS = {
@@ -21,6 +22,7 @@ COMMANDS = {
     "text": ("extract_text", "FILE [PAGE]", r"(?P<file>.*?)(?:\s+(?P<page>\d{1,9}))?"),
     "search": ("search_documents", "WORDS", r"(?P<query>.+)"),
     "read": ("read_pages", "FILE PAGES", r"(?P<file>.*?)(?:^|\s)(?P<pages>\d{1,9}(?:[-–, ]+\d{1,9}){0,99})"),
+    "compare": ("compare_documents", "OLD NEW", rf"(?P<old>{FILE})\s+(?P<new>.+)"),
     "divide": ("divide", "A B", rf"(?P<a>{NUMBER})(?:\s+by\s+|\s*/\s*|\s+)(?P<b>{NUMBER})"),
 }
 USAGE = [f"/{name} {usage}" for name, (_, usage, _) in COMMANDS.items()]
@@ -51,6 +53,6 @@ def _value(key: str, text: str) -> Any:
             return int(text)
         case "a" | "b":
             return float(text.replace(",", ""))
-        case "file" | "column":
+        case "file" | "column" | "old" | "new":
             return text.strip("\"' ")
     return text

@@ -1,20 +1,27 @@
-"""Tools for PDFs and images."""
+"""Tools for documents and images."""
 
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
+from agent.core.display.fences import CLOSING_TAG, opening_tag
+from agent.core.display.wording import counted
 from agent.core.errors import ModelError, UnreadableError, UserError
 from agent.core.notation.numbers import DIGIT_RUN
-from agent.core.records import File, Outcome, PageRef, Passage, Table
+from agent.core.records import Call, File, Outcome, PageRef, Passage, Step, Table
 from agent.models import CannotSeeError
 from agent.reading.documents import search
+from agent.reading.documents.searching import falls_short, pictured_pages
+from agent.reading.naming import pages_named
 from agent.reading.tables import describe_tables
 from agent.tools.workspace import Workspace
 
 PAGES_AT_ONCE = 10
 READ_CHARACTERS = 24_000
 MOST_LISTED = 20
+PICTURED_PAGES_A_SEARCH = (5, 35)  # read by OCR at first, and then if the search falls short
 
 TRANSCRIBE = (
     "Write out all the text in this picture exactly, in reading order, with each table row on one line. "
@@ -28,8 +35,22 @@ def search_documents(workspace: Workspace, query: str, file: str = "") -> Outcom
     files = [each for each in workspace.files if each.is_document]
     if file or not files:
         files = [workspace.file(file, "pdf", "image")]
-    hits = search([workspace.document(each) for each in files], query)
-    return _outcome(hits) if hits else Outcome(output="No page holds those words. Try other words for the same thing.")
+    documents = [workspace.document(each) for each in files]
+    unread, hits = pictured_pages(documents, are_read=False), list[Passage]()
+    for most in PICTURED_PAGES_A_SEARCH:
+        for done, (document, page) in enumerate(unread[:most]):
+            workspace.report("Reading pictures on typed pages", done, len(unread[:most]))
+            with suppress(UnreadableError):  # The typed pages serve all the same.
+                document.picture_passage(page)
+        unread, hits = unread[most:], search(documents, query)
+        if not (unread and falls_short(hits, query)):
+            break
+    notes = [] if hits else ["No page holds those words. Try other words for the same thing."]
+    if unread:
+        notes.append(
+            f"The pictures on {counted(len(unread), 'typed page')} are not searched yet. Each search reads more."
+        )
+    return _outcome(hits, notes=notes)
 
 
 def read_pages(workspace: Workspace, file: str, pages: list[int]) -> Outcome:
@@ -45,12 +66,27 @@ def read_pages(workspace: Workspace, file: str, pages: list[int]) -> Outcome:
             break
         passages.append(_bounded(passage))
         room -= len(passage.text)
-    tables, notes = _tables(workspace, chosen, pages[: len(passages)])
-    if unread := pages[len(passages) :]:
+    read, unread = pages[: len(passages)], pages[len(passages) :]
+    tables, notes = _tables(workspace, chosen, read)
+    pictured = (document.picture_passage(page) for page in read if document.has_read_pictures(page))
+    passages += [_bounded(passage) for passage in pictured if passage.text]  # A search may have led here by them.
+    if unread:
         notes.append(f"Cut for length. Not read: page {_some(unread)}. Ask for those next.")
     if pages != asked:
         notes.append(f"{chosen.name} ends at page {chosen.page_count}.")
     return _outcome(passages, tables, notes)
+
+
+def reads_needed(code: str, files: Sequence[File], steps: Sequence[Step]) -> list[Call]:
+    """The calls that would make ready the tables on pages which the code names, and no step has read yet."""
+    known = [table.name for file in files for table in file.tables]
+    known += [table.name for step in steps for table in step.tables_found]
+    calls = []
+    for file in (file for file in files if file.is_document):
+        pages = {page for name, page in pages_named(code, file, files).items() if name not in known}
+        reads = ({"file": file.name, "pages": [page]} for page in sorted(pages) if 1 <= page <= file.page_count)
+        calls += [Call(tool="read_pages", input=each, author="footnote") for each in reads]
+    return calls
 
 
 def extract_text(workspace: Workspace, file: str, page: int = 1, question: str = "") -> Outcome:
@@ -106,11 +142,7 @@ def _disagreement(passage: Passage) -> list[str]:
 
 def quoted(passage: Passage) -> str:
     """A page as the model sees it, fenced as data."""
-    return f"{opening_tag(passage)}\n{passage.text.replace('</', '< /')}\n</page>"
-
-
-def opening_tag(passage: Passage) -> str:
-    return f"<page file={passage.file!r} number={passage.page}>"
+    return f"{opening_tag(passage)}\n{passage.text.replace('</', '< /')}\n{CLOSING_TAG}"
 
 
 def _bounded(passage: Passage) -> Passage:
@@ -122,7 +154,9 @@ def _bounded(passage: Passage) -> Passage:
 def _tables(workspace: Workspace, file: File, pages: Sequence[int]) -> tuple[list[Table], list[str]]:
     """The tables on those pages, or a note on why there are none: their text serves all the same."""
     try:
-        return [each.table.but(cells=None) for each in workspace.page_tables(file, pages)], []
+        progress = partial(workspace.report, "Following its tables, in pages")
+        found = workspace.library.page_tables(file, pages, workspace.files, workspace.stopped, progress)
+        return [each.table.but(cells=None) for each in found], []
     except UnreadableError as error:
         return [], [f"No tables could be read: {error}"]
 
@@ -136,7 +170,7 @@ def _outcome(passages: list[Passage], tables: Sequence[Table] = (), notes: Seque
     return Outcome(
         output="\n".join([*map(quoted, passages), *found, *notes]),
         passages=passages,
-        pages=[PageRef(file=passage.file, page=passage.page) for passage in passages],
+        pages=list(dict.fromkeys(PageRef(file=passage.file, page=passage.page) for passage in passages)),
         tables_found=list(tables),
         notes=list(notes),
     )

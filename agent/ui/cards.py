@@ -1,6 +1,8 @@
 """A card for each file: what is in it, what the reader assumed, and what only the user can settle."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 import streamlit as st
@@ -8,6 +10,7 @@ import streamlit as st
 from agent.core.display import wording
 from agent.core.records import Doubt, File, Table, TableFix
 from agent.engine import Engine
+from agent.ui import page_tables
 from agent.ui.session import Session
 from agent.ui.text import explained, plain
 
@@ -17,7 +20,9 @@ ICONS = {
     "image": ":material/image:",
     "database": ":material/database:",
 }
+NOUNS = {"table": "spreadsheet", "pdf": "document", "image": "picture", "database": "database"}
 MOST_CARDS = 8
+MOST_MEMBER_CARDS = 3  # An archive with more documents has one card for them all.
 MOST_DOUBTS = 3
 MOST_NOTES = 20
 MOST_TIE_OUTS = 3
@@ -25,11 +30,22 @@ THUMBNAIL_PIXELS = 44
 
 
 def show(session: Session, files: Sequence[File]) -> None:
+    archives: dict[str, list[File]] = {}
+    for file in files:
+        if file.origin:
+            archives.setdefault(file.origin.archive, []).append(file)
+    cards = []
+    for file in files:
+        members = archives[file.origin.archive] if file.origin else [file]
+        is_one_of_many = file.is_document and sum(each.is_document for each in members) > MOST_MEMBER_CARDS
+        cards += [] if is_one_of_many else [partial(_card, session, file)]
+        if file.origin and file is members[-1] and (members[1:] or file.left_out):
+            cards.append(partial(_archive_card, session, file.origin.archive, members))
     if files:
         with st.grid(2, min_column_width=260, gap="xsmall"):
-            for file in reversed(files[-MOST_CARDS:]):  # The newest may have a question to ask.
-                _card(session, file)
-    if files[MOST_CARDS:]:
+            for draw in reversed(cards[-MOST_CARDS:]):  # The newest may have a question to ask.
+                draw()
+    if len(files) > min(len(cards), MOST_CARDS):
         st.page_link("pages/files.py", label=f"All {len(files)} files", query_params=session.link)
 
 
@@ -97,16 +113,29 @@ def _card(session: Session, file: File) -> None:
                 link = {**session.link, "file": file.id}
                 st.page_link("pages/files.py", label=plain(file.name), icon=ICONS[file.kind], query_params=link)
                 st.caption(summary(file))
+                if file.kind == "pdf":
+                    page_tables.name_them(session.engine, file)
             if file.kind == "image":
                 with explained():
-                    st.image(_thumbnail(session.engine, file.id), width=THUMBNAIL_PIXELS, alt="Thumbnail")
+                    st.image(_thumbnail(session.engine, file.id, file.sha256), width=THUMBNAIL_PIXELS, alt="Thumbnail")
         show_tie_outs(file.tables, MOST_TIE_OUTS)
-        if notes := wording.reading_notes(file, with_doubts=False):
+        if notes := [note for note in wording.reading_notes(file, with_doubts=False) if note not in file.left_out]:
             with st.expander(f"{wording.counted(len(notes), 'note')} on reading", type="compact"):
                 st.caption("\n".join(f"- {plain(note)}" for note in notes[:MOST_NOTES]))
         ask_about_doubts(session.engine, file, file.tables, MOST_DOUBTS)
 
 
+def _archive_card(session: Session, name: str, members: Sequence[File]) -> None:
+    with st.container(border=True, gap="xsmall", key=f"card-archive-{members[0].id}"):
+        with st.container(gap=None):
+            link = {**session.link, "file": members[0].id}
+            st.page_link("pages/files.py", label=plain(name), icon=":material/folder_zip:", query_params=link)
+            kinds = Counter(NOUNS[file.kind] for file in members)
+            st.caption(", ".join(wording.counted(number, noun) for noun, number in kinds.items()))
+        for note in (note for file in members for note in file.left_out):
+            st.markdown(f":orange[:material/warning:] :small[{plain(note)}]")
+
+
 @st.cache_data(show_spinner=False, max_entries=200, ttl=600)
-def _thumbnail(_engine: Engine, file: str) -> bytes:
+def _thumbnail(_engine: Engine, file: str, sha256: str) -> bytes:
     return _engine.files.picture(file, 1, longest_side=3 * THUMBNAIL_PIXELS)

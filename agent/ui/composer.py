@@ -1,12 +1,13 @@
 """The foot of the chat: the input, what else can be done, and where data goes."""
 
 from contextlib import nullcontext
+from hashlib import sha256
 
 import streamlit as st
 
 from agent.core.records import File
 from agent.engine import COMMAND_USAGE
-from agent.ui import downloads, rerun, suggestions, tab, uploads
+from agent.ui import downloads, namesakes, pasting, rerun, suggestions, tab, uploads
 from agent.ui.session import Session
 from agent.ui.text import explained, plain
 
@@ -14,8 +15,11 @@ CHAT_INPUT = "message"
 
 
 def toolbar(session: Session, files: list[File], *, has_runs: bool) -> None:
+    with st.bottom.container():
+        namesakes.ask(session, files)
     with nullcontext() if has_runs else st.bottom:  # Left to place itself, it also keeps the page scrolled to its end.
-        _input(session, "Ask about your files" if files else "Drop a spreadsheet, PDF or photo here, and ask")
+        invitation = "Ask about your files" if files else "Drop a spreadsheet, PDF or photo here, and ask"
+        _input(session, invitation, files)
     with st.bottom.container(horizontal=True, vertical_alignment="center", key="toolbar"):
         if has_runs and session.conversation:
             suggestions.menu(session, files)
@@ -28,15 +32,20 @@ def toolbar(session: Session, files: list[File], *, has_runs: bool) -> None:
         with st.popover("Commands", icon=":material/terminal:", type="tertiary"):
             st.caption("These run a tool directly, with no model.")
             st.code("\n".join(COMMAND_USAGE), language=None)
+        st.html(pasting.SCRIPT, unsafe_allow_javascript=True, width="content")
         st.space("stretch")
         st.caption(_destination(session), width="content")
 
 
-def _input(session: Session, invitation: str) -> None:
+def _input(session: Session, invitation: str, files: list[File]) -> None:
     def take() -> None:
         """Queues what was sent. As a callback it runs before anything is drawn, so the model starts at once."""
         message = st.session_state[CHAT_INPUT]
-        session.send(message.text.strip(), [uploads.received(file) for file in message.files])
+        question, cells = pasting.split_off_cells(message.text, {file.name for file in files})
+        added = [*map(uploads.received, message.files), *cells]
+        if question and any(_is_namesake(upload, files) for upload in added):
+            question, session.given_back = "", question  # It waits until the user has said which file is meant.
+        session.send(question, added)
 
     has_callback = CHAT_INPUT in st.session_state
     if session.given_back:
@@ -47,6 +56,12 @@ def _input(session: Session, invitation: str) -> None:
     if sent and not has_callback:  # It reached a new session before that had drawn the input.
         take()
         st.rerun()
+
+
+def _is_namesake(upload: uploads.Upload, files: list[File]) -> bool:
+    """Whether a file that is here has the upload's name, and other contents."""
+    same_name = {file.sha256 for file in files if file.name.casefold() == upload.name.casefold()}
+    return bool(same_name and upload.content and sha256(upload.open().read()).hexdigest() not in same_name)
 
 
 def _destination(session: Session) -> str:

@@ -1,19 +1,38 @@
-"""A page of a PDF, or a photo, as a picture."""
+"""A page of a document, or a photo, as a picture."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
-from agent.core.errors import NotFoundError
-from agent.core.records import Figure, File, PageRef, Run
+from agent.core.errors import FootnoteError, NotFoundError
+from agent.core.records import Figure, File, PageRef, Run, Step
 from agent.engine import Engine
 from agent.ui.opening import Opened, open_drawer
 from agent.ui.text import plain
 
 
-def show_page(engine: Engine, conversation: str, name: str, page: int, *, cited: Figure | None = None) -> None:
-    alt = f"{name}, page {page}" + (", with the cited words highlighted" if cited else "")
-    st.image(engine.files.picture(_file(engine, conversation, name).id, page, cited=cited), width="stretch", alt=alt)
+def show_page(
+    engine: Engine,
+    conversation: str,
+    name: str,
+    page: int,
+    *,
+    cited: Figure | None = None,
+    marked: tuple[str, ...] = (),
+) -> None:
+    highlighted = ", with the cited words highlighted" if cited else ", with its changes highlighted" * bool(marked)
+    picture = engine.files.picture(_file(engine, conversation, name).id, page, cited=cited, marked=marked)
+    st.image(picture, width="stretch", alt=f"{name}, page {page}{highlighted}")
+
+
+def show_page_being_read(engine: Engine, run: Run, step: Step) -> None:
+    """The text of the first page that a running `read_pages` was asked for. Its tables may go on for hundreds."""
+    if not step.by_user:  # The model's steps pass quickly, and would make the page jump.
+        return
+    with suppress(FootnoteError, LookupError, TypeError):  # The step itself will say what is wrong.
+        passage = engine.files.passage(_file(engine, run.conversation, step.input["file"]).id, step.input["pages"][0])
+        st.code(passage.text, language=None, height=240)
 
 
 def turn_pages(engine: Engine, opened: Opened, name: str, page: int, *, cited: Figure | None = None) -> None:

@@ -1,0 +1,68 @@
+import textwrap
+
+from agent.core.records import Passage
+from agent.reading.documents.comparing import differences
+
+CLAUSES = [
+    "The supplier shall deliver the goods to the buyer's warehouse on the first working day of each month.",
+    "Payment is due within 30 days of the invoice, and interest runs at 1.5% a month after that.",
+    "Either party may end this agreement by giving three months' notice in writing.",
+    "Nothing in it limits liability for fraud or for personal injury caused by negligence.",
+    "It is governed by the law of England and Wales.",
+]
+
+
+def pages(*texts):
+    return [Passage(file="a.pdf", page=n, text=text) for n, text in enumerate(texts, 1)]
+
+
+def set_in_type(clauses, width, lines_a_page):
+    lines = textwrap.wrap(" ".join(clauses), width)
+    bodies = ["\n".join(lines[at : at + lines_a_page]) for at in range(0, len(lines), lines_a_page)]
+    return pages(*(f"Supply terms\n{body}\nPage {n} of {len(bodies)}" for n, body in enumerate(bodies, 1)))
+
+
+def wordings(old, new):
+    return [(each.old.text, each.new.text) for each in differences(old, new)]
+
+
+def test_lines_and_pages_that_fall_differently_are_no_change():
+    assert differences(set_in_type(CLAUSES, 40, 4), set_in_type(CLAUSES, 70, 4)) == []
+    assert differences(pages("A late pay-\nment is “due”."), pages('A late payment is "due".')) == []
+
+
+def test_a_changed_figure_is_given_with_both_wordings_and_pages():
+    changed = [CLAUSES[0], CLAUSES[1].replace("30", "45").replace("1.5%", "15%"), *CLAUSES[2:]]
+    [change] = differences(pages(" ".join(CLAUSES)), pages(changed[0], " ".join(changed[1:])))
+    assert (change.old.page, change.old.text, change.new.page, change.new.text) == (1, CLAUSES[1], 2, changed[1])
+    assert change.figures == [("30", "45"), ("1.5%", "15%")]
+
+
+def test_a_change_is_on_the_page_that_prints_it_when_its_sentence_began_on_the_one_before():
+    [change] = differences(pages("Payment is due", "within 30 days."), pages("Payment is due within 45 days."))
+    assert (change.old.page, change.old.text, change.new.text) == (2, "within 30 days.", "within 45 days.")
+
+
+def test_what_is_added_removed_or_moved_is_told_apart():
+    new = [CLAUSES[4], *CLAUSES[:2], CLAUSES[3], "Prices exclude tax."]
+    found = differences(pages(" ".join(CLAUSES)), pages(" ".join(new)))
+    assert [(each.old.text, each.new.text, each.is_moved) for each in found] == [
+        (CLAUSES[4], CLAUSES[4], True),
+        (CLAUSES[2], "", False),
+        ("", "Prices exclude tax.", False),
+    ]
+
+
+def test_a_tables_rows_are_compared_one_by_one_and_a_sign_counts():
+    old, new = "Audit  1,577.00\nPayroll  320.50\nAdvice  910.25", "Audit  1,677.00\nTravel  55.00\nPayroll  -320.50"
+    assert wordings(pages(old), pages(new)) == [
+        ("Audit  1,577.00", "Audit  1,677.00"),
+        ("", "Travel  55.00"),
+        ("Payroll  320.50", "Payroll  -320.50"),
+        ("Advice  910.25", ""),
+    ]
+
+
+def test_a_change_in_a_running_head_is_given_once():
+    old, new = (pages(*(f"Account  {number}\n{clause}" for clause in CLAUSES)) for number in (1234, 1235))
+    assert wordings(old, new) == [("Account  1234", "Account  1235")]
