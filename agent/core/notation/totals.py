@@ -33,6 +33,7 @@ _SUBTOTAL = rf"(?:sub-? ?|grand |sous-|ara |genel )(?:{_TOTAL})|zwischensumme|de
 _WORDS = f"{_SUBTOTAL}|{_TOTAL}|sum|suma|soma|somme|summa"  # the last are names and statistics too
 
 _BALANCE = r"(?:(?:account|ledger|book|available|statement|cash|booked) )?(?:balance|bal\.?)"
+_CARRIED = rf"(?:{_BALANCE} |(?:total )?(?:funds|reserves|cash) )?"
 _SALDO = "(?:saldo|solde|kontostand|bestand)(?: (?:contabile|comptable|créditeur|débiteur))?"
 _OTHER_OPENINGS = (
     "eb-wert|saldo alt|(?:report )?[àa] nouveau|"
@@ -47,13 +48,13 @@ _MONTHS = "|".join(name[:3] for name in MONTH_NAMES)
 _WHEN = r"(?:\W+(?:(?:as|of|at|on|for|from|to|the|per|am|vom|zum|au|al|em|page|last|previous|next|period|statement|in"
 _WHEN += rf"|(?:{_MONTHS})[a-z]*|(?-i:[A-Z]{{3}}))\b|\d+(?:st|nd|rd|th)?))*\W*"
 _PATTERNS: dict[LabelKind, str] = {
-    "opening": rf"(?:(?:opening|beginning|starting|start|previous|prior|initial|old) {_BALANCE}"
-    rf"|(?:{_BALANCE} )?(?:brought (?:forward|fwd|down)|b/(?:f|fwd|d))|{_BALANCE} forward"
+    "opening": rf"(?:to |by )?(?:(?:opening|beginning|starting|start|previous|prior|initial|old) {_BALANCE}"
+    rf"|{_CARRIED}(?:brought (?:forward|fwd|down)|b/(?:f|fwd|d))|{_BALANCE} forward"
     rf"|(?:anfangs|eröffnungs|start|begin|alg|alter |vorig |ingående ){_SALDO}|saldovortrag|(?:ancien ){_SALDO}"
     rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}"
     rf"|{_CASH} (?:beginning|start) of .*",
-    "closing": rf"(?:(?:closing|ending|end|final|current) {_BALANCE}"
-    rf"|(?:{_BALANCE} )?(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
+    "closing": rf"(?:to |by )?(?:(?:closing|ending|end|final|current) {_BALANCE}"
+    rf"|{_CARRIED}(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
     rf"|(?:end|schluss|eind|lõpp|neuer |nieuw |nouveau |utgående ){_SALDO}"
     rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)|{_OTHER_CLOSINGS}){_WHEN}|{_CASH} end of .*",
     "balance": rf"(?:(?:(?!total )[a-z]+ ){{0,2}}{_BALANCE}|(?:tages)?{_SALDO}(?: do dia)?|übertrag){_WHEN}"
@@ -64,7 +65,7 @@ _PATTERNS: dict[LabelKind, str] = {
     "named total": rf"\W*(?:(?:{_SUBTOTAL})\b.*|(?:{_TOTAL})(?: for | für |\s*:| [-–] | \().*|(?:gesamt)?summe\b.*"
     rf"|.+ (?:{_SUBTOTAL})\W*)",
     "total": rf"\W*(?:{_WORDS})\W*",
-    "possible total": rf"\*+ \w.*|gesamt\w+|.+(?:合[計计]|小[計计]|합계)"
+    "possible total": rf"\*+ \w.*|gesamt\w+|.+(?:[合小累][計计]|합계)"
     rf"|[\s*(]*(?:{_WORDS})[\s:,(*)].*|.*[\s(](?:{_WORDS})[\s:*)]*",
     "part": r"\W*(?:of which|thereof|davon|darunter|dont|waarvan)\b.*",
     "turnover": r"(?:(?:debit|credit) )?(?:turnover|\w*verkehrszahlen|käive|apyvarta|apgrozījums)"
@@ -81,7 +82,7 @@ _LABELS = {kind: re.compile(pattern, re.IGNORECASE) for kind, pattern in _PATTER
 LABEL_HINT = (
     rf"(?i){_WORDS}|{_OTHER_OPENINGS}|{_OTHER_CLOSINGS}"
     r"|bal|saldo|solde|stand|forward|fwd|brought|carried|[bc]/[fd]|trag|cash|turnover|käive|apyv|apgr"
-    r"|^\*+ |^(as )?at |verkehrsz|^net|profit|margin|marge|income|loss|earnings|surplus|deficit"
+    r"|^\*+ |^(as )?at |verkehrsz|累[計计]|^net|profit|margin|marge|income|loss|earnings|surplus|deficit"
     r"|^ebi?t|contribution|^amount|^all |overall|world"
     r"|r[eé]sult|ergebnis|gewinn|überschuss|utilidad|lucro|of which|thereof|davon|darunter|dont|waarvan"
 )

@@ -117,7 +117,8 @@ def _restating(report: Report) -> list[Line]:
     before, after = np.append(False, is_same & ~is_copy[:-1]), np.append(is_same & ~is_copy[1:], False)
     found = is_copy & (before | after | report.lacking)
     ends = [at for at in (0, len(report) - 1) if not np.isnan(balances[at]) and not report.labelled[at]]
-    found[ends] |= ~report.has_figures[ends] | (is_copy[ends] & found.any())
+    is_paired = found.any() or (len(ends) == 2 and _share_a_word(report, *map(report.line, ends)))
+    found[ends] |= ~report.has_figures[ends] | (is_copy[ends] & is_paired)
     rows = np.flatnonzero(found & ~report.labelled)[:LONG].tolist()
     return [replace(report.line(at), kind="balance") for at in rows]
 

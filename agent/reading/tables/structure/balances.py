@@ -1,6 +1,6 @@
 """Checks that the items lead from each balance to the next."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from agent.reading.tables.types.column_meanings import meaning_of
 
 CENT = 0.0051
 _TRIED_ROWS, _TRIED_COLUMNS = 300, 8
+_MOST_UNSIGNED = 6  # rows
 _ACCOUNT_WORDS = ("account", "konto", "iban", "currency", "product")
 _SIDES = [
     set(words.split())
@@ -55,6 +56,10 @@ def links(report: Report, balances: list[Line], is_item: Mask) -> list[Link]:
         if not spans or first.kind == second.kind == "opening":
             continue
         moves = np.abs(np.concatenate([_flows(report, rows)[is_item[rows]].sum(axis=0) for rows in spans]))
+        as_signed = len(moves)
+        if report.date is None and len(few := report.figures[spans[0]][is_item[spans[0]]]) <= _MOST_UNSIGNED:
+            # A summary prints what came in and what went out alike, without signs.
+            moves = np.append(moves, np.abs(np.array(list(product((1, -1), repeat=len(few)))) @ np.nan_to_num(few)))
         before, after = (figures[~np.isnan(figures)] for figures in report.figures[[first.at, second.at]])
         changes = np.abs(np.subtract.outer(after, before)).ravel()
         if side_column(report) is not None:  # then the balances have no signs either
@@ -62,6 +67,7 @@ def links(report: Report, balances: list[Line], is_item: Mask) -> list[Link]:
         gaps = np.abs(np.subtract.outer(changes, moves))
         change, move = np.unravel_index(gaps.argmin(), gaps.shape)
         ties = bool(gaps.min() < CENT)
+        move = move if ties else np.abs(moves[:as_signed] - changes[change]).argmin()
         if ties or {first.kind, second.kind} == {"opening", "closing"}:
             found.append(Link(first, second, ties, float(moves[move]), float(changes[change])))
     return found

@@ -125,7 +125,7 @@ def _structure_of(report: Report) -> Structure:
     is_item = report.has_figures.copy()
     remarks = list(remark_rows(report))
     is_item[[*(line.at for line in balances), *remarks]] = False
-    totals = find_totals(report, is_item, [line.at for line in balances if line.kind == "opening"])
+    totals = find_totals(report, is_item, balances)
     balances = sorted(balances + [line for line in perhaps if line.at not in totals.counted], key=lambda line: line.at)
     found = Structure(dict.fromkeys(totals.found, "total"))
     found.kinds |= dict.fromkeys((line.at for line in balances), "balance")
@@ -142,7 +142,7 @@ def _structure_of(report: Report) -> Structure:
 
     spare = ~report.has_figures & ~report.rows_numbered(report.fix.keep_rows)
     spare[list(found.kinds)] = False
-    lines = sections.wordy_lines(report, spare, bool(closed))
+    lines = sections.wordy_lines(report, spare, closed)
     wrapped, found.edits = wrapped_rows.later_lines(report, lines, is_item)
     openers, opened = wrapped_rows.first_lines(report, spare, is_item)
     found.kinds |= dict.fromkeys([*wrapped, *openers], "wrapped text")

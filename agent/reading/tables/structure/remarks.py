@@ -8,6 +8,7 @@ import numpy as np
 from agent.core.notation.totals import is_bare_total_label
 from agent.core.records.files import RowKind
 from agent.reading.tables.layout.cell_kinds import kind_of
+from agent.reading.tables.structure.arithmetic import Tolerance
 from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report, has_cents
 from agent.reading.tables.structure.total_records import Total
@@ -26,6 +27,7 @@ def remark_rows(report: Report) -> Iterator[int]:
         while at < len(report) and _is_statistic(report.line(at), line):
             found.add(at)
             at += 1
+    found.update(_closing_statistics(report))
     if report.date is not None and len(report) > 3:
         found.update(at for at in (0, len(report) - 1) if report.lacking[at] and _has_its_own_columns(report, at))
     return (at for at in found if not _is_kept(report, at))
@@ -37,6 +39,22 @@ def _is_statistic(line: Line, total: Line) -> bool:
     return (line.kind == "statistic" or (bool(are_percents) and all(are_percents))) and not line.is_like_an_item
 
 
+def _closing_statistics(report: Report) -> Iterator[int]:
+    """The last rows, if they are labelled as statistics and hold the mean, median or an extreme of those above."""
+    end = len(report)
+    while end > 3 and (line := report.line(end - 1)).kind == "statistic" and not line.is_like_an_item:
+        end -= 1
+    if end == len(report):
+        return
+    steps = Tolerance.of(report.first_figures).steps
+    for column, values in enumerate(report.figures[:end].T):
+        if len(values := values[~np.isnan(values)]) and np.abs(values).max() >= 100 * steps[column]:
+            known = [values.mean(), np.median(values), values.min(), values.max()]
+            if (np.abs(np.subtract.outer(report.figures[end:, column], known)) <= steps[column] * 0.51).any():
+                yield from range(end, len(report))
+                return
+
+
 def _has_its_own_columns(report: Report, at: int) -> bool:
     """Whether a row's figures stand where no entry has any, as a statement's opening balance or yearly fees may."""
     used = [column for column in report.amounts if report.line(at).cells[column]]
@@ -46,12 +64,14 @@ def _has_its_own_columns(report: Report, at: int) -> bool:
 
 def rows_under_the_total(report: Report, totals: list[Total], leaving: dict[int, RowKind]) -> list[int]:
     """The few rows that follow the total of all the items: a check, a difference, a payment, a printing time."""
-    closing = [total for total in totals if total.line.kind in TOTAL_KINDS and total.rows.start < total.line.at]
+    sums = (each for each in totals if each.line.kind in TOTAL_KINDS or (each.tie and each.tie.method == "sum"))
+    closing = [total for total in sums if total.rows.start < total.line.at and total.line.kind != "result"]
     if not closing or len(report) - closing[-1].line.at > _MOST_UNDER_A_TOTAL + 1:
         return []
     total, rows, *_ = closing[-1]
     below = [report.line(at) for at in range(total.at + 1, len(report))]
     is_grand = is_bare_total_label(total.label) and "sub" not in total.label.lower()
+    is_grand |= not total.kind and report.date is not None and not any(line.is_dated for line in below)
     is_of_all = not any(report.has_figures[at] and at not in leaving for at in range(rows.start)[-LONG:])
     has_heading = any(not report.has_figures[line.at] and report.has_figures[line.at :].any() for line in below)
     figures = np.nan_to_num(report.figures[total.at :])

@@ -268,9 +268,7 @@ class Report:
         cells = [cell for cell in sample_of(self.grid.columns[at], length=6) if kind_of(cell) == "number"]
         is_padded = any(cell[0] == "0" and cell[1:2].isdigit() for cell in cells)
         leads = has_others and not any(kind != "blank" for kind in self.kinds[:at])
-        is_outline = (
-            leads and self.kinds[at + 1 : at + 2] == ["text"] and all(_OUTLINE_NUMBER.fullmatch(cell) for cell in cells)
-        )
+        is_outline = leads and all(_OUTLINE_NUMBER.fullmatch(cell) for cell in cells)
         if is_outline and (numbers := [[int(part) for part in cell.split(".")] for cell in cells]) == sorted(numbers):
             return True
         return is_padded or (all(map(str.isdigit, cells)) and has_others and (leads or meaning == "code"))

@@ -24,8 +24,22 @@ class Section(NamedTuple):
     name: str
 
 
-def wordy_lines(report: Report, rows: Mask, has_totals: bool) -> list[Line]:
-    """Those of the rows that have no figure, no date and few cells."""
+def wordy_lines(report: Report, rows: Mask, totals: list[Total]) -> list[Line]:
+    """Those of the rows that have no figure and no date, and either few cells or a name that a total repeats."""
+    lines = {line.at: line for line in _sparse_lines(report, rows, bool(totals))}
+    if subjects := {subject_of(total.line.label) for total in totals[:LONG]} - {""}:
+        others = (report.line(at) for at in np.flatnonzero(rows)[:LONG].tolist() if at not in lines)
+        blank = (line for line in others if not line.is_dated and not any(line.cells[at] for at in report.amounts))
+        lines |= {line.at: line for line in blank if subjects & _subjects(report, line)}
+    return [lines[at] for at in sorted(lines)]
+
+
+def _subjects(report: Report, line: Line) -> set[str]:
+    """What a total may call a heading: by all its words, or by one cell, such as the name beside a number."""
+    return {subject_of(text) for text in (_name(report, line), *line.cells) if text}
+
+
+def _sparse_lines(report: Report, rows: Mask, has_totals: bool) -> list[Line]:
     if not report.words:
         return []
     if report.date is not None and rows.any():
@@ -87,7 +101,7 @@ def _closed_by(report: Report, lines: list[Line], totals: list[Total]) -> dict[i
         if rows.start > line.at or not still_open:
             continue
         subject, near = subject_of(line.label), still_open[: -_OPEN_HEADINGS - 1 : -1]
-        heading = next((each for each in near if subject and subject_of(_name(report, each)) == subject), None)
+        heading = next((each for each in near if subject and subject in _subjects(report, each)), None)
         inner = still_open[-1]
         if heading is None and tie and tie.method == "sum" and line.kind != "result":
             starts_there = not report.has_figures[min(inner.at, rows.start) : max(inner.at, rows.start)].any()

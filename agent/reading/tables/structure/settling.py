@@ -28,8 +28,9 @@ def settled(report: Report, totals: Totals) -> Totals:
                 doubtful[total.line.at] = found.pop(total.line.at)._replace(tie=None)
     if len(found) == 1 and (only := next(iter(found.values()))).tie and could_be_a_name(report, only.line, only.tie):
         doubtful[only.line.at] = found.pop(only.line.at)
-    styles = Counter(total.line.kind for total in found.values() if total.tie)
-    if any(total.tie and total.tie.method == "sum" and 0 in total.rows for total in found.values()):
+    tied = [total for total in found.values() if total.tie]
+    styles = Counter(total.line.kind for total in tied)
+    if any(total.tie and total.tie.method == "sum" and 0 in total.rows for total in tied):
         doubtful.pop(0, None)  # it equals the rest, but a total counts it among them
     for at, (line, *_) in list(doubtful.items()):
         is_usual = line.kind == "possible total" and styles[line.kind] > 1 and _is_large(report, doubtful[at])
@@ -40,11 +41,7 @@ def settled(report: Report, totals: Totals) -> Totals:
             found[at] = doubtful.pop(at)
     return Totals(
         dict(sorted(found.items())),
-        {
-            at: each
-            for at, each in doubtful.items()
-            if _is_open(report, each) or (styles and each.line.kind == "result")
-        },
+        {at: each for at, each in doubtful.items() if _is_open(report, each) or _is_a_loose_result(each, tied)},
         totals.counted,
     )
 
@@ -70,6 +67,18 @@ def nearly_the_total(report: Report, line: Line, items: Figures) -> bool:
     dwarfs = np.abs(stated) >= 1.5 * np.abs(items).max(axis=0)
     is_near = np.abs(missed) <= np.abs(stated) * (0.1 if np.count_nonzero(columns) > 1 else 0.05)
     return bool((dwarfs & is_near)[columns].all()) or tolerance.digits(stated, left_out) >= 4
+
+
+def _is_a_loose_result(result: Total, tied: list[Total]) -> bool:
+    """Whether a row with a result's label follows totals that tie, and no later one uses it as it would an item."""
+    at = result.line.at
+    is_used = any(at in total.rows[1:] for total in tied)
+    return (
+        result.line.kind == "result"
+        and not result.line.is_dated
+        and not is_used
+        and any(total.line.at < at for total in tied)
+    )
 
 
 def _is_unnamed_end(report: Report, total: Total) -> bool:

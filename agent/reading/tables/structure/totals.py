@@ -1,5 +1,6 @@
 """Finds the rows that are worked out from others: subtotals, totals above or below their items, and results."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -21,15 +22,15 @@ from agent.reading.tables.structure.total_records import Total, Totals
 from agent.reading.tables.structure.unlabelled import unlabelled_totals
 
 
-def find_totals(report: Report, is_item: Mask, openings: list[int]) -> Totals:
-    """`is_item` leaves out balances, of which a total may or may not count the `openings`."""
-    totals = _found(report, is_item, openings)
+def find_totals(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
+    """`is_item` leaves out the balances, which a total may or may not count."""
+    totals = _found(report, is_item, balances)
     chosen = np.flatnonzero(report.rows_numbered(report.fix.set_aside_rows) & is_item).tolist()
     if unwanted := [at for at in chosen if at not in totals.found]:
         # What was a total with the rows that the user has set aside is one still, though it may no longer tie.
         is_item, earlier = is_item.copy(), totals.found
         is_item[unwanted] = False
-        totals = _found(report, is_item, openings)
+        totals = _found(report, is_item, balances)
         for at in earlier.keys() - totals.found.keys():
             lost = np.nansum(report.figures[[row for row in unwanted if row in earlier[at].rows]], axis=0)
             totals.found[at] = earlier[at]._replace(tie=None, expected=earlier[at].expected - lost)
@@ -37,7 +38,7 @@ def find_totals(report: Report, is_item: Mask, openings: list[int]) -> Totals:
     return totals
 
 
-def _found(report: Report, is_item: Mask, openings: list[int]) -> Totals:
+def _found(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
     outline = {total.line.at: total for total in _outline(report, is_item)}
     known = Totals(outline) if outline else unlabelled_totals(report, is_item)
     is_left = is_item.copy()
@@ -45,9 +46,9 @@ def _found(report: Report, is_item: Mask, openings: list[int]) -> Totals:
     suspects = suspect_rows(report, is_left)
     if not suspects.any() and not known.found:
         return known
-    totals = _Sweep(report, is_item, openings, known.found).run(suspects)
+    totals = _Sweep(report, is_item, balances, known.found).run(suspects)
     if more := _totals_above(report, is_left, suspects, totals):
-        totals = _Sweep(report, is_item, openings, known.found | more).run(suspects)
+        totals = _Sweep(report, is_item, balances, known.found | more).run(suspects)
     totals = settled(report, totals)
     counted = [total.rows for total in totals.found.values() if total.tie and total.tie.method == "sum"]
     for at, total in islice(known.doubtful.items(), FIRST_ROWS):
@@ -64,8 +65,8 @@ def _outline(report: Report, is_item: Mask) -> Iterator[Total]:
 class _Sweep:
     """One pass down the rows, which compares each suspect with the rows above it."""
 
-    def __init__(self, report: Report, is_item: Mask, openings: list[int], known: dict[int, Total]) -> None:
-        self.report, self.openings, self.totals = report, openings, Totals(found=dict(known))
+    def __init__(self, report: Report, is_item: Mask, balances: list[Line], known: dict[int, Total]) -> None:
+        self.report, self.balances, self.totals = report, balances, Totals(found=dict(known))
         is_item = is_item.copy()
         is_item[list(known)] = False
         self.tally = Tally(report.figures, is_item, np.append(report.after_gaps, False))
@@ -116,7 +117,7 @@ class _Sweep:
         elif tie := self._tie(line):
             found[line.at] = Total(line, range(tie.start, line.at), tie, tie.sums)
             self.has_bare_totals |= not line.label
-            if tie.method == "sum":
+            if tie.method == "sum" and (line.kind != "result" or self.report.date is None):
                 self.totals.counted.update(at for at in self.in_doubt if at >= tie.start and tally.is_item[at])
                 self.in_doubt = [at for at in self.in_doubt if at < tie.start]
             tally.close(None if tie.method == "part" else tie.start)
@@ -136,7 +137,12 @@ class _Sweep:
 
         best = first(tally.sums(stated, loose=is_total))
         if best is None or not best.columns[self.report.additive & ~np.isnan(stated) & (stated != 0)].all():
-            others = [best, first(tally.results(stated))]
+            may_count_balances = is_total or (line.lacks_usual and not line.label)
+            others = [
+                best,
+                first(tally.results(stated)),
+                first(self._with_balances(line)) if may_count_balances else None,
+            ]
             best = max(filter(None, others), key=lambda tie: np.count_nonzero(tie.columns), default=None)
         if best and (not is_total or could_be_a_name(self.report, line, best)) and self._is_counted_below(line):
             return None
@@ -148,11 +154,18 @@ class _Sweep:
                 tally.remove(at)
                 self.totals.found[at] = self.totals.doubtful.pop(at)
                 self.in_doubt.remove(at)
-        openings = [at for at in self.openings if at < line.at and not tally.is_item[at]][-1:]
-        best = best or (first(tally.sums(stated, toggled=openings)) if openings else None)
         return best or (
             first(self._parts(line)) if len(self.report) <= LONG or line.at > len(self.report) - END_ROWS else None
         )
+
+    def _with_balances(self, line: Line) -> Iterator[Tie]:
+        """Ties that count the account's opening balance, and then its closing one too, as a ledger's two sides do."""
+        above = self.balances[: bisect_left(self.balances, line.at, key=lambda balance: balance.at)][-2:]
+        opening = [balance.at for balance in above if balance.kind == "opening"][-1:]
+        closing = [balance.at for balance in above if balance.kind != "opening" and balance.at == line.at - 1]
+        ways = filter(None, [opening, closing and opening + closing])
+        ties = (tie for way in ways for tie in self.tally.sums(self.report.figures[line.at], toggled=way))
+        yield from sorted(ties, key=lambda tie: -np.count_nonzero(tie.columns))
 
     def _parts(self, line: Line) -> Iterator[Tie]:
         """Ties with some of the items: the debits, the credits, or those that share a word with the line."""

@@ -100,10 +100,9 @@ class _Pattern:
         if self._is_stepped:
             found = [(total, is_sure and len(self.groups) > 2) for total in self._results()]
         else:
-            found = [
-                (self._total(group), is_sure and group.at not in chance and self._may_leave(group))
-                for group in self.groups
-            ]
+            sure = {group.at for group in self.groups if is_sure and group.at not in chance and self._may_leave(group)}
+            sure |= {each.at for each in self.groups if self._weight(each) > 2 and self._is_parent_code(each)}
+            found = [(self._total(group), group.at in sure) for group in self.groups]
         for total, leaves in found:
             if leaves or report.number(total.line.at) in report.fix.set_aside_rows:
                 totals.found[total.line.at] = total
@@ -112,7 +111,13 @@ class _Pattern:
         return totals
 
     def _weight(self, group: Group) -> float:
-        return 0 if len(group.terms) < 2 else group.digits - (0.5 if group.is_whole else 0.5 + log10(len(self.rows)))
+        """Its digits of evidence. Lacking a cell that its rows have is worth one."""
+        if not group.terms:
+            return 0
+        has_gaps = not self._is_labelled(group) and self._line(group.at).lacks_usual
+        is_set_apart = has_gaps and not any(self._line(term.at).lacks_usual for term in group.terms if not term.terms)
+        tries = 0.5 if group.is_whole else 0.5 + log10(len(self.rows))
+        return (group.digits - tries) * (len(group.terms) > 1) + is_set_apart
 
     def _line(self, place: int) -> Line:
         return self.report.line(int(self.rows[place]))
@@ -125,7 +130,7 @@ class _Pattern:
         line = self._line(group.at)
         if not (line.is_dated or line.is_numbered) or line.label in self._own_labels:
             return True
-        return not line.is_dated and (self._is_parent_code(group) or _shape(line) not in self._shapes_of_items)
+        return self._is_parent_code(group) or (not line.is_dated and _shape(line) not in self._shapes_of_items)
 
     @cached_property
     def _items(self) -> list[Line]:
@@ -144,6 +149,8 @@ class _Pattern:
 
     def _is_parent_code(self, group: Group) -> bool:
         """Whether its code starts those of its terms, as 1100 does 1110 and 1120. It may end in nines instead."""
+        if self._line(group.at).is_dated:
+            return False
         own, *others = (_code(self._line(each.at)) for each in (group, *group.terms))
         stem = own.rstrip("0.-/" if self.is_upward else "9.-/")
         is_marked = stem != own or all(len(other) > len(own) for other in others)
@@ -182,4 +189,5 @@ def _shape(line: Line) -> tuple[bool, ...]:
 
 
 def _code(line: Line) -> str:
-    return next((found[0] for cell in line.cells if (found := _CODE.match(cell))), "")
+    found = _CODE.match(next(filter(None, line.cells)))
+    return found[0] if found else ""
