@@ -125,7 +125,8 @@ class Reviewer:
             steps = [outdated(each) if each.number in stale and not each.is_outdated else each for each in run.steps]
             if steps != run.steps or any(is_stale(each) for figure in figures for each in figure.with_operands):
                 run = run.but(steps=steps, is_outdated=True, label=f"Out of date: {cause} after this answer")
-            return run if run.is_outdated else with_doubts(run, workspace)
+            marked = with_doubts(run, workspace)
+            return run.but(notes=marked.notes) if run.is_outdated else marked
 
         for old, run in reversed(list(zip(stored, runs, strict=True))):  # the step last, in case of a crash
             if (run := amended(run)) != old:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from agent.core.errors import UserError
 from agent.core.records import Call, File, FileKind, Outcome, Step
-from agent.tools import databases, documents, extraction, tables
+from agent.tools import databases, documents, extraction, labelling, summaries, tables
 from agent.tools.workspace import Workspace, no_such
 
 __all__ = ["TOOLS", "Workspace", "needs_model", "offered", "on_new_files", "title_of", "use"]
@@ -77,6 +77,9 @@ TOOLS = {
         Tool(documents.search_documents, "Search for “{query}”", _of_kind("pdf", "image")),
         Tool(documents.read_pages, "Read {file}, page {pages}", _of_kind("pdf")),
         Tool(documents.extract_text, "Look at {file}", _of_kind("pdf", "image")),
+        Tool(extraction.extract_fields, "Make a table from the documents", _of_kind("pdf", "image"), needs_model=True),
+        Tool(labelling.label_rows, "Label each row with {name}", _has_text, needs_model=True),
+        Tool(summaries.summarize_document, "Read all of {file}", _is_long, needs_model=True),
     )
 }
 

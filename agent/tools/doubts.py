@@ -30,14 +30,16 @@ def with_doubts(run: Run, workspace: Workspace) -> Run:
             return figure
         if figure.operands:
             operands = list(map(marked, figure.operands))
-            problem = next((each.problem for each in operands if each.awaits_review), None)
-            return _doubted(figure.but(operands=operands), problem)
+            doubted = next((each for each in operands if each.awaits_review), figure)
+            return _doubted(figure.but(operands=operands), doubted.awaits_review, doubted.problem)
         if (cell := figure.cell) and step.review and step.review.kind == "extracted":
             row = origins(step.number, cell.grid)[cell.row]
             reading = row.place(step.grids[cell.grid].columns[cell.column])
-            return _doubted(_on_page(figure, row, reading), reading.doubt and f"Not checked: {reading.doubt}")
+            return _doubted(
+                _on_page(figure, row, reading), step.number, reading.doubt and f"Not checked: {reading.doubt}"
+            )
         is_own_count = step.review and step.review.kind == "extracted"
-        return figure if is_own_count else _doubted(figure, _problem(figure, behind(step, workspace.steps)))
+        return figure if is_own_count else _with_doubt_behind(figure, behind(step, workspace.steps))
 
     used = [*run.steps, *(steps[each.step] for each in run.figures if each.step in steps)]
     sources = {each.number: each for step in used if step.ok for each in behind(step, workspace.steps)}
@@ -51,7 +53,7 @@ def unmarked(figure: Figure) -> Figure:
     figure = figure.but(operands=list(map(unmarked, figure.operands)))
     if figure.awaits_review:
         basis = "formula" if figure.formula else "result"
-        figure = figure.but(traced=True, basis=basis, problem=None, is_unchecked=False, awaits_review=False)
+        figure = figure.but(traced=True, basis=basis, problem=None, is_unchecked=False, awaits_review=None)
     if figure.traced and figure.cell and figure.step:
         place = dict.fromkeys(["file", "page", "words", "line"])
         source = figure.source and figure.source.removesuffix(_BY_USER)
@@ -75,14 +77,14 @@ def _on_page(figure: Figure, row: ReviewRow, cell: Reading) -> Figure:
     return figure.but(**place, basis="page", from_pixels=cell.from_pixels, source=source)
 
 
-def _doubted(figure: Figure, problem: str | None) -> Figure:
+def _doubted(figure: Figure, step: int | None, problem: str | None) -> Figure:
     if not problem:
         return figure
-    return figure.but(traced=False, basis=None, problem=problem, is_unchecked=True, awaits_review=True)
+    return figure.but(traced=False, basis=None, problem=problem, is_unchecked=True, awaits_review=step)
 
 
-def _problem(figure: Figure, chain: Sequence[Step]) -> str | None:
-    """Whether a column with doubtful cells may have gone into the figure: one that is named, or any if none is."""
+def _with_doubt_behind(figure: Figure, chain: Sequence[Step]) -> Figure:
+    """Marks the figure if a column with doubtful cells may have gone into it: one that is named, or any if none is."""
     code = [f"{instruction(step)} {step.template}" for step in chain if step.tables_used]
     text = "\n".join([figure.label or "", *code])
     for step in chain:
@@ -91,8 +93,9 @@ def _problem(figure: Figure, chain: Sequence[Step]) -> str | None:
             doubts = {name: cells for name, cells in step.review.doubts.items() if name in text or not names_some}
             if doubts:
                 cells = counted(sum(map(len, doubts.values())), "doubtful cell")
-                return f"Not checked: {figure.text} may rest on {cells} of step {step.number}. Review that table."
-    return None
+                problem = f"Not checked: {figure.text} may rest on {cells} of step {step.number}."
+                return _doubted(figure, step.number, problem)
+    return figure
 
 
 def _note(step: Step) -> str | None:

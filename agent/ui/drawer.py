@@ -20,7 +20,9 @@ REVIEW_WIDTH = 1500
 def show(engine: Engine, conversation: str | None) -> None:
     """Draws the drawer, if it is open on this conversation."""
     if (opened := currently_open()) and opened.run.conversation == conversation:
-        step = next((step for step in opened.run.steps if step.number == opened.step), None)
+        step = next(
+            (step for step in opened.run.steps if step.number == opened.step), opened.memory.get(steps.REVIEWED)
+        )
         if step and step.review and not opened.figure:
             from agent.ui import review
 

@@ -17,6 +17,7 @@ from agent.ui.text import explained, plain
 from agent.ui.viewer import turn_pages
 
 SHEETS = ["Documents", "Items"]
+PAGE_IN_VIEW = "<style>.st-key-review img { max-height: calc(100vh - 12rem); object-fit: contain; }</style>"
 
 
 @dataclass
@@ -36,18 +37,22 @@ class Position:
 
 def show(engine: Engine, opened: Opened, step: Step) -> None:
     with st.container(key="review"), explained():
+        st.html(PAGE_IN_VIEW)
         if "reviewer" not in opened.memory:
             reviewer = Reviewer(engine, opened.run.conversation, step.number)
             opened.memory |= {"reviewer": reviewer, "position": _first_position(reviewer, opened)}
         reviewer, at = opened.memory["reviewer"], opened.memory["position"]
         row = reviewer.sheets[at.sheet][at.row]
-        left, right = st.columns([3, 2])
+        left, right = st.columns([6, 5])
         with left:
             _heading(reviewer, at)
             _table(reviewer, at)
+            if reviewer.review.kind == "extracted":
+                _editor(reviewer, at, row)
         with right:
-            _editor(reviewer, at, row)
-            if row.file and reviewer.review.kind == "extracted":
+            if not row.file or reviewer.review.kind == "labelled":
+                _editor(reviewer, at, row)
+            else:
                 cell = row.place(at.column)
                 cited = Figure(text="", start=0, end=0, traced=True, words=cell.words, line=cell.line)
                 turn_pages(engine, opened, row.file, cell.page or 1, cited=cited if cell.words else None)

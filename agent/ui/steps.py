@@ -13,6 +13,7 @@ from agent.ui.text import explained, plain
 from agent.ui.viewer import page_button, show_page
 
 MOST_PAGE_BUTTONS = 10
+REVIEWED = "reviewed step"
 
 
 def timeline(engine: Engine, run: Run) -> None:
@@ -30,14 +31,16 @@ def timeline(engine: Engine, run: Run) -> None:
 
 
 def review_buttons(engine: Engine, run: Run) -> None:
-    """A way into each table that the model made, with how much of it is in doubt."""
-    for step in run.steps if not run.is_live else ():
+    """A way into each table that the model made here, or that keeps a figure here in doubt."""
+    earlier = {figure.awaits_review for figure in run.figures} - {step.number for step in run.steps}
+    steps = [*(engine.step(run.conversation, number) for number in filter(None, earlier)), *run.steps]
+    for step in steps if not run.is_live else ():
         if (review := step.review) and not step.is_outdated:
             what = "the labels" if review.kind == "labelled" else "the table"
             label = f"Review {wording.counted(review.doubt_count, 'doubtful cell') if review.doubts else what}"
             kind: Literal["primary", "secondary"] = "primary" if review.doubts else "secondary"
             if st.button(label, f"review-{run.id}-{step.number}", icon=":material/fact_check:", type=kind):
-                open_drawer(Opened(run, step=step.number))
+                open_drawer(Opened(run, step=step.number, memory={REVIEWED: step}))
 
 
 def workings(step: Step) -> None:

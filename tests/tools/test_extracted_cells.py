@@ -188,3 +188,17 @@ def test_a_doubt_is_not_settled_by_leaving_a_value_out():
 def test_a_sum_that_cannot_be_worked_out_is_refused(text):
     with pytest.raises(UserError, match="is not valid"):
         Sum.parse(text, parse_fields(clerk.FIELDS, []))
+
+
+@pytest.mark.parametrize(
+    ("title", "said", "value", "is_doubtful"),
+    [("Credit note", "-50.00", -50, False), ("Credit note", "50.00", 50, True), ("Invoice", "-50.00", 50, True)],
+)
+def test_a_sign_that_is_not_printed_needs_a_credit_note(title, said, value, is_doubtful):
+    cell = cells(f"{title}\nTotal  50.00", {"total: number": [said, 2]})["total"]
+    assert (cell.value, bool(cell.doubt)) == (value, is_doubtful)
+
+
+@pytest.mark.parametrize(("said", "value"), [("£", "GBP"), ("GBP", "GBP"), ("EUR", None)])
+def test_a_currency_is_its_code_however_it_is_printed(said, value):
+    assert cells("Invoice\nTotal  £50.00", {"currency: text": [said, 1]})["currency"].value == value

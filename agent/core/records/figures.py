@@ -41,7 +41,7 @@ class Figure(Record, frozen=True):
     basis: Basis | None = None
     problem: str | None = None
     is_unchecked: bool = False  # it may well be right, but nothing ties it to one source
-    awaits_review: bool = False  # it has its source, but that may rest on doubtful cells
+    awaits_review: int | None = None  # it has its source, but that may rest on doubtful cells of this step
     source: str | None = None  # in words: "North · revenue = 1203455.1"
     label: str | None = None  # of the source: "North · revenue"
     value: Cell = None  # that the source holds, which may be a number written as text

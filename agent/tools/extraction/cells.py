@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from agent.core.records.reviews import Field, Reading
+from agent.tools.extraction.currencies import code_of, spellings
 from agent.tools.extraction.dates import Order, read_date
-from agent.tools.extraction.fields import words_in
+from agent.tools.extraction.fields import is_currency, role_of, words_in
 from agent.tools.extraction.printed import Printed
 from agent.tools.sections import Section
 
@@ -30,6 +32,8 @@ class CellReader:
         said, where = [*given, None, None][:2] if isinstance(given, list) else (given, None)
         if said is None or not (said := " ".join(str(said).replace("\0", "").split())[:LONGEST_VALUE]):
             return Reading()
+        if is_currency(field) and (reading := self._currency(said)):
+            return reading
         numbered = re.fullmatch(r"L?([0-9]{1,7})", str(where))
         at = int(numbered[1]) - 1 if numbered else -1
         in_pictures = [at for at in self.section.span if self.printed.lines[at].page in self.section.pictures]
@@ -60,11 +64,26 @@ class CellReader:
         is_percent = field.type == "percent" or number.unit == "%"
         value = number.value / 100 if is_percent else number.value * self.printed.scale_at(at, number, said)
         reading = place.but(value=round(value, 10), words=number.digits, unit=None if is_percent else number.unit)
-        if line.page in self.section.pictures and number.is_negative != copied.is_negative:
-            return reading.but(problem=f"The vision model read “{said}”, and local OCR has the other sign.")
-        if number.is_credit and not field.of_item:
-            return reading.but(problem=f"{number.digits} is marked CR, so it may be negative.", is_ambiguous=True)
+        if copied.is_negative and not number.is_negative:
+            if self.printed.is_credit_note or number.is_credit:
+                return reading.but(value=-round(value, 10))
+            return reading.but(problem=f"The model gave “{said}”, but no minus sign is found with it.")
+        if number.is_negative and not copied.is_negative and line.page in self.section.pictures:
+            return reading.but(problem=f"The vision model read “{said}”, and local OCR has it as negative.")
+        is_credit = number.is_credit or (self.printed.is_credit_note and role_of(field.name) == "total")
+        if is_credit and value > 0 and not field.of_item:
+            return reading.but(
+                problem=f"{number.digits} is a credit, so it may be meant as negative.", is_ambiguous=True
+            )
         return reading
+
+    def _currency(self, said: str) -> Reading | None:
+        """A currency holds for the whole document, so its code or its sign may be printed anywhere."""
+        for printed, at in product(spellings(said), self.section.span):
+            if re.search(rf"(?<![^\W\d]){re.escape(printed)}(?![^\W\d])", self.printed.lines[at].text):
+                cell = Reading(value=code_of(said), from_pixels=self.printed.lines[at].from_pixels)
+                return self._placed(cell, at).but(words=printed)
+        return None
 
     def _in_picture(self, field: Field, said: str, beside: str, places: Sequence[int]) -> Reading:
         """Holds what the vision model saw against OCR's lines. It is kept either way, being mostly the better."""

@@ -14,7 +14,7 @@ MOST_FIELDS = 40
 FILE, PAGE, ITEMS, REVIEW = OWN_COLUMNS = ("file", "page", "items", "review")
 
 _TYPES: dict[str, FieldType] = {
-    **dict.fromkeys(["text", "string", "str", ""], "text"),
+    **dict.fromkeys(["text", "string", "str", "currency", ""], "text"),
     **dict.fromkeys(["number", "integer", "int", "float", "amount", "money"], "number"),
     **dict.fromkeys(["percent", "percentage"], "percent"),
     "date": "date",
@@ -37,6 +37,10 @@ def parse_fields(of_document: Sequence[str], of_item: Sequence[str]) -> list[Fie
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise UserError(f"The table already has a column {repeated}. Give that field another name.")
     return fields
+
+
+def is_currency(field: Field) -> bool:
+    return field.type == "text" and "currency" in words_in(field.name)
 
 
 def words_in(text: str) -> list[str]:

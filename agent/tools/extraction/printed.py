@@ -15,6 +15,7 @@ from agent.core.notation.page_text import split_rows
 from agent.tools.sections import Line
 
 WRAPPED_LINES = 8  # over which one text may run
+TITLE_LINES = 12
 
 _MINUS = f"[{re.escape(MINUS_SIGNS)}]"
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?!\d)(?:[.,]\d+)?")
@@ -26,6 +27,7 @@ _AFTER = re.compile(
     rf"(?P<minus>{_MINUS}(?![\w{re.escape(MINUS_SIGNS)}]))?(?: ?(?P<percent>%)| ?(?P<unit>{CURRENCY})(?! ?\d|\w))?"
     r"(?P<close>\))?(?: ?(?P<side>CR|DR|Cr|Dr)\b)?"
 )
+_CREDIT_NOTE = re.compile(r"(?i)(?:^|  )(?:credit (?:note|memo)|gutschrift|(?:facture d.)?avoir|nota de crédito)\b")
 _CENTS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d\d(?![.,]?\d)")
 # Between two words of a text: punctuation, or a line's end with the cells of other columns around it.
 _GAP = r"(?:[^\w\n]{0,4}|[^\w\n]{0,4}(?:  [^\n]*)?\n(?:[^\n]*  )?[^\w\n]{0,4})"
@@ -61,6 +63,10 @@ class Printed:
         """The mark that most of its amounts have before their cents."""
         marks = _CENTS.findall(self.text)
         return "," if marks.count(",") > marks.count(".") else "."
+
+    @cached_property
+    def is_credit_note(self) -> bool:
+        return any(_CREDIT_NOTE.search(line.text) for line in self.lines[:TITLE_LINES])
 
     def numbers_in(self, text: str) -> Iterator[Number]:
         grouped = list(_GROUPED.finditer(text))

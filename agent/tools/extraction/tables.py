@@ -10,8 +10,9 @@ from agent.core.errors import UserError
 from agent.core.records import Outcome, PageRef
 from agent.core.records.reviews import Field, Reading, Review, ReviewRow
 from agent.tools.extraction.cells import CellReader
+from agent.tools.extraction.currencies import code_of, spellings
 from agent.tools.extraction.dates import parse_date
-from agent.tools.extraction.fields import FILE, ITEMS, PAGE, REVIEW
+from agent.tools.extraction.fields import FILE, ITEMS, PAGE, REVIEW, is_currency
 from agent.tools.extraction.printed import Printed
 from agent.tools.extraction.sums import Sum, tied
 from agent.tools.reviews import Sheets, reviewable, some
@@ -119,12 +120,10 @@ def _review_text(row: ReviewRow) -> str:
 
 
 def _mixed_currencies(review: Review, sheets: Sheets) -> list[str]:
-    if any("currenc" in field.name.lower() for field in review.fields):
+    if any(map(is_currency, review.fields)):
         return []
-    signs = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "MYR": "RM", "INR": "₹", "Rs": "₹"}
-    units = {
-        signs.get(cell.unit, cell.unit) for rows in sheets for row in rows for cell in row.cells.values() if cell.unit
-    }
+    units = {code_of(cell.unit) for rows in sheets for row in rows for cell in row.cells.values() if cell.unit}
+    units -= {sign for unit in units for sign in spellings(unit)[1:]}
     mixed = (
         f"The amounts are in several currencies ({', '.join(sorted(units))}). Extract the currency before adding them."
     )
