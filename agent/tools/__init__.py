@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from agent.core.errors import UserError
 from agent.core.records import Call, File, FileKind, Outcome, Step
-from agent.tools import databases, documents, extraction, labelling, summaries, tables
+from agent.tools import comparing, databases, documents, extraction, labelling, summaries, tables
 from agent.tools.workspace import Workspace, no_such
 
 __all__ = ["TOOLS", "Workspace", "needs_model", "offered", "on_new_files", "title_of", "use"]
@@ -76,6 +76,7 @@ TOOLS = {
         Tool(databases.describe_source, "Look up tables {tables}", _of_kind("database")),
         Tool(documents.search_documents, "Search for “{query}”", _of_kind("pdf", "image")),
         Tool(documents.read_pages, "Read {file}, page {pages}", _of_kind("pdf")),
+        Tool(comparing.compare_documents, "Compare {old} with {new}", _of_kind("pdf")),
         Tool(documents.extract_text, "Look at {file}", _of_kind("pdf", "image")),
         Tool(extraction.extract_fields, "Make a table from the documents", _of_kind("pdf", "image"), needs_model=True),
         Tool(labelling.label_rows, "Label each row with {name}", _has_text, needs_model=True),
@@ -87,8 +88,9 @@ TOOLS = {
 def offered(files: Sequence[File], tokens: float = math.inf) -> list[dict[str, Any]]:
     """The tools that those files call for. Where a request holds only a few tokens, the least needed give way."""
     tools = [tool for tool in TOOLS.values() if not tool.needs or any(map(tool.needs, files))]
+    if not (is_a_pile := sum(file.is_document for file in files) > 1):
+        tools = [tool for tool in tools if tool.function is not comparing.compare_documents]
     if tokens < SMALL_REQUEST_TOKENS:
-        is_a_pile = sum(file.is_document for file in files) > 1
         spare = [tables.divide, tables.describe_column, *([] if is_a_pile else [extraction.extract_fields])]
         tools = [tool for tool in tools if tool.function not in spare]
     return [tool.schema for tool in tools]

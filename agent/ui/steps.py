@@ -10,7 +10,7 @@ from agent.engine import Engine
 from agent.ui import results
 from agent.ui.opening import Opened, open_drawer
 from agent.ui.text import explained, plain
-from agent.ui.viewer import page_button, show_page
+from agent.ui.viewer import page_button, show_page, show_page_being_read
 
 MOST_PAGE_BUTTONS = 10
 REVIEWED = "reviewed step"
@@ -28,6 +28,8 @@ def timeline(engine: Engine, run: Run) -> None:
             (_ask_about_cost if step.cost else _ask_approval)(engine, run, step)
         elif step.state == "running" and (at := step.progress):
             st.progress(at.done / max(at.total, 1), plain(f"{at.doing}: {at.done:,} of {at.total:,}"))
+        if step.state == "running" and step.tool == "read_pages":
+            show_page_being_read(engine, run, step)
 
 
 def review_buttons(engine: Engine, run: Run) -> None:
