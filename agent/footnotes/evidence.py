@@ -45,6 +45,10 @@ class Sources:
             for table in self.tables.values()
             for column in table.columns
         }
+        for review in filter(None, (step.review for step in self.steps)):
+            self.categories |= {
+                field.name: review.labels for field in review.fields if field.name not in self.categories
+            }
         self._matrices: dict[int, list[Matrix]] = {}
 
     def results(self, before: float = math.inf) -> Iterator[Matrix]:

@@ -38,8 +38,7 @@ counts = rows[{name!r}].value_counts(dropna=False).rename("count" if {name!r} !=
 def label_rows(
     workspace: Workspace, columns: list[str], name: str, instruction: str, labels: Sequence[str] = (), table: str = ""
 ) -> Outcome:
-    """Add a column `name` by judging each row's text in `columns`: a theme, a category, a cleaned name. For
-    categories, list `labels`. Gives the table, and counts."""
+    """Add a column by judging text: a theme, a category or a cleaned name. List any categories as labels."""
     from agent.core.frames import open_table
 
     paths, name = workspace.tables(), name.strip()
