@@ -14,6 +14,7 @@ AREAS = [
     "footnotes",
     "workings",
     "documents",
+    "batches",
     "databases",
     "team",
 ]

@@ -63,8 +63,8 @@ class Peer:
             self.ask(question)
 
 
-def peer_command() -> list[str]:
-    script = str(Path(__file__).with_name("peer.py"))
+def peer_command(name: str = "peer.py") -> list[str]:
+    script = str(Path(__file__).with_name(name))
     subprocess.run(["uv", "sync", "--quiet", "--compile-bytecode", "--script", script], check=True)
     python = subprocess.check_output(["uv", "python", "find", "--script", script], text=True).strip()
     return [python, "-P", "-W", "ignore", script]

@@ -15,7 +15,7 @@ from agent.core.records import Call, File, FileKind, Outcome, Step
 from agent.tools import comparing, databases, documents, extraction, labelling, summaries, tables
 from agent.tools.workspace import Workspace, no_such
 
-__all__ = ["TOOLS", "Workspace", "needs_model", "offered", "on_new_files", "title_of", "use"]
+__all__ = ["LONG_DOCUMENT_PAGES", "TOOLS", "Workspace", "needs_model", "offered", "on_new_files", "title_of", "use"]
 
 TITLE_LENGTH = 90
 LONG_DOCUMENT_PAGES = 4

@@ -1,4 +1,4 @@
-"""A long document as a whole: its outline for the prompt, and the tool that reads all of it for a summary."""
+"""The tool that reads all of a long document, section by section, for a summary that cites its pages."""
 
 import re
 from collections import defaultdict
@@ -63,7 +63,7 @@ def _notes(batch: Batch, file: File, passages: Sequence[Passage], wish: str) -> 
     """The notes that their pages bear out, the pages that could not be read, and how many notes were dropped."""
     instructions, count = TAKE_NOTES.format(focus=wish), batch.model.count_tokens
     room = max(min(batch.room - count(instructions), SECTION_TOKENS), 50)
-    starts = set[int]()
+    starts = {page for *_, page in batch.workspace.document(file).outline()}
     sections = sections_of(lines_of(passages), room, count, starts=starts)
     inputs = [Input(section.text(numbered=False), file) for section in sections]
     replies = batch.ask("Reading every section", instructions, inputs, lambda _, some: _have("notes", some))
