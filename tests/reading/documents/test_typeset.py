@@ -95,6 +95,12 @@ def test_a_merged_label_is_on_each_row_and_a_merged_amount_on_one(opened):
     assert rows(found) == [("North", 10, 70), ("North", 25, None), ("South", 3, 4)]
 
 
+def test_a_title_and_units_in_a_tables_own_rows_are_no_items(opened):
+    title, units = ["Fees for March", "", ""], ["", "(hours)", "($)"]
+    [found] = opened("a.docx", saved(word([title, FEES[0], units, *FEES[1:]]))).tables([1])
+    assert (found.table.columns[0].name, rows(found)) == ("Service", FEE_ROWS)
+
+
 def test_a_long_table_is_one_frame_whose_rows_know_their_pages(opened):
     lines = ["| Item | Amount |", "|---|--:|", *(f"| Part {n} | {n * n}.25 |" for n in range(100))]
     document = opened("a.md", "\n".join(lines))

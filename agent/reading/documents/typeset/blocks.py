@@ -1,13 +1,18 @@
 """What every kind of document is read into: paragraphs, tables and pictures."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from agent.core.notation.dates import is_date
 from agent.core.notation.number_cells import is_figure
-from agent.core.notation.page_text import heading_year
+from agent.core.notation.page_text import heading_year, join_cells
 from agent.reading.tables.formats.limits import check_cells
+from agent.reading.tables.grid import Merge, TextGrid, columns_of, filled
+from agent.reading.tables.layout.column_names import join_header
+from agent.reading.tables.layout.header import BodySample, find_header
 
 PAGE_BREAK = "\f"  # in any text
 MOST_CELLS = 500_000  # of one table
@@ -29,7 +34,7 @@ class Cell(NamedTuple):
 
 
 class Table(NamedTuple):
-    header: list[list[Cell]]
+    header: list[str]  # the columns' names, if it has any
     body: list[list[str]]
 
 
@@ -59,28 +64,29 @@ def struck_out(text: str) -> str:
 
 
 def table_blocks(rows: list[list[Cell]], header_rows: int = 0) -> list[Block]:
-    """Those rows as a table, after any title that is merged across it. With no `header_rows`, they are worked out."""
+    """Those rows as a table, after any that stand above its header. That is found as a sheet's is, unless given."""
     check_cells("", len(rows), max((sum(cell.span for cell in row) for row in rows), default=0), MOST_CELLS)
-    rows = [row for row in rows if any(cell.text.strip() for cell in row)]
-    titles: list[Block] = []
-    while rows and len(rows[0]) == 1:
-        titles.append(Paragraph(rows.pop(0)[0].text))
-    placed = [_by_column(row) for row in rows]
+    placed = [_by_column(row) for row in rows if any(cell.text.strip() for cell in row)]
     columns = sorted({column for row in placed for column, cell in row.items() if cell.text.strip()})
-    if len(rows) < 2 or len(columns) < 2:  # a box, or text that is set side by side
-        return [*titles, *(Paragraph(cell.text) for row in rows for cell in row if cell.text.strip())]
-    depth = min(max(header_rows - len(titles), 0) or _header_depth(rows), len(rows) - 1)
-    body: list[list[str]] = []
-    for row in placed[depth:]:
-        cells = [row.get(column, Cell("")) for column in columns]
-        above = body[-1] if body else [""] * len(columns)
+    if len(placed) < 2 or len(columns) < 2:  # a box, or text that is set side by side
+        lines = ([cell.text for cell in row if cell.text.strip()] for row in rows)
+        return [
+            Paragraph("\n".join(line) if any("\n" in text for text in line) else join_cells(line)) for line in lines
+        ]
+    cells = [[row.get(column, Cell("")) for column in columns] for row in placed]
+    texts = [[" ".join(cell.text.split()) for cell in row] for row in cells]
+    breaks = [PAGE_BREAK * any(PAGE_BREAK in cell.text for cell in row) for row in cells]
+    names, header = _header(texts, _merges(placed, columns), header_rows)
+    body = texts[header.stop :]
+    for (above, row), own in zip(pairwise(body), cells[header.stop + 1 :], strict=True):
         # A label that is merged over several rows belongs to each, but an amount must be counted once.
-        texts = (
-            upper if cell.is_covered and not _is_amount(upper) else cell.text
-            for cell, upper in zip(cells, above, strict=True)
+        row[:] = (
+            upper if cell.is_covered and not _is_amount(upper) else text
+            for upper, text, cell in zip(above, row, own, strict=True)
         )
-        body.append([_one_line(text) for text in texts])
-    return [*titles, Table([_header_row(row, columns) for row in placed[:depth]], body)]
+    titles = [Paragraph(breaks[n] + join_cells(filter(None, texts[n]))) for n in range(header.start)]
+    body = [[mark + row[0], *row[1:]] for mark, row in zip(breaks[header.stop :], body, strict=True)]
+    return [*titles, Paragraph("".join(breaks[header.start : header.stop])), Table(names, body)]
 
 
 def _by_column(row: list[Cell]) -> dict[int, Cell]:
@@ -90,26 +96,28 @@ def _by_column(row: list[Cell]) -> dict[int, Cell]:
     return placed
 
 
-def _header_row(row: dict[int, Cell], columns: list[int]) -> list[Cell]:
-    """The row's cells, with their spans counted in those columns."""
-    spans = ((cell, sum(start <= column < start + cell.span for column in columns)) for start, cell in row.items())
-    return [Cell(" ".join(cell.text.split()), span) for cell, span in spans if span]
+def _merges(rows: list[dict[int, Cell]], columns: list[int]) -> list[Merge]:
+    """The cells that reach across several of those columns."""
+    return [
+        Merge(number, left, number, right)
+        for number, row in enumerate(rows, 1)
+        for start, cell in row.items()
+        if (left := bisect_left(columns, start)) < (right := bisect_left(columns, start + cell.span) - 1)
+    ]
 
 
-def _header_depth(rows: list[list[Cell]]) -> int:
-    """The first row, and each that stands under a merged heading, unless it holds an amount."""
-    depth = 0
-    while depth < len(rows) and not any(_is_amount(cell.text) for cell in rows[depth]):
-        depth += 1
-        if depth < len(rows) and len(rows[depth]) <= len(rows[depth - 1]):
-            break
-    return depth
+def _header(rows: list[list[str]], merges: list[Merge], given: int) -> tuple[list[str], range]:
+    """The columns' names, and the rows that give them."""
+    grid = TextGrid.of(columns_of(rows), usual_decimal=".", merges=merges)
+    header = find_header(grid, BodySample.of(grid))
+    if (
+        0 < given < len(rows)
+        and 2 * filled(rows[given - 1]) >= len(rows[0])
+        and not (header.start == 0 < given <= header.stop)
+    ):
+        header = range(given)
+    return (join_header(grid, header), header) if header and header.stop < len(rows) else ([], range(0))
 
 
 def _is_amount(text: str) -> bool:
-    text = text.strip()
     return is_figure(text) and not (heading_year(text) or is_date(text))
-
-
-def _one_line(text: str) -> str:
-    return PAGE_BREAK * (PAGE_BREAK in text) + " ".join(text.split())

@@ -80,22 +80,14 @@ class TypesetDocument(Document):
         return pool.run(self.name, job, *given, stopped=self.stopped)
 
 
-def _fragment(
-    number: int, page: int, above: list[str], header: list[list[tuple[str, int]]], body: list[list[str]]
-) -> TableFragment:
+def _fragment(number: int, page: int, above: list[str], header: list[str], body: list[list[str]]) -> TableFragment:
     """A table's rows on one page, as if they had been found on a PDF's. Their places there do not matter."""
-    headings = []
-    for level, row in enumerate(header):
-        column = 0
-        for text, span in row:
-            headings += [Heading(text, range(column, column + span), level)] if text else []
-            column += span
     return TableFragment(
         page=page,
         number=number,
         is_slight=False,
         by_ocr=False,
-        headings=headings,
+        headings=[Heading(name, range(at, at + 1), 0) for at, name in enumerate(header) if name],
         body=body,
         extents=[(column, column + 1) for column in range(len(body[0]))],
         top=0,

@@ -28,8 +28,7 @@ def contents(path: str, reader: str, encoding: str | None) -> dict[str, Any]:
         above: list[str] = []
         for block in page:
             if isinstance(block, Table):  # The parts of one table share its header.
-                header = [[(cell.text, cell.span) for cell in row] for row in block.header]
-                part = {"page": number, "above": above, "header": header, "body": block.body}
+                part = {"page": number, "above": above, "header": block.header, "body": block.body}
                 tables.setdefault(id(block.header), []).append(part)
             above = [] if isinstance(block, Table) else [*above[-8:], *_lines(block)]
     numbered = reversed(list(enumerate(pages, 1)))
@@ -97,6 +96,5 @@ def _height(piece: Block) -> float:
 
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Table):
-        rows = [*([cell.text for cell in row] for row in block.header), *block.body]
-        return [join_cells(filter(None, row)) for row in rows]
+        return [join_cells(filter(None, row)) for row in (block.header, *block.body) if any(row)]
     return [re.sub(r"\s{2,}", "  ", block.text.strip())] if isinstance(block, Paragraph) and block.text else []

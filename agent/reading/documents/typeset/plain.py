@@ -55,7 +55,7 @@ def _cells(line: str) -> list[str]:
 def is_prose(path: Path, name: str, chosen: str | None) -> bool:
     """Whether a text file is a document: no separator parts its lines evenly, and they read as sentences."""
     with path.open(encoding=encoding_of(scan_file(path).sample, name, chosen), errors="replace") as file:
-        sample = file.read(SAMPLE_CHARACTERS).strip().split("\n")[:200]
+        sample = file.read(SAMPLE_CHARACTERS).replace("\u00a0", " ").strip().split("\n")[:200]
     lines = [line for line in sample if line.strip()]
     if not lines or lines[0].startswith("<") or _is_separated(lines):
         return False
@@ -77,7 +77,11 @@ def _is_separated(lines: list[str]) -> bool:
     if separator in ",;" and 2 * sum(_is_punctuated(separator.join(row)) for row in rows) > len(rows):
         has_header = all(0 < len(cell.split()) < SENTENCE_WORDS for cell in even[0]) and even[0][-1][-1] not in ".!?"
         return has_header and len(even) >= max(2, 0.8 * len(lines))
-    return 2 * sum(len(separator.join(row)) for row in rows) >= sum(map(len, lines))
+    sentences = sum(
+        separator not in line and line.count(" ") >= SENTENCE_WORDS and line.rstrip().endswith(".") for line in lines
+    )
+    share = sum(len(separator.join(row)) for row in rows) / sum(map(len, lines))
+    return share >= (0.8 if sentences > 2 else 0.5)
 
 
 def _is_punctuated(line: str) -> bool:

@@ -51,7 +51,7 @@ def _html(block: Block) -> str:
         case Paragraph(text, style, indent):
             return f'<p class="{style}" style="margin-left: {14 * min(indent, 8)}pt">{escape(text or " ")}</p>'
         case Table(header, body):
-            rows = ["".join(f'<th colspan="{cell.span}">{escape(cell.text)}</th>' for cell in row) for row in header]
+            rows = ["".join(f"<th>{escape(name)}</th>" for name in header)] if header else []
             rows += ["".join(map(_cell, row)) for row in body]
             return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
         case Picture(data):
