@@ -1,16 +1,25 @@
 """Carries a model-made table's sources and doubts over to the answers that rest on it."""
 
+import ast
 import re
 from collections.abc import Sequence
 from functools import cache
 
+from agent.core.answer_template import fields_as_code
 from agent.core.display.wording import counted, instruction
 from agent.core.records import Figure, Run, Step
 from agent.core.records.reviews import Reading, ReviewRow
+from agent.core.syntax_trees import parse_or_empty
 from agent.tools.reviews import load_sheet
 from agent.tools.workspace import Workspace
 
 _OWN_NOTE = re.compile(r"The table of step \d+ ")
+# After these, a value may depend on the order of the rows, or on columns that the code does not name.
+_ROW_WISE = frozenset(
+    """head tail iloc iat first last nth cumsum cumcount cummax cummin shift diff pct_change rolling expanding ffill
+    bfill drop_duplicates duplicated dropna isna notna value_counts nunique count merge join apply iterrows itertuples
+    values to_numpy tolist""".split()  # noqa: SIM905
+)
 _BY_USER = " (set by the user)"
 
 
@@ -85,17 +94,49 @@ def _doubted(figure: Figure, step: int | None, problem: str | None) -> Figure:
 
 def _with_doubt_behind(figure: Figure, chain: Sequence[Step]) -> Figure:
     """Marks the figure if a column with doubtful cells may have gone into it: one that is named, or any if none is."""
-    code = [f"{instruction(step)} {step.template}" for step in chain if step.tables_used]
-    text = "\n".join([figure.label or "", *code])
+    texts = [(f"{instruction(step)}\n{fields_as_code(step.template)}") for step in chain if step.tables_used]
+    written, computed = ("\n".join([figure.label or "", *some]) for some in (texts, map(_without_display, texts)))
     for step in chain:
         if step.review:
-            names_some = any(field.name in text for field in step.review.fields)
-            doubts = {name: cells for name, cells in step.review.doubts.items() if name in text or not names_some}
+            fields = {field.name: field for field in step.review.fields}
+            names_some = any(_names(written, name) for name in fields)
+            doubts = {
+                name: cells
+                for name, cells in step.review.doubts.items()
+                if not names_some
+                or _names(computed if name in fields and fields[name].type in ("text", "date") else written, name)
+            }
             if doubts:
                 cells = counted(sum(map(len, doubts.values())), "doubtful cell")
                 problem = f"Not checked: {figure.text} may rest on {cells} of step {step.number}."
                 return _doubted(figure, step.number, problem)
     return figure
+
+
+def _names(text: str, column: str) -> bool:
+    return bool(re.search(rf"(?<![^\W_]){re.escape(column)}(?![^\W_])", text))
+
+
+def _without_display(code: str) -> str:
+    """The code, less the names that only choose which columns are shown and in what order their rows are."""
+    tree = parse_or_empty(code)
+    if not tree.body or any(_is_row_wise(node) for node in ast.walk(tree)):
+        return code
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(slice=ast.List() as names) | ast.Subscript(slice=ast.Tuple([_, ast.List() as names])):
+                names.elts = []
+            case ast.Call(ast.Attribute(attr="sort_values")):
+                node.args, node.keywords = [], []
+    return ast.unparse(tree)
+
+
+def _is_row_wise(node: ast.AST) -> bool:
+    """`isna` of one named column, or `join` on a string, is not."""
+    match node:
+        case ast.Attribute(ast.Constant() | ast.Subscript(slice=ast.Constant()), "join" | "isna" | "notna"):
+            return False
+    return isinstance(node, ast.Attribute) and node.attr in _ROW_WISE
 
 
 def _note(step: Step) -> str | None:

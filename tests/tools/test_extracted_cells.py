@@ -146,6 +146,7 @@ def test_a_skipped_item_shows_in_the_sum():
         ("Total  100.00\nShipping  5.00\nTax  20.00\nAmount due  125.00", 1, True),
         ("Subtotal  100.00\nDiscount  -30.00\nVAT  14.00\nTotal  84.00", 1, True),
         ("Net  VAT  Total\n100.00  20.00  120.00", 2, True),
+        ("Total  80.00\nCash  100.00", 2, True),
         ("Total  100.00\nPaid  40.00\nBalance due  60.00", 1, False),
         ("Total  100.00\nChange  20.00\nCash  120.00", 1, False),
     ],
@@ -202,3 +203,18 @@ def test_a_sign_that_is_not_printed_needs_a_credit_note(title, said, value, is_d
 @pytest.mark.parametrize(("said", "value"), [("£", "GBP"), ("GBP", "GBP"), ("EUR", None)])
 def test_a_currency_is_its_code_however_it_is_printed(said, value):
     assert cells("Invoice\nTotal  £50.00", {"currency: text": [said, 1]})["currency"].value == value
+
+
+def test_ocr_may_join_a_time_to_a_date_or_misread_a_letter_of_a_name_but_not_a_code():
+    given = {
+        "date: date": ["18/03/2026", ""],
+        "shop: text": ["Western Stationery", ""],
+        "code: text": ["REFERENCE-1007", ""],
+    }
+    found = cells("WESTERN\nSTTIONERY\n18/03/202623:02\nREFERENCE-1001", given, seen=True)
+    assert (found["date"].value, doubtful(found)) == ("2026-03-18", {"code"})
+
+
+def test_a_year_that_may_come_first_is_marked():
+    cell = cells("26/03/04  £5.00", {"date: date": ["26/03/04", 1]}, said="year-first")["date"]
+    assert (cell.value, bool(cell.doubt)) == ("2026-03-04", True)

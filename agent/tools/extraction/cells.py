@@ -15,6 +15,7 @@ from agent.tools.sections import Section
 
 LONGEST_VALUE = 600  # characters
 SAME_WORDS = 85  # out of 100: how alike OCR's reading of some words must be to the vision model's
+SHORTEST_NAME, NAME_LINES = 8, 4  # letters, and the most lines over which one runs
 UNCONFIRMED = "The vision model read “{}”, and local OCR does not find that there."
 
 
@@ -106,13 +107,21 @@ class CellReader:
                 return best.but(problem=UNCONFIRMED.format(said), is_ambiguous=False)
             return best
         seen = self._as_seen(field, said)
-        if field.type == "text" and not re.search(r"\d", said):  # A name can bear a misread letter; a code cannot.
-            letters = "".join(words_in(said))
-            closest = max(places, key=lambda at: fuzz.ratio(letters, "".join(words_in(lines[at].text))))
-            if fuzz.ratio(letters, "".join(words_in(lines[closest].text))) >= SAME_WORDS:
-                return self._placed(seen, closest)
+        if field.type == "text" and (at := self._misread_name(said, places)) is not None:
+            return self._placed(seen, at)
         seen = seen.but(problem=UNCONFIRMED.format(said), is_ambiguous=False, page=lines[labelled].page)
         return self._placed(seen, labelled).but(at=None) if likeness(labelled) >= 50 else seen
+
+    def _misread_name(self, said: str, places: Sequence[int]) -> int | None:
+        """The line on which OCR has that name but for a letter or two. A code, or any digit, must be exact."""
+        from rapidfuzz import fuzz
+
+        letters, scores = "".join(words_in(said)), dict[int, float]()
+        for at, count in product(places, range(1, NAME_LINES + 1)) if len(letters) >= SHORTEST_NAME else ():
+            text = " ".join(line.text for line in self.printed.lines[at : at + count])
+            if set(re.findall(r"\d+", said)) <= set(re.findall(r"\d+", text)):
+                scores[at] = max(scores.get(at, 0), fuzz.ratio(letters, "".join(words_in(text))))
+        return max((at for at in scores if scores[at] >= SAME_WORDS), key=scores.__getitem__, default=None)
 
     def _as_seen(self, field: Field, said: str) -> Reading:
         """The value by the vision model's word alone."""

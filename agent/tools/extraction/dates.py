@@ -26,6 +26,12 @@ def read_date(printed: str, document: str, chosen: Order | None, model_says: obj
     The document's other dates decide, then the user's choice. The model's view counts if the page bears it out.
     """
     day_first, month_first = parse_date(printed, "day-first"), parse_date(printed, "month-first")
+    if (
+        model_says == "year-first"
+        and not chosen
+        and (turned := parse_date(printed, "year-first")) not in (None, day_first)
+    ):
+        return turned, f"“{printed}” may have its year first or last, and the document does not say."
     if not (day_first and month_first) or day_first == month_first:
         return day_first or month_first, None
     dates: dict[object, str] = {"day-first": day_first, "month-first": month_first}
@@ -40,7 +46,7 @@ def read_date(printed: str, document: str, chosen: Order | None, model_says: obj
 
 
 @lru_cache(maxsize=4096)
-def parse_date(text: str, order: Order) -> str | None:
+def parse_date(text: str, order: Literal[Order, "year-first"]) -> str | None:
     """The day that the text names, in ISO form. A month or a year alone is none."""
     import numpy as np
     import pyarrow as pa

@@ -28,6 +28,7 @@ _AFTER = re.compile(
     r"(?P<close>\))?(?: ?(?P<side>CR|DR|Cr|Dr)\b)?"
 )
 _CREDIT_NOTE = re.compile(r"(?i)(?:^|  )(?:credit (?:note|memo)|gutschrift|(?:facture d.)?avoir|nota de crédito)\b")
+_TIME = r"\d\d:\d\d"  # OCR often joins one to the date before it
 _CENTS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d\d(?![.,]?\d)")
 # Between two words of a text: punctuation, or a line's end with the cells of other columns around it.
 _GAP = r"(?:[^\w\n]{0,4}|[^\w\n]{0,4}(?:  [^\n]*)?\n(?:[^\n]*  )?[^\w\n]{0,4})"
@@ -116,7 +117,11 @@ class Printed:
         if self.lines[at].from_pixels:  # OCR drops spaces, and adds some
             words = [re.escape(letter) for letter in re.findall(r"\w", said)]
         start = r"(?<!\d)" if said[0].isdigit() else r"(?<![^\W\d])" * (said[0].isalpha() and len(words[0]) > 1)
-        end = r"(?!\d)" if said[-1].isdigit() else r"(?![^\W\d])" * (said[-1].isalpha() and len(words[-1]) > 1)
+        end = (
+            rf"(?:(?!\d)|(?={_TIME}))"
+            if said[-1].isdigit()
+            else r"(?![^\W\d])" * (said[-1].isalpha() and len(words[-1]) > 1)
+        )
         for pattern in filter(None, [re.escape(said), _GAP.join(words)]):
             found = re.search(start + pattern + end, window, re.IGNORECASE)
             if found and found.start() < len(own):

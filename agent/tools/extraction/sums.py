@@ -107,12 +107,16 @@ def tied(cells: Cells, items: Sequence[Cells], sums: Sequence[Sum], printed: Pri
     return cells, items
 
 
-def with_subtotals_marked(cells: Cells, fields: Sequence[Field], printed: Printed) -> Cells:
-    """Marks a total to which the page goes on to add something, to reach another total."""
-    totals = (field.name for field in fields if field.type == "number" and role_of(field.name) == "total")
-    found = {name: _later_total(cells[name], printed) for name in totals if name in cells and not cells[name].problem}
-    problem = "It may be a subtotal: the amounts below it lead to “{}”."
-    return cells | {name: cells[name].but(problem=problem.format(line)) for name, line in found.items() if line}
+def with_totals_checked(cells: Cells, fields: Sequence[Field], printed: Printed) -> Cells:
+    """Marks a total that the page adds something to, or where the page calls only another amount its total."""
+    checked = dict(cells)
+    for name in (field.name for field in fields if field.type == "number" and role_of(field.name) == "total"):
+        if (cell := cells.get(name)) and not cell.problem:
+            if line := _later_total(cell, printed):
+                checked[name] = cell.but(problem=f"It may be a subtotal: the amounts below it lead to “{line}”.")
+            elif line := _other_total(cell, printed):
+                checked[name] = cell.but(problem=f"It is not printed as a total, and the page has “{line}”.")
+    return checked
 
 
 def _why_untied(rule: Sum, cells: Mapping[str, Reading], items: Sequence[Cells], printed: Printed) -> str | None:
@@ -154,6 +158,17 @@ def _later_total(cell: Reading, printed: Printed) -> str | None:
                 return " ".join(printed.lines[at].text.split())
             passed.append((caption, size))
     return None
+
+
+def _other_total(cell: Reading, printed: Printed) -> str | None:
+    """The cash that was handed over, say, is printed right beside the total."""
+    if cell.at is None or not isinstance(cell.value, int | float):
+        return None
+    near = range(max(cell.at - LINES_BELOW, 0), min(cell.at + LINES_BELOW, len(printed.lines)))
+    totals = {size: at for at in near for caption, size in _amounts(printed, at) if role_of(caption) == "total"}
+    if not totals or any(abs(size - abs(cell.value)) < 0.005 for size in totals):
+        return None
+    return " ".join(printed.lines[totals[max(totals)]].text.split())
 
 
 def _amounts(printed: Printed, at: int, start: int = 0) -> Iterator[tuple[str, float]]:
