@@ -15,6 +15,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from agent.core.display.fences import shown_output
 from agent.core.display.markup import ALARMS, describe, state, tally, worst_state
 from agent.core.display.wording import counted
 from agent.core.display.workings import lines as lines_of
@@ -69,7 +70,7 @@ def show_step(step: Step, *, whole: bool) -> None:
     if step.tool in ("run_query", "run_sql") and step.code:
         show_code(step.code, language="sql" if step.query else "python")
     warnings = [f"Warning: {warning}" for warning in step.warnings]
-    lines = [line for line in step.output.splitlines() if line not in warnings]
+    lines = [line for line in shown_output(step).splitlines() if line not in warnings]
     if not whole and len(lines) > STEP_LINES:
         lines[STEP_LINES:] = [f"… {len(lines) - STEP_LINES} more lines; --json has them all."]
     say("\n".join(lines), "" if whole else "dim", indent=2)

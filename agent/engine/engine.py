@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +21,7 @@ from agent.engine.services import Services
 from agent.engine.sources import Sources
 from agent.models import Connection
 from agent.store import new_id
+from agent.tools.documents import reads_needed
 
 QUESTION_CHARACTERS = 50_000
 INSTRUCTION_CHARACTERS = 4000
@@ -236,6 +238,10 @@ class Engine:
         return exporting.export(self.services, self.saved(conversation), suffix, answer, self.owner)
 
     def _start(self, conversation: str, question: str, planned: PlannedRun, attended: bool) -> Run:
+        if planned.kind in ("command", "edit") and (code := planned.plan.calls[0].input.get("code")):
+            steps = [step for run in self._runs.outlines(conversation) for step in run.steps]
+            reads = reads_needed(code, self.files.of(conversation), steps)
+            planned = replace(planned, plan=planned.plan.but(calls=[*reads, *planned.plan.calls]))
         run = Run(
             id=new_id(),
             conversation=conversation,
