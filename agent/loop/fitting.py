@@ -7,6 +7,7 @@ from langchain_core.messages import SystemMessage
 from agent import tools
 from agent.loop.addresses import addressed_pages
 from agent.loop.history import MESSAGE_TOKENS, Turn, fit, size, turns_of
+from agent.loop.outlines import describe_outlines
 from agent.loop.prompt import describe_files, describe_sources, rules, short_documents
 from agent.loop.tokens import count_tokens
 from agent.models.window import Budget
@@ -14,6 +15,7 @@ from agent.models.window import Budget
 FILES_SHARE = 0.6  # of the room that the rules and tools leave; the rest is for the conversation
 PAGES_SHARE = 0.6  # of the files' share
 CATALOGS_SHARE = 0.6  # likewise, at most
+OUTLINES_SHARE = 0.25  # likewise
 LEAST_FOR_FILES = 200  # tokens
 
 
@@ -51,7 +53,9 @@ class RequestFitter:
         catalogs = describe_sources(workspace, int(tokens * CATALOGS_SHARE))
         tokens -= count_tokens(catalogs)
         workspace.given_pages = short_documents(workspace, int(tokens * PAGES_SHARE))
+        outlines = describe_outlines(workspace, int(tokens * OUTLINES_SHARE))
+        tokens -= count_tokens(outlines)
         self._files = describe_files(workspace.files, workspace.given_pages, workspace.runs[-1].question, tokens)
         if self._cites:
             self._files = addressed_pages(self._files, 0, workspace.given_pages)
-        self._files += catalogs
+        self._files += outlines + catalogs
