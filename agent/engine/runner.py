@@ -89,7 +89,8 @@ class _Runner:
             with self._store.explaining_disk_faults():
                 fields = self._answer()
                 run = with_doubts(self._recorder.run.but(**fields), self._workspace)
-                self._recorder.save(**fields | {"figures": run.figures, "notes": run.notes}, status="done", draft="")
+                fields |= {"figures": run.figures, "notes": run.notes}
+                self._recorder.save(**fields, status="done", draft="")
         except StoppedError:
             raise
         except FootnoteError as error:

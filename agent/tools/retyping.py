@@ -31,7 +31,7 @@ def refusal_of_retyping(workspace: Workspace, call: Call) -> str | None:
         cells = (cell for cells in step.review.doubts.values() for cell in cells) if step.review else ()
         if doubtful := {abs(cell) for cell in cells if isinstance(cell, float)} & typed:
             return TYPED_DOUBT.format(min(doubtful), step.number, step.number)
-    files = {}
+    files: dict[float, str] = {}
     for page in pages_of(workspace.steps, workspace.given_pages) if len(typed) > MOST_DOCUMENTS else ():
         files |= {number.size: page.passage.file for number in page.between(0, math.inf) if number.size in typed}
     is_a_table = len(files) > MOST_FIGURES or len(set(files.values())) > MOST_DOCUMENTS
