@@ -20,7 +20,7 @@ _PAGE_NUMBER = re.compile(
 )
 _SENTENCE_END = re.compile(r"[^\W\d]{2}[.!?;]['\")]*$|[\d%)][.;]$|[。！？]$")
 _WORD = re.compile(r"(\s*)([\u3000-\u30ff\u3400-\u9fff]|[^\s\u3000-\u30ff\u3400-\u9fff]+)")
-_BULLETS = {"•", "◦", "▪", "●", "\uf0b7"}
+_BULLETS = "•◦▪●\uf0b7\uf0a7"
 
 
 class _Word(NamedTuple):
@@ -75,15 +75,17 @@ def _words(pages: Sequence[Passage]) -> list[_Word]:
         longest = max(map(len, lines), default=0)
         for above, line in pairwise(["", *lines]):
             is_short = 0 < len(above) < 0.7 * longest or len(above) > 150  # and so not wrapped
-            opens = "  " in line or "  " in above or (is_short and not line[:1].islower())
-            for n, (space, text) in enumerate(_WORD.findall(line)):
-                key = unicodedata.normalize("NFKC", text).translate(ALIKE)
-                if key not in _BULLETS:
-                    ended = not words or (bool(_SENTENCE_END.search(words[-1].text)) and not text[0].islower())
-                    is_label = bool(words) and words[-1].opens and is_figure(words[-1].key)  # such as "4.2."
-                    space = space if n else "\n" if opens else " "
-                    words.append(_Word(key, space + text, page.page, (opens and not n) or (ended and not is_label)))
+            starts = line[0] in _BULLETS or "  " in line or "  " in above or (is_short and not line[0].islower())
+            for n, (space, text) in enumerate(_WORD.findall(line.lstrip(_BULLETS))):
+                opens = (starts and not n) or not words or (_ends_sentence(words[-1]) and not text[0].islower())
+                key = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(ALIKE)
+                words.append(_Word(key, (space if n else "\n" if starts else " ") + text, page.page, opens))
     return words
+
+
+def _ends_sentence(word: _Word) -> bool:
+    """Whether a word does, and is not a clause's number, such as "4.2."."""
+    return bool(_SENTENCE_END.search(word.text)) and not (word.opens and is_figure(word.key))
 
 
 def _without_running_heads(pages: Sequence[Passage]) -> Iterator[list[str]]:

@@ -91,9 +91,10 @@ def pictures(path: str, first: int, last: int) -> list[list[str]]:
         return [image for image in page.get_image_info(hashes) if pymupdf.Rect(image["bbox"]).get_area() >= least]
 
     with _open(path) as document:
+        pages = (document[n] if document.get_page_images(n) else None for n in range(first - 1, last))
         return [
-            [image["digest"].hex() for image in large(page, hashes=True)] if page.get_images() and large(page) else []
-            for page in document.pages(first - 1, last)
+            [each["digest"].hex() for each in large(page, hashes=True)] if page and large(page) else []
+            for page in pages
         ]
 
 

@@ -9,7 +9,7 @@ from itertools import chain, pairwise, repeat
 from textwrap import wrap
 
 from agent.core.notation.dates import YEAR
-from agent.core.notation.numbers import DIGIT_RUN, digits_pattern
+from agent.core.notation.numbers import digits_pattern
 from agent.core.records.steps import Passage
 from agent.reading.documents.document import Document
 from agent.reading.documents.synonyms import SYNONYMS
@@ -37,8 +37,11 @@ _STOP_WORDS = frozenset(
 _IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _FISCAL_YEAR = re.compile(r"\bfy ?['’]?(?:20)?(\d\d)\b")
 _WORD = re.compile(r"[^\W_]+")
-_SPACED_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?!\d)(?:[.,]\d+)?")
-_MARKED_NUMBER = re.compile(rf"(?<!\d)\d++[.,]{DIGIT_RUN}")
+_GAP = re.compile("[ \u00a0\u202f\u2009'’]")  # between thousands
+# Digits with a mark among them. It opens with a digit, so that the search for one is quick.
+_NUMBER = re.compile(
+    rf"[0-9](?<![0-9]{{2}})(?:[0-9]{{0,2}}(?:{_GAP.pattern}[0-9]{{3}}\b)+(?:[.,][0-9]+)?|[0-9]*+(?:[.,][0-9]+)+)"
+)
 _WITH_POINT, _WITH_COMMA = re.compile(digits_pattern(".")), re.compile(digits_pattern(","))
 _POINT = "p"  # in the word that stands for a number, where a point would part it in two
 
@@ -110,26 +113,30 @@ def _snippet(text: str, expression: str, room: int) -> str:
 
 def searchable(text: str) -> str:
     """The text with each number as one word, however it is written, and each Chinese or Japanese character too."""
-    text = _SPACED_NUMBER.sub(lambda found: f"{_closed_up(found)} {found[0]}", text)  # or it may be two numbers
-    text = _MARKED_NUMBER.sub(lambda found: _number_words(found[0]), text)
+    text = _NUMBER.sub(_readings, text)
     return text if text.isascii() else _IDEOGRAPH.sub(r" \g<0> ", text.encode(errors="replace").decode())
 
 
-def _closed_up(spaced: re.Match[str]) -> str:
-    return re.sub(r"[^\d.,]", "", spaced[0])
+def _readings(number: re.Match[str]) -> str:
+    """The words for a number. One with spaces between its thousands may also be several."""
+    parts = _GAP.split(number[0])
+    return " ".join(map(_number_words, ["".join(parts), *parts])) if parts[1:] else _number_words(number[0])
 
 
 def _number_words(digits: str) -> str:
     """2731p2 for 2,731.20, 2731.2 and 2.731,20 alike. 1.234 has two readings, and a date or a list has none."""
     plain = [digits.replace(",", "")] if _WITH_POINT.fullmatch(digits) else []
-    if _WITH_COMMA.fullmatch(digits) and not (plain and "," in digits) and not re.search(r",\d{4}", digits):
+    if plain and "." not in digits:
+        return plain[0]
+    if _WITH_COMMA.fullmatch(digits) and not re.search(r",\d{4}", digits):
         plain.append(digits.replace(".", "").replace(",", "."))
     words = (each.rstrip("0").rstrip(".") if "." in each else each for each in plain)
     return " ".join(words).replace(".", _POINT) or digits
 
 
 def _words_of(query: str) -> list[str]:
-    return _WORD.findall(searchable(_SPACED_NUMBER.sub(_closed_up, query)).lower())[:MAX_WORDS]
+    closed_up = _NUMBER.sub(lambda number: _GAP.sub("", number[0]), query)
+    return _WORD.findall(searchable(closed_up).lower())[:MAX_WORDS]
 
 
 def match_expression(query: str) -> str:

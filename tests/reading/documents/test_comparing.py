@@ -29,6 +29,7 @@ def wordings(old, new):
 def test_lines_and_pages_that_fall_differently_are_no_change():
     assert differences(set_in_type(CLAUSES, 40, 4), set_in_type(CLAUSES, 70, 4)) == []
     assert differences(pages("A late pay-\nment is “due”."), pages('A late payment is "due".')) == []
+    assert differences(pages("Bring\n• a pen"), pages("Bring\n\uf0b7a pen")) == []
 
 
 def test_a_changed_figure_is_given_with_both_wordings_and_pages():

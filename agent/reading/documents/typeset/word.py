@@ -1,5 +1,6 @@
 """Reads a Word file as it stands with its tracked changes accepted. Runs in a child process only."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -31,6 +32,7 @@ TRACKED = "It has tracked changes, and is read as if all were accepted."
 _ALTERNATIVE = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # repeats what came before it
 _PASSED_OVER = {_ALTERNATIVE, *map(qn, ("w:del", "w:moveFrom", "w:pPr"))}
 _SIGNS = {"w:tab": "  ", "w:ptab": "  ", "w:cr": "\n", "w:noBreakHyphen": "-", "w:lastRenderedPageBreak": PAGE_BREAK}
+_ABOVE_THE_LINE = re.compile(r"[4-9]|[1-9]\d")  # in half points; less only adjusts a line
 _SIGN_OF = {qn(tag): sign for tag, sign in _SIGNS.items()}
 
 
@@ -126,7 +128,10 @@ def _nearest(parent: Any, *tags: str) -> Iterator[Any]:
 
 def _text(run: Any) -> str:
     text = "".join(map(_piece, run))
-    return raised(text) if setting(run, "w:rPr/w:vertAlign") == "superscript" else text
+    is_raised = setting(run, "w:rPr/w:vertAlign") == "superscript" or _ABOVE_THE_LINE.match(
+        setting(run, "w:rPr/w:position") or ""
+    )
+    return raised(text) if is_raised else text
 
 
 def _piece(element: Any) -> str:
