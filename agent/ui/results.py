@@ -6,9 +6,10 @@ from typing import Any
 import streamlit as st
 
 from agent.core.display import wording
+from agent.core.display.fences import shown_output
 from agent.core.records import CellAddress, Run, Step
 from agent.engine import Engine
-from agent.ui import downloads
+from agent.ui import comparison, downloads
 from agent.ui.opening import Opened, open_drawer
 from agent.ui.tables import ROWS_SENT_AT_ONCE, part, show_table
 from agent.ui.text import plain
@@ -37,19 +38,25 @@ def highlights(engine: Engine, run: Run) -> None:
 
 def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
     """Draws all that the step gave."""
+    if step.tool == "compare_documents" and step.ok:
+        comparison.show(engine, run, step, key)
+        return
     if step.tool == "search_documents" and step.passages:
         for place, passage in enumerate(step.passages):
             page_button(engine, run, passage, f"{key}-found-{place}")
             st.text(" ".join(passage.text.split()))
+        for note in step.notes:
+            st.caption(plain(note))
         return
-    for text in filter(None, [step.printed, step.value] if step.code else [step.output] if step.ok else []):
+    has_output = step.ok and not step.review
+    for text in filter(None, [step.printed, step.value] if step.code else [shown_output(step)] * has_output):
         is_tall = text.count("\n") > TALL_TEXT_LINES
         st.code(text, language=None, wrap_lines=not step.code, height=360 if is_tall else "content")
     for position, grid in enumerate(step.grids):
         if grid.role == "value" and step.code:
             _workings_button(run, step, position, key)
     _charts(step, key)
-    if step.table and step.code:
+    if step.table and (step.code or step.review):
         _tables(engine, run, step, key)
 
 
@@ -92,7 +99,7 @@ def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
                 if rows > ROWS_SENT_AT_ONCE:  # Streamlit reports no clicks on a table that it loads in parts.
                     _workings_button(run, step, position, key)
                 else:
-                    st.caption("Click a cell for its workings", width="content")
+                    st.caption(f"Click a cell {'to review it' if step.review else 'for its workings'}", width="content")
 
 
 def _workings_button(run: Run, step: Step, position: int, key: str) -> None:
