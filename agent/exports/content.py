@@ -3,10 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent.core.records import Figure, Run, SavedConversation, Step, TableFile, Working
+from agent.core.records import Figure, File, SavedConversation, Source, Step, TableFile, Working
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from agent.exports.outline import Outline
 
 CitedCells = dict[tuple[int | None, int], set[tuple[int, int]]]  # rows and columns, by step and grid
+
+
+@dataclass(frozen=True)
+class RowsUsed:
+    """The rows behind a value: their numbers in the file, and then only the columns that it used."""
+
+    table: "pa.Table"
+    marked: str | None  # the one that was summed or picked
 
 
 @dataclass(frozen=True)
@@ -17,17 +31,16 @@ class ExportContent:
     results: Mapping[str, Path]  # the steps' whole result tables, by the name that code uses
     picture: Callable[[Figure], bytes]  # a JPEG of the cited page, with the words highlighted
     earlier_steps: Sequence[Step] = ()  # of answers left out, which those exported cite or build on
-    workings: Callable[[Run], Sequence[Working | None]] = lambda run: [None] * len(run.figures)  # of each figure
+    outline: "Outline | None" = None  # with none, every answer as it was given
+    workings: Callable[[Sequence[Figure]], Sequence[Working | None]] = lambda figures: [None] * len(figures)
+    files_behind: Callable[[Step], Sequence[File]] = lambda step: ()
+    rows: Callable[[Working, Source], RowsUsed] | None = None  # only if the user asked for them
 
     @property
     def steps(self) -> list[Step]:
         """Every step, in the order in which they ran."""
-        return [*self.earlier_steps, *(step for run in self.saved.runs for step in run.steps)]
+        return sorted([*self.earlier_steps, *(step for run in self.saved.runs for step in run.steps)], key=_number)
 
-    @property
-    def cited_cells(self) -> CitedCells:
-        cells: CitedCells = {}
-        for figure in (part for run in self.saved.runs for each in run.figures for part in each.with_operands):
-            if figure.traced and (cell := figure.cell):
-                cells.setdefault((figure.step, cell.grid), set()).add((cell.row, cell.column))
-        return cells
+
+def _number(step: Step) -> int:
+    return step.number

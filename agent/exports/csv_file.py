@@ -4,10 +4,12 @@ import codecs
 import io
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from agent.core.display.columns import FLOAT_NOISE
 from agent.exports.result_table import plain_table
 
 # Where the list separator is a semicolon, Excel also starts a cell after each one and each line break, quoted or not.
@@ -29,11 +31,29 @@ def write(source: Path | pa.Table) -> bytes:
 def _for_csv(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_duration(column.type):
         return _as_pandas_prints(column)  # "3 days", not its microseconds
-    if pa.types.is_floating(column.type) and pc.any(pc.greater_equal(pc.abs(column), ARROW_ABBREVIATES)).as_py():
-        return _as_pandas_prints(column)  # which also keeps Excel from taking -inf for a formula
+    if pa.types.is_floating(column.type):
+        column = _without_noise(column)
+        if pc.any(pc.greater_equal(pc.abs(column), ARROW_ABBREVIATES)).as_py():
+            return _as_pandas_prints(column)  # which also keeps Excel from taking -inf for a formula
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         return _escape_formulas(column)
     return column
+
+
+def _without_noise(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """14213.63 for 14213.630000000001. A value that is not within rounding error of a short one keeps its digits."""
+    values = column.to_numpy()
+    sizes = np.abs(values)
+    # A difference carries the error of the larger amounts that it came from.
+    noise = np.maximum(sizes * 2e-15, np.minimum(sizes * FLOAT_NOISE, FLOAT_NOISE))
+    if sizes[np.isfinite(sizes)].max(initial=0) >= 10:  # Beside amounts, 5.7e-14 is a difference of nothing.
+        noise = np.maximum(noise, FLOAT_NOISE / 10)
+    cleaned = values
+    with np.errstate(all="ignore"):
+        for decimals in (6, 2):
+            short = values.round(decimals) + 0.0  # which turns -0 into 0
+            cleaned = np.where(np.abs(values - short) <= noise, short, cleaned)
+    return pa.chunked_array([pa.array(cleaned, from_pandas=True)])
 
 
 def _as_pandas_prints(column: pa.ChunkedArray) -> pa.ChunkedArray:

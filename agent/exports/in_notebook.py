@@ -43,6 +43,11 @@ def show(label: str, result: Any) -> None:
             display(result.item() if isinstance(result, np.number | np.bool_) else result)
 
 
+if int(pd.__version__.split(".")[0]) < 3:  # Before it, one step's changes reach the next, and blanks become "nan".
+    raise RuntimeError(
+        f"These steps need pandas 3, and would give other figures on pandas {pd.__version__}. "
+        'Run %pip install --upgrade "pandas>=3", restart the kernel, and run all cells again.'
+    )
 pd.options.plotting.backend = "plotly"
 if shell := get_ipython():
     shell.register_magic_function(run_step, "cell", "step")

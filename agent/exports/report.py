@@ -8,11 +8,15 @@ from dataclasses import dataclass
 
 from plotly.offline import get_plotlyjs
 
+from agent.core.display.charts import Plotly
 from agent.core.display.columns import styles_of
 from agent.core.display.workings import lines
 from agent.core.errors import FootnoteError
 from agent.core.records import Figure
+from agent.exports.composing import compose
 from agent.exports.content import ExportContent
+from agent.exports.document import Chart, plain, remarks_on
+from agent.exports.notes import listed
 from agent.exports.templating import FOLDER, templates
 
 POLICY = (
@@ -35,20 +39,26 @@ class Picture:
 
 
 def write(content: ExportContent) -> bytes:
-    steps = {step.number: step for step in content.steps}
-    traced = [figure for run in content.saved.runs for figure in run.figures if figure.traced]
-    charts = [chart for step in steps.values() for chart in step.charts]
+    document, steps = compose(content), {step.number: step for step in content.steps}
+    traced = [note.figure for note in document.notes if note.figure.traced]
+    exhibits = [each for finding in document.findings for each in finding.exhibits]
+    charts = [each.figure for each in exhibits if isinstance(each, Chart)]
     scripts = [get_plotlyjs(), (FOLDER / "report.js").read_text("utf-8")] if charts else []
     pictures = _pictures(traced, content.picture)
     html = templates.get_template("report.html").render(
+        document=document,
         saved=content.saved,
         steps=steps,
         earlier=content.earlier_steps,
-        cited=content.cited_cells,
+        cited=document.cited,
         styles=lambda step, grid: styles_of(traced, step.number, grid),
         pictures=list(pictures.values()),
         picture_of=lambda figure: pictures.get(_location(figure)),
-        workings=lambda run: [lines(each) if each else [] for each in content.workings(run)],
+        workings=lambda note: lines(note.working) if note.working else [],
+        listed=listed,
+        plain=plain,
+        remarks_on=remarks_on,
+        as_json=json.dumps,
         scripts=scripts,
         policy=_policy(scripts, charts),
     )
@@ -70,10 +80,10 @@ def _pictures(figures: Iterable[Figure], draw: Callable[[Figure], bytes]) -> dic
     return pictures
 
 
-def _policy(scripts: Iterable[str], charts: Iterable[str]) -> str:
+def _policy(scripts: Iterable[str], charts: Iterable[Plotly]) -> str:
     """The Content Security Policy, which lets only these scripts run."""
     digests = (hashlib.sha256(script.encode()).digest() for script in scripts)
     allowed = [f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests]
-    if any(trace.get("type") in WEBGL_TRACES for chart in charts for trace in json.loads(chart)["data"]):
+    if any(trace.get("type") in WEBGL_TRACES for chart in charts for trace in chart["data"]):
         allowed.append("'unsafe-eval'")
     return POLICY.format(" ".join(allowed) or "'none'")

@@ -16,12 +16,16 @@ PAYROLL = "Confidential Pay Review\n\nemployee,salary\nQuillfeather,91234\nOther
 SECRETS = ["payroll", "Confidential", "employee", "salary", "Quillfeather", "91234", "91,234"]
 
 
+def unzipped(data):
+    if not data.startswith(b"PK"):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as parts:
+        return b"".join(unzipped(parts.read(name)) for name in parts.namelist())
+
+
 def leaked(data):
-    """SheetFormats inside a workbook's parts and a notebook's tables too."""
-    if zipfile.is_zipfile(io.BytesIO(data)):
-        with zipfile.ZipFile(io.BytesIO(data)) as parts:
-            data = b"".join(map(parts.read, parts.namelist()))
-    text = data.decode()
+    """Looks inside an Office file's parts and a notebook's tables too."""
+    text = unzipped(data).decode(errors="ignore")
     for packed in re.findall(r'unpack\(\\"([\w+/=]+)', text):
         text += str(pa.ipc.open_stream(base64.b64decode(packed)).read_all().to_pylist())
     return [secret for secret in SECRETS if secret in text]

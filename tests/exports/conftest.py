@@ -26,6 +26,7 @@ from agent.core.records import (
     TableFile,
 )
 from agent.exports import ExportContent
+from agent.sandbox.charts.serializing import serialize
 from agent.sandbox.host.chart_safety import harmless_chart
 
 NOW = datetime(2026, 4, 2, 9, 30, tzinfo=UTC)
@@ -42,7 +43,8 @@ ANSWER = "**North** sold $1.2M, ahead of South at $845,211.\n\nThe plan was 2,40
 
 
 def step(number, title, code, **outcome):
-    return Step(number=number, tool="run_query", input={"code": code}, title=title, code=code, **outcome)
+    given = {"code": code, "purpose": title}
+    return Step(number=number, tool="run_query", input=given, title=title, code=code, **outcome)
 
 
 def run(question, **fields):
@@ -98,7 +100,7 @@ def content(arrow_file):
                 3,
                 "Chart the regions",
                 chart,
-                charts=[px.bar(BY_REGION, x="region", y="revenue", template="none").to_json()],
+                charts=[serialize(px.bar(BY_REGION, x="region", y="revenue")).json],
             ),
             Step(
                 number=4,
@@ -174,7 +176,7 @@ def everywhere(content, arrow_file):
         steps = [
             step(1, text, "df", grids=[Grid(columns=[text], rows=[[text]], row_count=1)], **said),
             step(2, text, text, error=text),
-            step(3, text, "len(df)", value=text, charts=[harmless_chart(chart.to_json())]),
+            step(3, text, "len(df)", value=text, charts=[harmless_chart(serialize(chart).json)]),
             Step(number=4, tool=text, input={text: text}, title=text, output=text),
         ]
         source = {"text": text, "start": 0, "end": 1, "source": text, "problem": text}

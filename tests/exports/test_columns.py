@@ -66,7 +66,7 @@ def shown(with_steps, arrow_file, monkeypatch):
 
         content = with_steps({"grids": [grid]}, results={"step_1": path})
         html = export(content, ".html").decode().partition('id="steps"')[2]
-        sheet = openpyxl.load_workbook(io.BytesIO(export(content, ".xlsx")))["1 Result"]
+        sheet = openpyxl.load_workbook(io.BytesIO(export(content, ".xlsx")))["Result"]
         workbook = [as_excel_draws(sheet.cell(row + 2, 1)) for row in range(len(table))]
         return chat, re.findall(r"<tr>\s*<td[^>]*>([^<]*)", html), workbook
 

@@ -54,5 +54,14 @@ def test_numbers_keep_their_own_digits(arrow_file):
     assert rows(table_csv(arrow_file(frame)))[1:] == [["-12345678901.25", "0.1"], ["", "1"], ["'-inf", "2"]]
 
 
+def test_rounding_error_is_left_out_and_true_digits_are_kept(arrow_file):
+    amounts = [14213.630000000001, 1000.1 - 1000, 0.1 + 0.2 - 0.3, 98765432101.23001, 1 / 3]
+    frame = pd.DataFrame({"amount": amounts, "p": [0.5, 3e-20, 1e-12, 0.1 + 0.2, 0.1234567]})
+    assert list(zip(*rows(table_csv(arrow_file(frame)))[1:], strict=True)) == [
+        ("14213.63", "0.1", "0.0", "98765432101.23", str(1 / 3)),
+        ("0.5", "3e-20", "1e-12", "0.3", "0.1234567"),
+    ]
+
+
 def test_an_empty_result_keeps_its_header(arrow_file):
     assert rows(table_csv(arrow_file(pd.DataFrame({"day": pd.to_datetime([]), "total": []})))) == [["day", "total"]]

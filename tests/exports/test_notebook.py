@@ -64,6 +64,12 @@ def test_tables_too_large_for_jupyter_are_refused(content, monkeypatch):
         export(content, ".ipynb")
 
 
+def test_it_refuses_a_pandas_that_would_give_other_figures(content, monkeypatch):
+    monkeypatch.setattr(pd, "__version__", "2.2.2")
+    with pytest.raises(RuntimeError, match="need pandas 3"):
+        exec(read(content).cells[1].source, {})
+
+
 @pytest.mark.slow
 def test_it_runs_without_footnote_and_gives_the_same_results(content):
     steps, table, zips = execute(content, "print(tables['step_2'].to_json())", "print(tables['orders']['zip'][0])")

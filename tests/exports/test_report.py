@@ -120,7 +120,7 @@ def test_text_from_files_and_models_stays_text(everywhere, show):
     assert page.evaluate("window.ran") is None
     assert page.locator("script").count() == 2
     assert page.locator("img:not([src^='data:']), image, a:not([href^='#'])").count() == 0
-    assert page.inner_text("h1") == " ".join(MARKUP.split())
+    assert page.locator("h2.answer").first.inner_text() == " ".join(MARKUP.split())
 
 
 @pytest.mark.browser
@@ -137,7 +137,11 @@ def test_nothing_is_cut_off_in_print(with_steps, show):
     cited = Figure(text="1M", start=0, end=2, traced=True, step=1, cell=CellAddress(grid=0, row=0, column=17))
     chart = px.bar(x=["First", "Last"], y=[1, 2], color=["Leftmost", "Rightmost"]).to_json()
     step = {"grids": [grid], "charts": [chart], "code": f"x = [{'1, ' * 80}'ending']"}
-    with pymupdf.open(stream=show(with_steps(step, answer="1M", figures=[cited])).pdf(format="A4")) as paper:
+    report = show(with_steps(step, answer="1M", figures=[cited]))
+    with pymupdf.open(stream=report.pdf(format="A4")) as paper:
+        assert "ending" not in "".join(page.get_text() for page in paper)  # Steps print only once they are opened.
+    report.click("#steps summary")
+    with pymupdf.open(stream=report.pdf(format="A4")) as paper:
         text = "".join(page.get_text() for page in paper)
     for words in ["Rightmost", "ending", *(f"{value:,.2f}" for value in grid.rows[0])]:
         assert words in text

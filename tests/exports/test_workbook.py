@@ -2,16 +2,18 @@ import io
 import zipfile
 from datetime import datetime, timedelta
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from xlsxwriter import Workbook
 
 from agent.core.records import Grid
-from agent.exports import export, result_sheets
-from agent.exports.excel import sheet_name
+from agent.exports import export
+from agent.exports.sheets import results
+from agent.exports.sheets.excel import sheet_name
 
 
 def read(content):
@@ -30,30 +32,30 @@ def workbook_of(with_steps, arrow_file):
 
 def test_each_result_has_a_sheet_between_the_answers_and_the_sources(content):
     book = read(content)
-    assert book.sheetnames == ["Answers", "2 Revenue by region", "5 Total", "Sources"]
-    assert list(book["2 Revenue by region"].values) == [
-        ("region", "revenue"),
+    assert book.sheetnames == ["Answers", "Revenue by region", "Total", "Before and now", "Sources"]
+    assert list(book["Revenue by region"].values) == [
+        ("Region", "Revenue"),
         ("North", 1203455.1),
         ("South", 845210.5),
         ("West", -1250),
     ]
-    assert book["5 Total"]["B2"].value == 2047415.6
+    assert book["Total"]["B2"].value == 2047415.6
 
 
-def test_answers_come_with_their_labels_warnings_and_unsourced_figures(content):
-    text = text_of(read(content)["Answers"])
-    for words in ["North sold $1.2M", "3 of 4 figures traced", "31%: No step", "negative revenue", "Your edit"]:
+def test_answers_come_with_their_notes_warnings_and_unsourced_figures(content):
+    book = read(content)
+    text = text_of(book["Answers"])
+    for words in ["North sold $1.2M [1]", "31% [unsourced 4]", "negative revenue", "There is no row South"]:
         assert words in text
-    assert "North · revenue\n1203455.1\n1310000.25" in text
-    assert "Stopped." in text
+    assert "North · revenue\n1203455.1\n1310000.25" in text_of(book["Before and now"])
     assert "unchecked" not in text
 
 
 def test_a_source_links_to_its_highlighted_cell(content):
     book = read(content)
-    [row] = [row for row in book["Sources"].rows if row[0].value == "$845,211"]
-    assert row[4].hyperlink.location == "'2 Revenue by region'!B3"
-    assert [cell.fill.fill_type for cell in book["2 Revenue by region"]["B"][1:]] == ["solid", "solid", None]
+    [row] = [row for row in book["Sources"].rows if row[1].value == "$845,211"]
+    assert row[5].hyperlink.location == "'Revenue by region'!B3"
+    assert [cell.fill.fill_type for cell in book["Revenue by region"]["B"][1:]] == ["solid", "solid", None]
 
 
 def test_sources_hold_the_code_the_pages_and_the_hashes(content):
@@ -62,8 +64,8 @@ def test_sources_hold_the_code_the_pages_and_the_hashes(content):
         assert words in text
 
 
-def test_a_single_answer_has_the_results_that_it_builds_on(single_answer):
-    assert read(single_answer).sheetnames == ["Answers", "2 Revenue by region", "5 Total", "Sources"]
+def test_a_table_that_was_only_on_the_way_to_the_answer_is_left_out(single_answer):
+    assert read(single_answer).sheetnames == ["Answers", "Total", "Sources"]
 
 
 def test_values_keep_their_types(workbook_of):
@@ -81,7 +83,7 @@ def test_values_keep_their_types(workbook_of):
     )
     book = workbook_of(frame)
     days = (datetime(2026, 1, 31), datetime(1900, 1, 1), datetime(2026, 1, 31, 9, 30))
-    assert list(book["1 Result"].values)[1] == ("02134", 3, True, None, *days, timedelta(minutes=90))
+    assert list(book["Result"].values)[1] == ("02134", 3, True, None, *days, timedelta(minutes=90))
     assert "Changed to fit Excel" not in text_of(book["Answers"])
 
 
@@ -90,19 +92,23 @@ def test_numbers_among_words_are_still_numbers(with_steps, arrow_file):
     book = read(
         with_steps({"grids": [grid]}, results={"step_1": arrow_file(pd.DataFrame({"value": ["02134", "7.5", "x"]}))})
     )
-    assert [cell.value for cell in book["1 Result"]["A"]] == ["value", "02134", 7.5, "x"]
+    assert [cell.value for cell in book["Result"]["A"]] == ["Value", "02134", 7.5, "x"]
 
 
-def test_a_step_with_several_results_has_several_sheets(with_steps):
-    grids = [Grid(role=role, columns=["n"], rows=[[1]], row_count=9) for role in ("table", "value", "printed")]
-    book = read(with_steps({"grids": grids}))
-    assert book.sheetnames == ["Answers", "1.1 Result", "1.2 Result", "Sources"]
+def test_each_of_a_steps_tables_has_a_tab_with_its_name(with_steps):
+    named = [Grid(name=name, columns=["n"], rows=[[1]], row_count=9) for name in ("by_region", "Sources", "R&D / IT")]
+    unnamed = Grid(columns=["team", "n"], rows=[["Legal", 1], ["Legal", 2]], row_count=2)
+    book = read(with_steps({"grids": [*named, unnamed]}))
+    assert book.sheetnames == ["Answers", "By region", "Sources (2)", "R&D IT", "Legal", "Sources"]
     assert "only the first 1 of 9 rows" in text_of(book["Answers"])
 
 
 def test_a_date_that_is_a_steps_value_is_a_date(with_steps):
     grid = Grid(role="value", columns=["last", "code"], rows=[["2026-03-09", "2026-99-99"]], row_count=1)
-    assert list(read(with_steps({"grids": [grid]}))["1 Result"].values)[1] == (datetime(2026, 3, 9), "2026-99-99")
+    assert list(read(with_steps({"grids": [grid]}, kind="command"))["Result"].values)[1] == (
+        datetime(2026, 3, 9),
+        "2026-99-99",
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,6 +117,7 @@ def test_a_date_that_is_a_steps_value_is_a_date(with_steps):
         ([4111111111111111111, 7], ["4111111111111111111", "7"], "would round"),
         ([float("-inf"), 1.5], ["-inf", 1.5], "infinite"),
         ([datetime(1850, 5, 1)], ["1850-05-01"], "before 1900"),
+        (np.array(["12026-01-31", "NaT", "2026-01-31"], "M8[s]"), ["12026-01-31", None, "2026-01-31"], "year 9999"),
         pytest.param(
             pd.to_datetime(["2026-07-01 09:00"]).tz_localize("Asia/Tokyo"),
             [datetime(2026, 7, 1, 9)],
@@ -122,33 +129,40 @@ def test_a_date_that_is_a_steps_value_is_a_date(with_steps):
 )
 def test_what_excel_cannot_hold_is_changed_openly(workbook_of, values, written, said):
     book = workbook_of(pd.DataFrame({"odd": values}))
-    assert [cell.value for cell in book["1 Result"]["A"][1:]] == written
-    assert said in text_of(book["Answers"]).split('Sheet "1 Result", column "odd"')[1]
+    assert [cell.value for cell in book["Result"]["A"][1:]] == written
+    assert said in text_of(book["Answers"]).split('Sheet "Result", column "Odd"')[1]
 
 
 def test_long_text_is_cut_openly(workbook_of):
     book = workbook_of({"note": ["😀" * 20_000]})
-    assert book["1 Result"]["A2"].value.endswith("😀 … [cut: too long for Excel]")
+    assert book["Result"]["A2"].value.endswith("😀 … [cut: too long for Excel]")
     assert "32,767 characters is cut" in text_of(book["Answers"])
 
 
 def test_rows_past_excels_last_go_on_to_further_sheets(workbook_of, monkeypatch):
-    monkeypatch.setattr(result_sheets, "ROWS_PER_SHEET", 300)
+    monkeypatch.setattr(results, "ROWS_PER_SHEET", 300)
     book = workbook_of({"n": range(601)})
-    parts = [[cell.value for cell in book[name]["A"]] for name in ("1 Result", "1 Result (2)", "1 Result (3)")]
-    assert parts == [["n", *range(300)], ["n", *range(300, 600)], ["n", 600]]
+    parts = [[cell.value for cell in book[name]["A"]] for name in ("Result", "Result (2)", "Result (3)")]
+    assert parts == [["N", *range(300)], ["N", *range(300, 600)], ["N", 600]]
     assert "601 rows do not fit one sheet" in text_of(book["Answers"])
 
 
 def test_columns_past_excels_last_are_left_out_openly(workbook_of, monkeypatch):
-    monkeypatch.setattr(result_sheets, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(results, "MAX_COLUMNS", 2)
     assert "first 2 of 3 columns" in text_of(workbook_of({"a": [1], "b": [2], "c": [3]})["Answers"])
 
 
-@given(st.text(), st.integers(1, 12))
-def test_any_title_makes_a_name_that_excel_accepts(title, part):
-    sheet = Workbook(io.BytesIO(), {"in_memory": True}).add_worksheet(sheet_name("12", title, part))
-    assert sheet.name.startswith("12 ")
+@settings(max_examples=30)
+@given(st.text())
+def test_any_title_makes_names_that_excel_accepts(title):
+    book = Workbook(io.BytesIO(), {"in_memory": True})
+    for _ in range(3):
+        book.add_worksheet(sheet_name(title, book.sheetnames))
+    assert len(book.sheetnames) == 3
+
+
+def test_a_long_title_is_cut_between_words():
+    assert sheet_name("Match the statement to the ledger by invoice", []) == "Match the statement"
 
 
 @pytest.mark.parametrize("text", ["=1+1", "{=1+1}", "http://127.0.0.1:9/", "<r><t>x</t></r><f>1+1</f><r></r>"])

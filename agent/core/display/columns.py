@@ -1,7 +1,7 @@
 """Decides how a column's values are shown. The chat, the report and the workbook only draw what is decided here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from agent.core.notation.months import MONTH_NAMES
 from agent.core.notation.numbers import format_number
 from agent.core.records import Cell, Figure, Grid, NumberStyle
 
@@ -18,6 +19,9 @@ CODE_NAME = re.compile(r"(?i:(^|[\W_])(year|fy|id|code|zip|postcode|no|number|ke
 # For each number of decimals, the smallest value that may be rounded to it, since it keeps four significant digits.
 SMALLEST_ROUNDED = {0: np.inf, 2: 10, 3: 1, 4: 0.1, 5: 0.01, 6: 0.001}
 FLOAT_NOISE = 1e-9
+ABBREVIATIONS = {"pct": "%", "yoy": "YoY", "mom": "MoM"} | {
+    each: each.upper() for each in ("id", "ytd", "usd", "eur", "gbp")
+}
 
 Styles = Mapping[tuple[int | None, int], NumberStyle]  # by row and column, where no row means all of them
 
@@ -26,7 +30,7 @@ Styles = Mapping[tuple[int | None, int], NumberStyle]  # by row and column, wher
 class ColumnFormat:
     """A quantity has thousands marks, and a code, such as a year or an id, has none. "general" sets no format."""
 
-    kind: Literal["quantity", "code", "date", "time", "general"] = "general"
+    kind: Literal["quantity", "code", "date", "month", "time", "general"] = "general"
     decimals: int | None = None
     currency: str = ""
     to_percent: int | None = None  # the factor that makes a value the percentage shown
@@ -73,6 +77,17 @@ def grid_format(grid: Grid, column: int) -> ColumnFormat:
     return column_format(grid.columns[column], values, is_label=column < grid.label_columns)
 
 
+def excel_format(form: ColumnFormat) -> str:
+    """The number format that makes Office show a value as `cell_text` does."""
+    if form.decimals is None:
+        return "General"
+    if form.kind == "code":
+        return "0"
+    currency = form.currency.replace('"', "") + " " * form.currency.isalpha()
+    digits = f"#,##0.{'0' * form.decimals}".removesuffix(".")
+    return (f'"{currency}"' if currency else "") + digits + {100: "%", 1: '"%"', None: ""}[form.to_percent]
+
+
 def cell_text(cell: Cell, form: ColumnFormat) -> str:
     if cell is None or isinstance(cell, str | bool):
         return "" if cell is None else str(with_date_parsed(cell))
@@ -83,6 +98,27 @@ def cell_text(cell: Cell, form: ColumnFormat) -> str:
     digits = f"{cell * (form.to_percent or 1):z,.{form.decimals}f}"
     currency = f"{form.currency} " if form.currency.isalpha() else form.currency
     return f"{'-' * digits.startswith('-')}{currency}{digits.removeprefix('-')}{'%' * bool(form.to_percent)}"
+
+
+def heading(name: str) -> str:
+    """A name from code as a person would head a column: "variance_pct" is "Variance %". Any other is left alone."""
+    if not re.fullmatch(r"[^\W_][\w %()]*", name) or not name[0].islower() or not name.split()[0].islower():
+        return name
+    words = [ABBREVIATIONS.get(word, word) for word in name.replace("_", " ").split()]
+    return " ".join([words[0][0].upper() + words[0][1:], *words[1:]])
+
+
+def as_months(cells: Sequence[Cell]) -> list[Cell] | None:
+    """The cells as "Jan 2026", if they are months: periods, or days that each start a month, and perhaps a total."""
+    found = [isinstance(cell, str) and re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])(-01)?", cell) for cell in cells]
+    months = [each for each in found if each]
+    are_seasons = all(not each[3] and int(each[2]) == (int(each[1]) + 1) % 100 for each in months)  # "2010-11"
+    if len({each[0] for each in months}) < 2 or are_seasons or len(months) < len(cells) - 1:
+        return None
+    return [
+        f"{MONTH_NAMES[int(each[2]) - 1][:3].title()} {each[1]}" if each else cell
+        for cell, each in zip(cells, found, strict=True)
+    ]
 
 
 def with_date_parsed(cell: Cell) -> Cell | date:

@@ -1,4 +1,4 @@
-"""Chooses the part of a table to show as HTML: its first rows and every cited cell, cut to fit the paper."""
+"""Chooses the part of a table to show on a page: its first rows and every cited cell, cut to fit the paper."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,8 +24,10 @@ class Excerpt:
     caption: str  # what was left out
 
 
-def excerpt(grid: Grid, cited: Collection[tuple[int, int]] = (), styles: Styles | None = None) -> Excerpt:
-    first_rows = len(grid.rows) if len(grid.rows) <= ALL_ROWS_UP_TO else FIRST_ROWS
+def excerpt(
+    grid: Grid, cited: Collection[tuple[int, int]] = (), styles: Styles | None = None, whole_up_to: int = ALL_ROWS_UP_TO
+) -> Excerpt:
+    first_rows = len(grid.rows) if len(grid.rows) <= whole_up_to else FIRST_ROWS
     rows = sorted({*range(first_rows), *(row for row, _ in cited)})
     columns = sorted({*range(min(len(grid.columns), FIRST_COLUMNS)), *(column for _, column in cited)})
     if grid.label_columns == 1 and [row[0] for row in grid.rows] == [""] and len(columns) > 1:

@@ -46,9 +46,9 @@ _MATH_SIGNS = {"times": "×", "cdot": "·", "div": "÷", "approx": "≈", "pm": 
 _MATH_SIGNS |= {"geq": "≥", "alpha": "α", "beta": "β", "mu": "μ", "sigma": "σ", "chi": "χ", "%": "%", "$": "$"}
 
 
-def render_answer(answer: str, figures: Sequence[Figure], *, href: str = "#") -> str:
-    """HTML to place inside an element of class `answer`. With no figures, it renders a draft."""
-    text, marks = _with_slots(_UNSAFE.sub("\ufffd", answer), figures, href)
+def render_answer(answer: str, figures: Sequence[Figure], *, href: str = "#", first: int = 1) -> str:
+    """HTML to place inside an element of class `answer`, with marks numbered from `first`. A draft has no figures."""
+    text, marks = _with_slots(_UNSAFE.sub("\ufffd", answer), figures, href, first)
     html = next(html for html in _renderings(text) if _numbers_shown(html) == _NUMBERS.findall(text))
     remaining = iter(marks)
     return re.sub(_SLOT, lambda _: next(remaining), html)
@@ -104,19 +104,19 @@ def parser(*, tables: bool = True) -> "MarkdownIt":
     return markdown
 
 
-def _with_slots(answer: str, figures: Sequence[Figure], href: str) -> tuple[str, list[str]]:
+def _with_slots(answer: str, figures: Sequence[Figure], href: str, first: int) -> tuple[str, list[str]]:
     """The answer with a slot in each figure's place, and the HTML that will fill each slot."""
     pieces, marks, done = [], [], 0
-    for number, figure in sorted(enumerate(figures, 1), key=lambda pair: pair[1].start):
+    for number, figure in sorted(enumerate(figures, first), key=lambda pair: pair[1].start):
         if done <= figure.start < figure.end <= len(answer):  # a saved conversation may hold any offsets
             before, text = answer[done : figure.start], answer[figure.start : figure.end]
             pieces.append(before.removesuffix("\\") if text.startswith("$") else before)
-            marks.append(_mark(text.replace("\\%", "%").replace("{,}", ","), figure, number, href))
+            marks.append(mark(text.replace("\\%", "%").replace("{,}", ","), figure, number, href))
             done = figure.end
     return _SLOT.join([*pieces, answer[done:]]), marks
 
 
-def _mark(text: str, figure: Figure, number: int, href: str) -> str:
+def mark(text: str, figure: Figure, number: int, href: str) -> str:
     sign = number if figure.traced else f"{ALARMS[state(figure)]} [{number}]"
     title = escape(_UNSAFE.sub("\ufffd", describe(figure)))
     return (

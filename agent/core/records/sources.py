@@ -59,4 +59,4 @@ class Query(Record, frozen=True):
 
     @property
     def stamp(self) -> str:
-        return f"Ran on {self.source} at {self.ran:%Y-%m-%d %H:%M:%S} UTC"
+        return f"Ran on {self.source} at {self.ran:%Y-%m-%d %H:%M:%S %Z}"

@@ -12,6 +12,7 @@ class Wording(Record, frozen=True):
 
     text: str
     earlier: list[Figure] | None = None  # if it was written for earlier files: its figures, as they were traced there
+    stale: list[str] = []  # and those of its words that may not be true of other files
 
 
 class Section(Record, frozen=True):

@@ -14,8 +14,8 @@ const charts = [...document.querySelectorAll(".chart")];
 for (const chart of charts) {
   const { data, layout } = JSON.parse(chart.dataset.figure);
   delete chart.dataset.figure;
-  const fitted = { ...layout, template, width: undefined, autosize: true, height: Math.min(layout.height ?? 380, 900) };
-  fitted.margin = { l: 56, r: 32, b: 48, ...layout.margin, t: layout.title?.text ? 56 : 44 };
+  const fitted = { ...layout, template, autosize: true, title: undefined };  // The title is the heading above it.
+  fitted.margin = { l: 56, r: 32, b: 48, ...layout.margin, t: 28 };
   // Lines stay sharp on paper, and a browser allows only a few WebGL canvases.
   for (const trace of data) trace.type = trace.type?.replace(/gl$/, "");
   chart.replaceChildren();

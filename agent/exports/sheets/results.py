@@ -1,26 +1,41 @@
 """Lays one step's result out on a worksheet."""
 
 import io
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from xlsxwriter import Workbook
+from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
-from agent.core.display.columns import ColumnFormat, cell_text, column_format, grid_format, with_date_parsed
+from agent.core.display.columns import (
+    ColumnFormat,
+    Styles,
+    cell_text,
+    column_format,
+    excel_format,
+    grid_format,
+    with_date_parsed,
+)
+from agent.core.notation.totals import is_total_label
 from agent.core.records import Cell, Grid
-from agent.exports.excel import HEADER, LONG_INTEGERS, MAX_DIGITS, ExcelWriter, sheet_name
 from agent.exports.result_table import plain_table
+from agent.exports.sheets.excel import HEADER, LONG_INTEGERS, MAX_DIGITS, OPTIONS, ExcelWriter
 
 ROWS_PER_SHEET = 1_048_575  # under the header
 MAX_COLUMNS = 16_384
-CITED = {"bg_color": "#FFF1B8"}
+SAMPLE = 200  # rows, which set the widths
+NO_CELLS = Grid(columns=[], rows=[], row_count=0)
+CITED = {"bg_color": "#E3EEF6"}
+TOTAL = {"bold": True, "top": 1}
 DATE_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", timedelta: "[h]:mm:ss"}
 MICROSECONDS_PER_DAY = 86_400e6
 
@@ -36,6 +51,12 @@ class SheetData:
     row_count: int
     formats: list[ColumnFormat]
     notes: Sequence[tuple[str, str]]  # each with its column
+    own_formats: Mapping[tuple[int, int], ColumnFormat] = field(default_factory=dict)  # by row and column
+
+    def styled(self, styles: Styles) -> "SheetData":
+        formats = [form.styled(styles.get((None, column))) for column, form in enumerate(self.formats)]
+        own = {(row, column): formats[column].styled(each) for (row, column), each in styles.items() if row is not None}
+        return replace(self, formats=formats, own_formats=own)
 
 
 def from_file(source: Path | pa.Table, grid: Grid) -> SheetData:
@@ -49,8 +70,15 @@ def from_file(source: Path | pa.Table, grid: Grid) -> SheetData:
     rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
     mixed = [position for position, kind in enumerate(table.schema.types) if pa.types.is_large_string(kind)]
     first_rows = (_with_numbers(row, cells, mixed) for cells, row in zip(grid.rows, rows, strict=False))
-    formats = [column_format(name, columns[at], is_label=at < grid.label_columns) for at, name in enumerate(names)]
+    formats = [
+        ColumnFormat("month") if _are_months(column) else column_format(name, column, is_label=at < grid.label_columns)
+        for at, (name, column) in enumerate(zip(names, columns, strict=True))
+    ]
     return SheetData(names, chain(first_rows, rows), table.num_rows, formats, notes)
+
+
+def _are_months(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_date(column.type) and pc.max(pc.day(column)).as_py() == 1 < len(pc.unique(column))
 
 
 def _with_numbers(row: Sequence[Any], cells: Sequence[Cell], mixed: Collection[int]) -> list[Any]:
@@ -63,6 +91,11 @@ def _fit(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str | None]:
     kind = column.type
     if pa.types.is_integer(kind) and _largest(column) >= 10**MAX_DIGITS:
         return column.cast(pa.string()), LONG_INTEGERS
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        years = column.drop_null().to_numpy().astype("datetime64[Y]").astype(int) + 1970
+        if ((years < MINYEAR) | (years > MAXYEAR)).any():  # Nor has Python.
+            texts = pa.array(column.to_numpy().astype(str), mask=column.is_null().to_numpy())
+            return pa.chunked_array([texts]), f"dates are text, since Excel has none past the year {MAXYEAR}"
     if pa.types.is_timestamp(kind):
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
         if kind.tz:
@@ -88,16 +121,10 @@ def _largest(numbers: pa.ChunkedArray) -> float:
     return max(abs(end or 0) for end in pc.min_max(numbers).as_py().values())
 
 
-def _number_format(form: ColumnFormat) -> str:
-    if form.decimals is None:
-        return "General"
-    return "0" if form.kind == "code" else f"#,##0.{'0' * form.decimals}".removesuffix(".")
-
-
-def write_result(writer: ExcelWriter, number: str, title: str, result: SheetData, cited: Cited) -> str:
-    """Fills as many sheets as the rows need, and gives the name of the first."""
+def write_result(writer: ExcelWriter, title: str, result: SheetData, cited: Cited = ()) -> Worksheet:
+    """Fills as many sheets as the rows need, and gives the first."""
     starts = range(0, max(result.row_count, 1), ROWS_PER_SHEET)
-    sheets = [writer.workbook.add_worksheet(sheet_name(number, title, part)) for part in range(1, len(starts) + 1)]
+    sheets = [writer.add_sheet(title) for _ in starts]
     for column, note in result.notes:
         writer.note(sheets[0], note, column)
     if len(result.names) > MAX_COLUMNS:
@@ -106,41 +133,58 @@ def write_result(writer: ExcelWriter, number: str, title: str, result: SheetData
         writer.note(sheets[0], f'{result.row_count:,} rows do not fit one sheet, so they go on to "{sheets[-1].name}"')
     for sheet, start in zip(sheets, starts, strict=True):
         _fill(writer, sheet, result, start, cited)
-    return sheets[0].name
+    return sheets[0]
 
 
-def lone_workbook(table: pa.Table, title: str) -> bytes:
+def lone_workbook(source: Path | pa.Table, title: str, grid: Grid = NO_CELLS, styles: Styles | None = None) -> bytes:
     """A workbook of that one table."""
-    sink, no_cells = io.BytesIO(), Grid(columns=[], rows=[], row_count=0)
-    with Workbook(sink, {"constant_memory": True}) as workbook:
-        write_result(writer := ExcelWriter(workbook), "Rows of", title, from_file(table, no_cells), ())
-        if writer.notes:
-            workbook.add_worksheet("Notes").write_column(0, 0, list(writer.notes))
+    sink = io.BytesIO()
+    with TemporaryDirectory() as scratch, Workbook(sink, OPTIONS | {"tmpdir": scratch}) as workbook:
+        write_result(writer := ExcelWriter(workbook), title, from_file(source, grid).styled(styles or {}))
+        notes = writer.add_sheet("Notes") if writer.notes else None
+        for row, note in enumerate(list(writer.notes)):
+            writer.write(notes, row, 0, note, writer.style())
     return sink.getvalue()
 
 
+def looks_of(kind: type, form: ColumnFormat) -> dict[str, Any]:
+    """How to show a value of that type, in a column of that format."""
+    spelling = "mmm yyyy" if form.kind == "month" and kind is date else DATE_FORMATS.get(kind) or excel_format(form)
+    return {"num_format": spelling} | ({"align": "left"} if form.kind == "code" or issubclass(kind, date) else {})
+
+
 def _fill(writer: ExcelWriter, sheet: Worksheet, result: SheetData, start: int, cited: Cited) -> None:
-    names = result.names[:MAX_COLUMNS]
-    number_formats = [_number_format(form) for form in result.formats]
-    styles = [writer.style(num_format=each) for each in number_formats]
-    count = min(ROWS_PER_SHEET, result.row_count - start)
-    sample = list(islice(result.rows, min(count, 200)))
+    names, count = result.names[:MAX_COLUMNS], min(ROWS_PER_SHEET, result.row_count - start)
+    sample = list(islice(result.rows, min(count, SAMPLE)))
+    has_total = 1 < count == len(sample) and any(is_total_label(str(cell)) for cell in sample[-1][:2])
+    has_filter = bool(names) and count > 1
+    sheet.set_row(0, 21)
     for column, name in enumerate(names):
-        widest = max((_width(row[column], result.formats[column]) for row in sample), default=0)
-        sheet.set_column(column, column, min(max(len(name) + 4, widest + 3, 10), 60))
-        writer.write(sheet, 0, column, name, writer.style(**HEADER))
+        values = [row[column] for row in sample]
+        widest = max((_width(value, result.formats[column]) for value in values), default=0)
+        sheet.set_column(column, column, min(max(len(name) + 5, widest + 3, 10), 60))
+        is_numeric = result.formats[column].kind != "code" and any(type(value) in (int, float) for value in values)
+        # The indent keeps a heading clear of its filter's button.
+        side = {"align": "right", "indent": 2 * has_filter} if is_numeric else {}
+        writer.write(sheet, 0, column, name, writer.style(**HEADER, **side))
+
+    @cache
+    def style(column: int, own: ColumnFormat | None, kind: type, is_cited: bool, is_total: bool) -> Format:
+        looks = looks_of(kind, own or result.formats[column])
+        return writer.style(**looks, **CITED if is_cited else {}, **TOTAL if is_total else {})
+
     for row, values in enumerate(islice(chain(sample, result.rows), count)):
+        is_total = has_total and row == count - 1
         for column, (name, value) in enumerate(zip(names, values, strict=False)):
-            if (start + row, column) in cited:
-                style = writer.style(num_format=DATE_FORMATS.get(type(value), number_formats[column]), **CITED)
-            elif isinstance(value, date | timedelta):
-                style = writer.style(num_format=DATE_FORMATS[type(value)])
-            else:
-                style = styles[column]
-            writer.write(sheet, row + 1, column, value, style, name)
+            place = start + row, column
+            looks = style(column, result.own_formats.get(place), type(value), place in cited, is_total)
+            if value is None and is_total:
+                sheet.write_blank(row + 1, column, None, looks)
+            writer.write(sheet, row + 1, column, value, looks, name)
     sheet.freeze_panes(1, 0)
-    if names and count > 1:
-        sheet.autofilter(0, 0, count, len(names) - 1)
+    sheet.repeat_rows(0)
+    if has_filter:
+        sheet.autofilter(0, 0, count - has_total, len(names) - 1)  # Sorting must leave a total at the foot.
 
 
 def _width(value: Any, form: ColumnFormat) -> int:

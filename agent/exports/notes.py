@@ -1,0 +1,118 @@
+"""A figure's footnote in plain words, for a reader who has seen neither Footnote nor any code."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from agent.core.display import markup
+from agent.core.display.columns import heading
+from agent.core.display.wording import counted
+from agent.core.display.workings import place, sentence, value_text
+from agent.core.records import Figure, Working
+from agent.core.records.workings import COUNT
+from agent.exports.document import Note
+from agent.exports.prose import printable
+
+MOST_PARTS = 4
+MOST_NAMED = 3
+ALARMS = {
+    "unsourced": "Unsourced: this figure could not be traced to the data.",
+    "unchecked": "Not checked: this figure could not be tied to one source.",
+}
+GIVEN = "An assumption of the analysis, not a figure from the data."
+# The workings' own terms, as that reader would put them.
+PLAINER = {
+    r"the rows that the code picked": "a selection of rows",
+    r"a number in the code": "an assumed number",
+    r"the result of step \d+": "an intermediate table",
+}
+_MACHINERY = re.compile(r"(?i)\b(?:step|code|model|OCR|formula)s?\b")
+_REMARK = re.compile(r"The (?:highest|lowest) of |Rounded from |Ran on ")
+
+
+def note_on(figure: Figure, number: int, working: Working | None, origin: str) -> Note:
+    """`origin` names the files behind the figure's step."""
+    state, where = markup.state(figure), _place(figure, working) or origin
+    if state in ALARMS:
+        problem = "" if _MACHINERY.search(figure.problem or "") or figure.is_unchecked else figure.problem or ""
+        text, where = f"{ALARMS[state]} {problem}", ""
+    elif state == "given":
+        text, where = GIVEN, "an assumption"
+    elif figure.page is not None:
+        line = f": “{' '.join(figure.line.split())}”" if figure.line else "."
+        text = f"{where}{', read from a picture' * figure.from_pixels}{line}"
+    elif working:
+        text = in_words(working) + (f" From {where}." if where and not any(_places(working)) else "")
+    else:
+        text = f"{_fact(figure)}{f', from {where}' if where else ''}."
+    return Note(number, figure, working, printable(text.strip()), printable(where), markup.ALARMS.get(state, ""))
+
+
+def in_words(working: Working) -> str:
+    """Such as "12 ÷ 40. Here 12 is the count of 12 rows of claims.csv, where line is Travel; 40 is the…"."""
+    parts = list(_parts(working))
+    rows = {_sentence(part).removeprefix(part.label) if part.label != COUNT and part.sources else "" for part in parts}
+    if not parts:
+        is_exact = working.sources and working.label != COUNT
+        text = _sentence(working) + (f": {value_text(working.value)}" if is_exact else "")
+    elif len(rows) == 1 and all(rows) and 1 < len(parts) <= MOST_PARTS and not working.sources:
+        text = f"{working.label}: {' and '.join(f'the {part.label}' for part in parts)},{rows.pop()}"
+    else:
+        told = parts[: MOST_PARTS if parts[MOST_PARTS + 1 :] else None]
+        clauses = [f"{value_text(part.value)} is {'the ' * bool(part.sources)}{_sentence(part)}" for part in told]
+        if rest := parts[len(told) :]:
+            places = listed(each for part in rest for each in _places(part))
+            clauses.append(f"the other {len(rest):,} values come from {places or 'the same data'}")
+        text = f"{_sentence(working)}. Here {'; '.join(clauses)}"
+    for note in dict.fromkeys(note for each in (working, *parts[:MOST_PARTS]) for note in each.notes):
+        name, is_definition, meaning = note.partition(" = ")
+        if is_definition and name in text and not meaning.endswith("(relabelled)"):
+            text += f". {heading(name)} is {meaning}"
+        elif _REMARK.match(note):
+            text += f". {note}"
+        text = text.removesuffix(".")
+    return in_plain_words(f"{text}.")
+
+
+def _sentence(working: Working) -> str:
+    """One row is known by its number, so how it was found is left out."""
+    if working.sources and working.sources[0].row_count == 1 and working.sources[0].rows and working.label != COUNT:
+        working = working.but(sources=[working.sources[0].but(filters=[])])
+    return sentence(working)
+
+
+def in_plain_words(text: str) -> str:
+    for term, plainer in PLAINER.items():
+        text = re.sub(f"(?i){term}", plainer, text)
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Iterable[str]) -> str:
+    """Such as "a.csv and b.csv", or "a.csv and 11 other files"."""
+    names = list(dict.fromkeys(names))
+    if names[MOST_NAMED:]:
+        return f"{names[0]} and {counted(len(names) - 1, 'other file')}"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _parts(working: Working) -> Iterator[Working]:
+    for part in working.parts:
+        yield part
+        yield from _parts(part)
+
+
+def _places(working: Working) -> Iterator[str]:
+    sources = (source for each in (working, *_parts(working)) for source in each.sources)
+    return (place(source) for source in sources if not source.table.startswith("step_"))
+
+
+def _place(figure: Figure, working: Working | None) -> str:
+    if figure.page is not None:
+        return f"{figure.file}, page {figure.page}"
+    pages = [f"{each.file}, page {each.page}" for each in figure.operands if each.page]
+    return listed(sorted([*(_places(working) if working else ()), *pages])) or figure.file or ""
+
+
+def _fact(figure: Figure) -> str:
+    """The value under its label. A value that was filled into the wording is labelled by code, which is left out."""
+    label = "" if re.search(r"[\[\](){}]|\w\.\w", figure.label or "") else (figure.label or "").replace(" · ", ", ")
+    return f"{heading(label) or 'Calculated'}: {value_text(figure.value if figure.value is not None else figure.text)}"

@@ -1,0 +1,1 @@
+"""Draws the document for Word and PowerPoint."""
