@@ -20,6 +20,7 @@ _PAGE_NUMBER = re.compile(
 )
 _SENTENCE_END = re.compile(r"[^\W\d]{2}[.!?;]['\")]*$|[\d%)][.;]$|[。！？]$")
 _WORD = re.compile(r"(\s*)([\u3000-\u30ff\u3400-\u9fff]|[^\s\u3000-\u30ff\u3400-\u9fff]+)")
+_CENTS = re.compile(r"\d[.,]\d\d(?![.,]?\d)")  # A line with an amount is an entry, however often it recurs.
 _BULLETS = "•◦▪●\uf0b7\uf0a7"
 
 
@@ -95,7 +96,9 @@ def _without_running_heads(pages: Sequence[Passage]) -> Iterator[list[str]]:
         def offset(found: re.Match[str]) -> str:
             return f"\0{int(found[1] or found[2]) - page.page}"  # which is the same on every page, for a page's number
 
-        places = (n for n in range(len(lines)) if min(n, len(lines) - 1 - n) < EDGE_LINES)
+        places = (
+            n for n in range(len(lines)) if min(n, len(lines) - 1 - n) < EDGE_LINES and not _CENTS.search(lines[n])
+        )
         return {n: f"{2 * n < len(lines)}{_PAGE_NUMBER.sub(offset, lines[n])}" for n in places}
 
     texts = [page.text.split("\n") for page in pages]

@@ -67,3 +67,8 @@ def test_a_tables_rows_are_compared_one_by_one_and_a_sign_counts():
 def test_a_change_in_a_running_head_is_given_once():
     old, new = (pages(*(f"Account  {number}\n{clause}" for clause in CLAUSES)) for number in (1234, 1235))
     assert wordings(old, new) == [("Account  1234", "Account  1235")]
+
+
+def test_an_entry_that_recurs_at_the_foot_of_pages_is_no_running_foot():
+    old = [f"{clause}\nFee  12.00" for clause in CLAUSES[:3]]
+    assert wordings(pages(*old), pages(*old[:2], CLAUSES[2])) == [("Fee  12.00", "")]
