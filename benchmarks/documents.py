@@ -11,6 +11,7 @@ import pypdf
 
 from agent.reading.documents import Document, search
 from agent.reading.documents.searching import _index
+from benchmarks import statements
 from benchmarks.timing import Measurement, side_by_side
 
 PAGES = 200
@@ -43,6 +44,7 @@ def measure() -> Iterator[Measurement]:
     yield Measurement(f"Make a {PAGES}-page PDF searchable", ours, theirs, "pypdf, text only", goal="10× as fast")
     yield Measurement("The same, with the reader's process still to start", first)
     yield Measurement("Search it again", again * 1000, unit="ms")
+    yield from statements.measure()
 
 
 def report(pages: int) -> bytes:

@@ -87,6 +87,7 @@ def date_format_of(shape: str, loose: bool = False) -> DateFormat | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def is_date(text: str) -> bool:
     """Whether text on a page is a date as a sheet would read it, or one with no year, as statements print them."""
     if found := _DAY_AND_MONTH.fullmatch(text):

@@ -103,6 +103,7 @@ def number_in_cell(cell: str) -> float | None:
     return next((value for mark in DECIMAL_MARKS if (value := parse_number(cell, mark)) is not None), None)
 
 
+@lru_cache(maxsize=1024)
 def is_figure(text: str) -> bool:
     """Whether text on a page is a number as a sheet would read it, or nearly one: "<5", "(1,200" or OCR's "1.2.00"."""
     return bool(_ROUGH_NUMBER.fullmatch(text) or (_UNPADDED_DIGITS.match(text) and number_in_cell(text) is not None))

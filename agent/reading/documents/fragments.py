@@ -19,7 +19,7 @@ from agent.reading.documents.cells import (
 )
 from agent.reading.documents.entries import entries_ending_in_amounts, with_wrapped_signs
 from agent.reading.documents.headings import Extent, Heading, extents_of, header_depth, headings_of
-from agent.reading.documents.table_areas import TableArea, corrected_areas, slight_areas
+from agent.reading.documents.table_areas import TableArea, corrected_areas, slight_areas, statement_area
 from agent.reading.documents.words import Line, PageWords, Word, joined, text_of
 
 EDGE_LINES = 8
@@ -47,6 +47,12 @@ class TableFragment:
     @property
     def part(self) -> str:
         return f"p{self.page}" + (f"_{self.number}" if self.number > 1 else "")
+
+
+def evident_areas(page_words: PageWords) -> list[list[list[float]]]:
+    """What the layout model would be asked for, where the words alone show it, as on a page of a statement."""
+    area = statement_area(signed_lines(with_wrapped_signs(page_words.words)))
+    return [list(area)] if area else []
 
 
 def fragments_on(

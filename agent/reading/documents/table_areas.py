@@ -1,6 +1,7 @@
 """Corrects the layout model's reading of where a page's tables and their columns are."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from agent.reading.documents.cells import column_at, is_amount, row_of
 from agent.reading.documents.words import Line, Word, joined, phrases_of, text_of
 
 MIN_ROWS = 3  # of a table that the model did not see
+_STATEMENT_ROWS, _LINES_AROUND = 12, 12
 
 
 class TableArea(NamedTuple):
@@ -26,6 +28,34 @@ class TableArea(NamedTuple):
         return [inside for line in page if (inside := [word for word in line if self.holds(word)])]
 
 
+def statement_area(page: list[Line]) -> TableArea | None:
+    """The area of a page that is one list of dated entries in clear columns, for which no layout model is needed."""
+    if sum(is_date(_pieces(line)[0].text) for line in page) < _STATEMENT_ROWS:
+        return None
+    run, *others = sorted(_runs_of_entries(page), key=len, reverse=True) or [[]]
+    dated = [line for line in run if is_date(_pieces(line)[0].text)]
+    if len(dated) < _STATEMENT_ROWS or any(len(other) > 1 for other in others) or not _holds_amounts(dated):
+        return None
+    area = _area_of(run, [], page)
+    for line in reversed([line for line in page if line[0].y < area.ys[0]]):  # the header's upper lines
+        box = joined(line)
+        if area.ys[0] - box.bottom > 0.3 * box.height or box.right < area.xs[1]:
+            break
+        area = area._replace(ys=[box.top, *area.ys])
+    lines = area.lines(page)
+    starts_with_them = run.index(dated[0]) <= 1  # or with a balance, and not with a summary
+    is_clear = all(_keeps_to_columns(line, area.xs) for line in lines)
+    return area if starts_with_them and is_clear and len(page) - len(lines) <= _LINES_AROUND else None
+
+
+def _keeps_to_columns(line: Line, xs: list[float]) -> bool:
+    """Whether each piece of a line has a column to itself. A total's label may run on."""
+    pieces = [piece for piece in _pieces(line) if not is_total_label(piece.text)]
+    columns = [column_at(piece.x, xs) for piece in pieces]
+    fit = (column_at(piece.left + piece.height, xs) >= column_at(piece.right - piece.height, xs) for piece in pieces)
+    return len(set(columns)) == len(columns) and all(fit)
+
+
 def corrected_areas(areas: list[TableArea], page: list[Line], gap: float) -> list[TableArea]:
     """The model's areas, with the tables that it missed or cut in two, and their columns put right."""
     for run in _runs_of_entries(page):
@@ -35,6 +65,8 @@ def corrected_areas(areas: list[TableArea], page: list[Line], gap: float) -> lis
 
 def slight_areas(areas: list[TableArea], page: list[Line], gap: float) -> list[TableArea]:
     """Areas with too few entries to pass for a table. They may start or end one on a neighbouring page."""
+    if all(any(area.lines([line]) for area in areas) for line in page if _is_entry(line)):
+        return []
     runs = (run for run in _runs_of_entries(page) if not any(area.lines(run) for area in areas))
     return _finished([_area_of(run, [], page) for run in runs if _holds_amounts(run)], page, gap)
 
@@ -44,8 +76,13 @@ def _finished(areas: list[TableArea], page: list[Line], gap: float) -> list[Tabl
     return [_with_last_wraps(_with_true_columns(area, page, gap), page) for area in filled]
 
 
-def _pieces(line: Line) -> list[Word]:
-    return [joined(phrase) for phrase in phrases_of(line)]
+def _pieces(line: Line) -> tuple[Word, ...]:
+    return _phrases(tuple(line))
+
+
+@lru_cache(maxsize=256)  # most rules ask for each line of the page
+def _phrases(line: tuple[Word, ...]) -> tuple[Word, ...]:
+    return tuple(joined(phrase) for phrase in phrases_of(list(line)))
 
 
 def _is_entry(line: Line) -> bool:
@@ -91,9 +128,10 @@ def _follows(run: list[Line], between: list[Line], line: Line) -> bool:
     figures = [piece for earlier in run[-8:] for piece in _pieces(earlier)[1:] if is_figure(piece.text)]
     last = _pieces(line)[-1]
     aligned = any(piece.left < last.right and last.left < piece.right for piece in figures)
-    figures_start = min(piece.left for piece in figures if piece.x > _pieces(run[-1])[0].right or piece == figures[-1])
+    label = _pieces(run[-1])[0]
+    figures_start = min(piece.left for piece in figures if piece.x > label.right or piece == figures[-1])
     clear = all(each[-1].right < max(figures_start, last.left) for each in between)
-    return clear and (aligned or (is_date(_pieces(line)[0].text) and is_date(_pieces(run[-1])[0].text)))
+    return clear and (aligned or (is_date(_pieces(line)[0].text) and is_date(label.text)))
 
 
 def _with_run(areas: list[TableArea], run: list[Line], page: list[Line]) -> list[TableArea]:
@@ -210,5 +248,5 @@ def _with_last_wraps(area: TableArea, page: list[Line]) -> TableArea:
             hangs = any(abs(piece.left - above.left) < 2 and piece.y - above.y < 1.3 * piece.height for above in last)
             if others or not hangs or not 0 < column_at(piece.left, area.xs) == column_at(piece.right, area.xs):
                 break
-            area, last = area._replace(ys=[*area.ys[:-1], piece.bottom]), [piece]
+            area, last = area._replace(ys=[*area.ys[:-1], piece.bottom]), (piece,)
     return area
