@@ -49,7 +49,10 @@ def read_even_rows(path: Path, encoding: str, dialect: Dialect, skip: int, width
                     invalid_row_handler=note,
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=encoding.startswith("utf-8"),  # any other has just been converted
                 ),
             )
     except pa.ArrowInvalid:

@@ -32,7 +32,7 @@ def read(path: Path, name: str, corrections: Corrections) -> tuple[list[BuiltTab
         raise UnreadableError(f"{name} is {state}. Export it again.") from None
     for title in fix.types.keys() & names:
         values, wanted = typed[at := names.index(title)].values, fix.types[title]
-        text, numbers = pa.chunked_array([values.cast(pa.large_string())]), np.arange(1, len(values) + 1)
+        text, numbers = pa.chunked_array([whole(values).cast(pa.large_string())]), np.arange(1, len(values) + 1)
         [typed[at]] = read_columns(
             [RawColumn(title, text, numbers, wanted, stored_numbers=values.type == pa.float64())]
         )

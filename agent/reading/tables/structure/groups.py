@@ -9,6 +9,7 @@ from agent.reading.tables.structure.arithmetic import Tolerance
 from agent.reading.tables.structure.report import Figures
 
 _REACH, _FAR_STARTS = 60, 5  # terms, and the starts of sections beyond them
+_FEW_ROWS = 30
 _WEAK = 1.5  # digits, under which a later sum may show a group to be chance
 _TELLING_REPEAT = 4  # digits
 _AS_FOUND, _REPEATS_ARE_TOTALS, _WEAK_ARE_ITEMS = range(3)
@@ -32,17 +33,21 @@ class Group(NamedTuple):
 
 
 def may_hold_groups(figures: Figures, tolerance: Tolerance) -> bool:
-    """A quick test, which a plain table fails: whether a row with enough digits equals a run on either side of it."""
+    """A quick test, which a plain table fails: whether more rows equal a run beside them than chance would have."""
     units = np.round(figures / tolerance.steps)
+    units = np.column_stack([units, units.sum(axis=1)]) if units.shape[1] > 1 else units
     sums = np.cumsum(np.vstack([np.zeros_like(units[:1]), units]), axis=0)
     wanted = np.stack([sums[:-1] - units, sums[1:] + units])
     slack, found = np.abs(units) >= 1000, np.zeros(wanted.shape, dtype=bool)
     for at, known in enumerate(np.sort(sums, axis=0).T):
         least, most = wanted[..., at] - slack[:, at], wanted[..., at] + slack[:, at]
         found[..., at] = known.searchsorted(least) < known.searchsorted(most, "right")
-    found &= (units != 0) & (units != np.stack([np.roll(units, step, axis=0) for step in (1, -1)]))
-    digits = (found * np.log10(np.maximum(np.abs(units) / _common_unit(units), 1))).sum(axis=2)
-    return bool(((found.sum(axis=2) * 2 >= (units != 0).sum(axis=1)) & (digits >= np.log10(len(units)))).any())
+    found &= (units != 0) & (np.abs(units - np.stack([np.roll(units, step, axis=0) for step in (1, -1)])) > slack)
+    sizes = np.abs(units) / _common_unit(units)
+    if len(units) <= _FEW_ROWS:
+        return bool((found & (sizes >= len(units))).any())
+    by_chance = (1 + 2 * slack).sum(axis=0) / np.maximum(sizes.mean(axis=0), 1)
+    return bool((found.sum(axis=1) > by_chance + 4 * np.sqrt(by_chance)).any())
 
 
 def groups_in(figures: Figures, tolerance: Tolerance, starts: Mask, may_sum: Mask, may_be_term: Mask) -> list[Group]:

@@ -17,14 +17,14 @@ from agent.core.records import TableFix
 from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, is_blank
 from agent.reading.tables.layout.cell_kinds import Kind, kind_of
 from agent.reading.tables.types.column_meanings import meaning_of
-from agent.reading.tables.types.column_records import TypedColumn
+from agent.reading.tables.types.column_records import TypedColumn, whole
 from agent.reading.tables.types.columns import sample_of
 from agent.reading.tables.types.number_columns import figures_in
 
 Figures = NDArray[np.float64]  # NaN where blank
 
 LONG = 5_000  # rows, beyond which a search that keeps failing is given up
-FIRST_ROWS = 1_000  # in which a long table must show a pattern
+FIRST_ROWS = 300  # in which a long table must show a pattern
 _END = 6  # rows
 _LABEL_COLUMNS = 12
 _SEARCHED_CELLS = 100_000  # of a column whose cells all differ
@@ -137,7 +137,7 @@ class Report:
         found = np.arange(len(self)) >= len(self.typed[0].values) if self._has_tail else np.zeros(len(self), bool)
         texts = [one for one in self.typed if one.values.type == pa.large_string()]
         texts = texts[:_LABEL_COLUMNS] + texts[_LABEL_COLUMNS:][-1:]
-        searched = [self._searched(column).cast(pa.large_string()) for column in texts]
+        searched = [whole(self._searched(column)).cast(pa.large_string()) for column in texts]
         # All columns in one call, since compiling the pattern costs more than a small table's search.
         hints = as_mask(pc.match_substring_regex(pa.chunked_array(searched, pa.large_string()), LABEL_HINT))
         for column, words, end in zip(texts, searched, accumulate(map(len, searched)), strict=True):
@@ -289,7 +289,7 @@ class Report:
         values = one.values[:stop].to_numpy(zero_copy_only=False)
         return np.append(values, figures_in(cells[len(values) :], decimal)) if len(values) < stop else values
 
-    def _searched(self, column: TypedColumn) -> pa.Array:
+    def _searched(self, column: TypedColumn) -> pa.Array | pa.ChunkedArray:
         """The cells worth searching for labels. Among very many, only those of rows with a gap, as a total leaves."""
         if column.distinct is not None:
             return column.distinct

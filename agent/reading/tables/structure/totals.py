@@ -15,7 +15,7 @@ from agent.reading.tables.structure.arithmetic import Tally, Tie
 from agent.reading.tables.structure.balance_rows import BALANCE_KINDS, moves_the_balance
 from agent.reading.tables.structure.evidence import TOTAL_KINDS, convinces
 from agent.reading.tables.structure.outlines import outline_totals
-from agent.reading.tables.structure.report import FIRST_ROWS, LONG, Line, Report
+from agent.reading.tables.structure.report import LONG, Line, Report
 from agent.reading.tables.structure.settling import could_be_a_name, mostly_equal, nearly_the_total, settled
 from agent.reading.tables.structure.suspects import END_ROWS, above_indents, examined, suspect_rows
 from agent.reading.tables.structure.total_records import Total, Totals
@@ -51,7 +51,7 @@ def _found(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
         totals = _Sweep(report, is_item, balances, known.found | more).run(suspects)
     totals = settled(report, totals)
     counted = [total.rows for total in totals.found.values() if total.tie and total.tie.method == "sum"]
-    for at, total in islice(known.doubtful.items(), FIRST_ROWS):
+    for at, total in islice(known.doubtful.items(), LONG):
         if at not in totals.found and not any(at in rows for rows in counted):
             totals.doubtful[at] = total
     return totals

@@ -30,21 +30,21 @@ def unlabelled_totals(report: Report, is_item: Mask) -> Totals:
     if len(report) < 4 or side_column(report) is not None:
         return Totals()
     pattern = _best_pattern(report, is_item, report.first_figures)
-    if pattern and len(report) > FIRST_ROWS and pattern.evidence >= _SURE:
+    if pattern and len(report) > FIRST_ROWS and pattern.evidence >= _WORTH_ASKING:
         pattern = _best_pattern(report, is_item, report.figures[:_MOST_ROWS])
     return pattern.totals() if pattern else Totals()
 
 
 def _best_pattern(report: Report, is_item: Mask, figures: Figures) -> "_Pattern | None":
     """The groups with each total below its rows, or else above them, whichever is less likely to be chance."""
-    figures = np.nan_to_num(figures[:, np.flatnonzero(report.additive)[-_MOST_COLUMNS:]])
-    rows = np.flatnonzero(is_item[: len(figures)] & figures.any(axis=1))
-    if len(rows) < 4 or (report.date is not None and not figures[rows].sum(axis=0).round(6).any()):
+    added = np.nan_to_num(figures[:, np.flatnonzero(report.additive)[-_MOST_COLUMNS:]])
+    rows = np.flatnonzero(is_item[: len(added)] & added.any(axis=1))
+    if len(rows) < 4 or (report.date is not None and not added[rows].sum(axis=0).round(6).any()):
         return None  # a journal, whose lines add up to each other by design
-    tolerance = Tolerance.of(figures)
-    if not (report.fix.set_aside_rows or may_hold_groups(figures[rows], tolerance)):
+    tolerance = Tolerance.of(added)
+    if not (report.fix.set_aside_rows or may_hold_groups(added[rows], tolerance)):
         return None
-    both = (_Pattern(report, each, figures[each], tolerance) for each in (rows, rows[::-1]))
+    both = (_Pattern(report, each, added[each], tolerance) for each in (rows, rows[::-1]))
     return max(both, key=lambda pattern: (bool(pattern.groups), pattern.own_evidence, pattern.evidence))
 
 
@@ -102,7 +102,8 @@ class _Pattern:
         else:
             sure = {group.at for group in self.groups if is_sure and group.at not in chance and self._may_leave(group)}
             sure |= {each.at for each in self.groups if self._weight(each) > 2 and self._is_parent_code(each)}
-            found = [(self._total(group), group.at in sure) for group in self.groups]
+            is_wanted = is_open or has_totals or bool(report.fix.set_aside_rows)
+            found = [(self._total(group), group.at in sure) for group in self.groups if is_wanted or group.at in sure]
         for total, leaves in found:
             if leaves or report.number(total.line.at) in report.fix.set_aside_rows:
                 totals.found[total.line.at] = total

@@ -59,7 +59,7 @@ class RawColumn:
 class TypedColumn:
     """A column's values, and what reading them showed."""
 
-    values: pa.Array
+    values: pa.Array | pa.ChunkedArray  # text stays in pieces, which share their bytes with the grid
     unit: str | None = None
     notes: list[str] = field(default_factory=list)
     doubt: Doubt | None = None
@@ -85,7 +85,7 @@ def as_text(raw: RawColumn, *notes: str) -> TypedColumn:
         cells = pc.if_else(pc.is_in(cells, blanks), None, cells)
         distinct = distinct_of(cells)
     blanked = [word for word in found if word]
-    return TypedColumn(whole(cells.cast(pa.large_string())), notes=list(notes), distinct=distinct, blanked=blanked)
+    return TypedColumn(cells.cast(pa.large_string()), notes=list(notes), distinct=distinct, blanked=blanked)
 
 
 def as_text_in_doubt(raw: RawColumn, why: str, choices: dict[str, ColumnFix]) -> TypedColumn:
@@ -109,6 +109,8 @@ def distinct_of(cells: pa.Array | pa.ChunkedArray) -> pa.Array | None:
     return None if len(first) > 0.9 * _PROBE else pc.unique(cells).drop_null()
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column in one piece, which pandas can use straight from the mapped file."""
+    if isinstance(column, pa.Array):
+        return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
