@@ -108,6 +108,8 @@ class Reviewer:
         stale = {each.number for each in steps if step.number in (one.number for one in behind(each, steps)[1:])}
 
         def is_stale(figure: Figure) -> bool:
+            if figure.awaits_review == step.number and figure.page and not figure.cell:
+                return any(self.sheets[sheet][at].file == figure.file for sheet, at, _ in changed)
             if figure.step != step.number or not (cell := figure.cell):
                 return figure.step in stale
             if self.review.kind == "labelled":

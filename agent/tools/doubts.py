@@ -7,6 +7,7 @@ from functools import cache
 
 from agent.core.answer_template import fields_as_code
 from agent.core.display.wording import counted, instruction
+from agent.core.notation.amounts import find_amounts
 from agent.core.records import Figure, Run, Step
 from agent.core.records.reviews import Reading, ReviewRow
 from agent.core.syntax_trees import parse_or_empty
@@ -34,13 +35,31 @@ def with_doubts(run: Run, workspace: Workspace) -> Run:
         names = review.origins if (review := steps[number].review) else []
         return load_sheet(workspace.stored(steps[number], names[grid])) if grid < len(names) else []
 
+    @cache
+    def doubts_on_pages() -> dict[tuple[str | None, float], tuple[int, str]]:
+        """By file and size, the doubtful amounts and what is wrong with each."""
+        doubting = (step for step in steps.values() if step.review and step.review.doubts and not step.tables_used)
+        rows = ((step.number, row) for step in doubting for grid in (0, 1) for row in origins(step.number, grid))
+        cells = ((number, row.file, cell) for number, row in rows for cell in row.cells.values())
+        return {
+            (file, abs(cell.value)): (number, f"Not checked: this is a doubtful cell of step {number}. {cell.doubt}")
+            for number, file, cell in cells
+            if cell.doubt and isinstance(cell.value, float)
+        }
+
     def marked(figure: Figure) -> Figure:
-        if not figure.traced or figure.is_given or not (step := steps.get(figure.step or 0)):
+        if not figure.traced or figure.is_given:
             return figure
+        if figure.basis == "page":  # It is printed there, but the model may have taken it for something else.
+            sizes = (each.size for amount in find_amounts(str(figure.value), english=False) for each in amount.readings)
+            found = (doubts_on_pages().get((figure.file, size)) for size in sizes)
+            return _doubted(figure, *next(filter(None, found), (None, None)))
         if figure.operands:
             operands = list(map(marked, figure.operands))
             doubted = next((each for each in operands if each.awaits_review), figure)
             return _doubted(figure.but(operands=operands), doubted.awaits_review, doubted.problem)
+        if not (step := steps.get(figure.step or 0)):
+            return figure
         if (cell := figure.cell) and step.review and step.review.kind == "extracted":
             row = origins(step.number, cell.grid)[cell.row]
             reading = row.place(step.grids[cell.grid].columns[cell.column])
@@ -61,7 +80,7 @@ def unmarked(figure: Figure) -> Figure:
     """The figure as it was traced to a step's result, without a cell's page or a doubt."""
     figure = figure.but(operands=list(map(unmarked, figure.operands)))
     if figure.awaits_review:
-        basis = "formula" if figure.formula else "result"
+        basis = "formula" if figure.formula else "page" if figure.page else "result"
         figure = figure.but(traced=True, basis=basis, problem=None, is_unchecked=False, awaits_review=None)
     if figure.traced and figure.cell and figure.step:
         place = dict.fromkeys(["file", "page", "words", "line"])

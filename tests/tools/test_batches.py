@@ -4,6 +4,7 @@ import json
 import re
 import threading
 
+import pymupdf
 import pytest
 
 from agent.core.errors import NotFoundError, UserError
@@ -94,6 +95,27 @@ def test_a_doubtful_cell_goes_back_once_and_no_figure_on_it_is_green_until_it_is
     model.script(extract(), say("Done."))
     again.ask()
     assert (column(again, "total"), len(clerk.requests)) == ([186.6], 4)
+
+
+def test_a_doubtful_date_that_is_only_shown_casts_no_doubt_on_a_total(model, clerk, engine):
+    chat, clerk.slip = with_invoices(engine), lambda reply, _: reply["fields"].update(date=["9 May 2026", 3])
+    codes = [
+        "total = t['total'].sum()\nt.sort_values('date')[['date']]",
+        "total = t.sort_values('date')['total'].iloc[0]",
+    ]
+    model.script(
+        extract(), *(call("run_query", code=f"t = step_1\n{code}", answer="It is {total:.2f}.") for code in codes)
+    )
+    assert [chat.ask().figures[0].awaits_review for _ in codes] == [None, 1]
+
+
+def test_a_doubtful_value_is_not_green_by_way_of_its_page(model, clerk, engine):
+    chat, clerk.slip = with_invoices(engine, [2]), subtotal_as_total
+    model.script(extract(), say("Alder's is 155.50[#0.1]."))
+    run = chat.ask()
+    assert [(figure.cell, figure.awaits_review) for figure in run.figures] == [(None, 1)]
+    Reviewer(engine, chat.id, 1).correct(0, 0, "total", "186.60")
+    assert engine.run(run.id).is_outdated
 
 
 def test_a_second_reading_can_mend_a_cell(model, clerk, engine):
@@ -227,3 +249,16 @@ def test_a_summary_reads_every_page_in_a_small_window_and_keeps_only_notes_that_
     assert "999" not in results_in(model.requests[-1])[0]
     assert [(figure.traced, figure.page) for figure in run.figures] == [(True, 100)]
     assert run.notes == ["Read all 100 pages of report.pdf."]
+
+
+@pytest.mark.parametrize("has_bookmarks", [True, False])
+def test_the_model_is_shown_a_long_documents_outline(model, chat, has_bookmarks):
+    document, titles = pymupdf.open(stream=pdf(*["\nThe year went much as planned, in every market." * 40] * 9)), {}
+    for page, title in {1: "Strategy", 4: "Risks", 8: "Accounts"}.items():
+        document[page - 1].insert_text((50, 30), title, fontsize=10 if has_bookmarks else 18)
+        titles[page] = [1, title, page]
+    document.set_toc(list(titles.values()) * has_bookmarks)
+    chat.add("report.pdf", document.tobytes())
+    model.script(say("Page 4."))
+    chat.ask("Where are the risks?")
+    assert "Strategy (p. 1)\nRisks (p. 4)\nAccounts (p. 8)" in model.requests[0]["messages"][0]["content"]

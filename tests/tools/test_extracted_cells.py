@@ -218,3 +218,10 @@ def test_ocr_may_join_a_time_to_a_date_or_misread_a_letter_of_a_name_but_not_a_c
 def test_a_year_that_may_come_first_is_marked():
     cell = cells("26/03/04  £5.00", {"date: date": ["26/03/04", 1]}, said="year-first")["date"]
     assert (cell.value, bool(cell.doubt)) == ("2026-03-04", True)
+
+
+def test_a_quantity_swapped_with_its_price_is_marked_by_the_columns_headings():
+    found, reply = invoice_with_reply(clerk.ITEM_FIELDS)
+    toner = reply["items"][1]
+    toner["quantity"], toner["price"] = toner["price"], toner["quantity"]
+    assert list(map(doubtful, found.cells()[1])) == [set(), {"quantity", "price"}]

@@ -24,6 +24,7 @@ class Reading(Record, frozen=True):
     words: str | None = None  # as printed, to highlight
     line: str | None = None  # that holds those words
     at: int | None = None  # that line's position in the document
+    start: int | None = None  # a number's position in its line
     part: int = 0  # which of a long document's requests gave it
     unit: str | None = None  # the currency that is printed with it
     from_pixels: bool = False

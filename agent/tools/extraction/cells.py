@@ -64,7 +64,9 @@ class CellReader:
             return None
         is_percent = field.type == "percent" or number.unit == "%"
         value = number.value / 100 if is_percent else number.value * self.printed.scale_at(at, number, said)
-        reading = place.but(value=round(value, 10), words=number.digits, unit=None if is_percent else number.unit)
+        reading = place.but(
+            value=round(value, 10), words=number.digits, start=number.start, unit=None if is_percent else number.unit
+        )
         if copied.is_negative and not number.is_negative:
             if self.printed.is_credit_note or number.is_credit:
                 return reading.but(value=-round(value, 10))

@@ -8,7 +8,7 @@ from agent.core.errors import UserError
 from agent.core.notation.totals import TOTAL_WORDS
 from agent.core.records.reviews import Field, FieldType
 
-Role = Literal["net", "tax", "total"]
+Role = Literal["net", "tax", "total", "quantity", "price"]
 
 MOST_FIELDS = 40
 FILE, PAGE, ITEMS, REVIEW = OWN_COLUMNS = ("file", "page", "items", "review")
@@ -26,6 +26,11 @@ _ROLES: list[tuple[Role, str]] = [
     ("total", r"incl?|inkl|including|inclusive|gross|brutto\w*|ttc"),
     ("tax", r"tax|vat|gst|hst|mwst|ust|tva|iva|btw"),
     ("total", "|".join([*TOTAL_WORDS, "payable", "due", "to pay"])),
+]
+_ITEM_ROLES: list[tuple[Role, str]] = [
+    ("price", r"price|rate|each|unit|preis|einzelpreis|prix|pu|precio"),
+    ("quantity", r"qty|quantity|units|hours|hrs|menge|anzahl|qté|quantité|cant|cantidad"),
+    ("total", r"amount|total|betrag|montant|importe"),
 ]
 
 
@@ -47,9 +52,10 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", text.casefold())
 
 
-def role_of(text: str) -> Role | None:
+def role_of(text: str, *, of_item: bool = False) -> Role | None:
     words = " ".join(words_in(text))
-    return next((role for role, pattern in _ROLES if re.search(rf"\b(?:{pattern})\b", words)), None)
+    roles = [*_ITEM_ROLES, *_ROLES] if of_item else _ROLES
+    return next((role for role, pattern in roles if re.search(rf"\b(?:{pattern})\b", words)), None)
 
 
 def _field(text: str, of_item: bool) -> Field:

@@ -16,6 +16,7 @@ from agent.tools.sections import Line
 
 WRAPPED_LINES = 8  # over which one text may run
 TITLE_LINES = 12
+TABLE_LINES = 80  # how far above an item its column's heading may be
 
 _MINUS = f"[{re.escape(MINUS_SIGNS)}]"
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?!\d)(?:[.,]\d+)?")
@@ -138,6 +139,16 @@ class Printed:
         if position < len(above) == len(cells) and not re.search(r"\d(?![\d.,]* ?%)", " ".join(above)):
             return above[position]
         return next((cell[0] for cell in reversed(cells[:position]) if _has_words(cell[0])), "")
+
+    def heading(self, at: int, start: int) -> str:
+        """The heading of the table's column in which that place is."""
+        cells = next(split_rows(self.lines[at].text), [])
+        position = sum(cell.end() <= start for cell in cells)
+        for line in reversed(self.lines[max(at - TABLE_LINES, 0) : at]):
+            headings = [cell[0] for cell in next(split_rows(line.text), [])]
+            if len(headings) > 2 and not re.search(r"\d", line.text):
+                return headings[position] if position < len(headings) == len(cells) else ""
+        return ""
 
 
 def _has_words(text: str) -> bool:

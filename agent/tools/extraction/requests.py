@@ -103,9 +103,10 @@ class Extraction:
                     found[name].append(cell)
                 items += [self._read(part, wanted.of_item, item) for item in reply["items"]] if wanted.of_item else []
         cells = {name: _agreed(readings) for name, readings in found.items()}
-        cells = with_totals_checked(with_swapped_fields(cells, wanted.fields, printed), wanted.fields, printed)
+        cells = with_totals_checked(with_swapped_fields(cells, wanted.of_document, printed), wanted.fields, printed)
         if wanted.of_item:
             items = with_strays([item for item in items if any(map(_is_given, item.values()))], wanted.of_item)
+            items = [with_swapped_fields(item, wanted.of_item, printed) for item in items]
             cells[ITEMS] = Reading(value=len(items))
         failure = next((f"Not read: {reply}" for reply in self.replies if isinstance(reply, FootnoteError)), None)
         has_several = any(isinstance(reply, dict) and reply.get("several") is True for reply in self.replies)

@@ -143,7 +143,7 @@ def _why_untied(rule: Sum, cells: Mapping[str, Reading], items: Sequence[Cells],
 def _later_total(cell: Reading, printed: Printed) -> str | None:
     if cell.at is None or not isinstance(cell.value, int | float):
         return None
-    start, passed = (cell.line or "").find(cell.words or "") + 1, list[tuple[str, float]]()
+    start, passed = (cell.start or 0) + 1, list[tuple[str, float]]()
     is_called_net = role_of(caption_of(cell, printed)) == "net"
     for at in range(cell.at, min(cell.at + LINES_BELOW, len(printed.lines))):
         for caption, size in _amounts(printed, at, start if at == cell.at else 0):

@@ -12,9 +12,9 @@ Cells = dict[str, Reading]
 
 def with_swapped_fields(cells: Cells, fields: Sequence[Field], printed: Printed) -> Cells:
     """Marks two values of one type if the caption of each fits the other's name better than its own."""
-    captions = {name: caption_of(cell, printed) for name, cell in cells.items()}
+    captions = {field.name: caption_of(cells[field.name], printed, of_item=field.of_item) for field in fields}
     marked = dict(cells)
-    for one, other in combinations((field for field in fields if captions.get(field.name)), 2):
+    for one, other in combinations((field for field in fields if captions[field.name]), 2):
         pairs = [(one, other), (other, one)]
         if one.type == other.type and all(_fit(a, captions[b.name]) > _fit(a, captions[a.name]) for a, b in pairs):
             for a, b in pairs:
@@ -38,15 +38,17 @@ def with_strays(items: Sequence[Cells], fields: Sequence[Field]) -> list[Cells]:
     ]
 
 
-def caption_of(cell: Reading, printed: Printed) -> str:
-    start = (cell.line or "").rfind(cell.words or "")
-    return printed.caption(cell.at, start) if cell.at is not None and start >= 0 else ""
+def caption_of(cell: Reading, printed: Printed, *, of_item: bool = False) -> str:
+    start = (cell.line or "").rfind(cell.words or "") if cell.start is None else cell.start
+    if cell.at is None or start < 0:
+        return ""
+    return printed.heading(cell.at, start) if of_item else printed.caption(cell.at, start)
 
 
 def _fit(field: Field, caption: str) -> float:
     """The share of their words that a field's name and a caption have in common. VAT is tax, and a subtotal net."""
     name, words = (
-        {role} if field.type == "number" and (role := role_of(text)) else set(words_in(text))
+        {role} if field.type == "number" and (role := role_of(text, of_item=field.of_item)) else set(words_in(text))
         for text in (field.name, caption)
     )
     return len(name & words) / (len(name | words) or 1)
