@@ -1,14 +1,11 @@
 """The History page: open, search, rename and delete conversations."""
 
-from datetime import timedelta, timezone
-
 import streamlit as st
 
-from agent.core.display import wording
 from agent.core.errors import NotFoundError
 from agent.core.records import Conversation
 from agent.engine.exporting import load_saved
-from agent.ui import rerun, sidebar, tab, uploads
+from agent.ui import rerun, routines, sidebar, tab, uploads
 from agent.ui.session import CHAT_PAGE, Session, open_page
 from agent.ui.text import explained, plain
 
@@ -45,11 +42,10 @@ def title_of(session: Session, conversation: Conversation) -> str:
 
 
 def show_row(session: Session, conversation: Conversation) -> None:
-    local = conversation.updated.astimezone(timezone(-timedelta(minutes=st.context.timezone_offset or 0)))
     with st.container(horizontal=True, vertical_alignment="center", border=True, key=f"card-{conversation.id}"):
         with st.container(gap=None):
             st.page_link(CHAT_PAGE, label=plain(title_of(session, conversation)), query_params={"c": conversation.id})
-            st.caption(wording.moment(local.replace(tzinfo=None)))
+            st.caption(routines.when(conversation))
         if tab.dialog_button("Rename", f"rename-{conversation.id}", type="tertiary"):
             rename(session, conversation)
         if st.button("Delete", type="tertiary", key=f"delete-{conversation.id}"):
@@ -59,6 +55,11 @@ def show_row(session: Session, conversation: Conversation) -> None:
 session = open_page("History")
 sidebar.show(session)
 st.title("History", anchor=False)
+
+if own := session.engine.routines.all():
+    st.subheader("Routines", anchor=False)
+    routines.cards(session, own)
+    st.subheader("Conversations", anchor=False)
 
 words = st.text_input(
     "Search", placeholder="A file's name, or words that were asked or answered", icon=":material/search:"

@@ -11,14 +11,15 @@ import typer
 
 from agent.cli import options, terminal
 from agent.cli.batch import BatchLine, read_batch
+from agent.cli.rerunning import Request, run_again
 from agent.core.disk import replacing
 from agent.core.errors import FootnoteError, UserError, in_words
 from agent.core.records import Corrections, File
 from agent.core.settings import load_settings
 from agent.engine import Engine
 from agent.engine.doctor import check_everything
-from agent.engine.exporting import FORMATS, load_saved
-from agent.engine.pairing import pair_every_file
+from agent.engine.exporting import FORMATS
+from agent.engine.reruns import Choices
 from agent.engine.schemas import AnswerJson, FileJson
 from agent.engine.uploads import plain_name
 from agent.web.access import check_login
@@ -118,30 +119,49 @@ def export(
     answer: Annotated[str | None, typer.Option(help="Only the answer with this id.")] = None,
 ) -> None:
     """Write a conversation as a report, a notebook, a workbook, or the JSON that `rerun` reads."""
-    if to.suffix.lower() not in FORMATS:
-        raise typer.BadParameter(f"it must end in one of {', '.join(FORMATS)}.", param_hint="--to")
+    _check_format(to)
     with _engine() as engine:
-        content = engine.export(conversation, to.suffix.lower(), answer)
-        try:
-            with replacing(to) as draft:
-                draft.write_bytes(content)
-        except OSError as error:
-            raise UserError(f"{to} cannot be written: {error.strerror}. Close it, or choose another path.") from error
+        _write(to, engine.export(conversation, to.suffix.lower(), answer))
     terminal.say(f"Wrote {to}")
 
 
 @app.command()
 def rerun(
-    saved: Annotated[Path, typer.Argument(metavar="SAVED.json")],
+    saved: Annotated[str, typer.Argument(metavar="SAVED.json|ROUTINE")],
     files: options.Paths = None,
     pairs: options.Pairs = None,
+    settings: options.Settings = None,
+    as_proposed: Annotated[
+        bool, typer.Option("--as-proposed", help="Take the new files' proposal for each other setting.")
+    ] = False,
+    columns: options.SameColumns = None,
+    absent: options.AbsentColumns = None,
+    join: Annotated[
+        bool | None, typer.Option("--add/--replace", help="Add new files to a routine's series, or replace it.")
+    ] = None,
+    redraft: Annotated[
+        bool, typer.Option("--redraft", help="Have the model word each answer that cannot be filled in again.")
+    ] = False,
+    to: Annotated[list[Path] | None, typer.Option(dir_okay=False, help="Export the answers. Repeatable.")] = None,
     as_json: options.AsJson = False,
     types: options.Types = None,
 ) -> None:
-    """Run a saved conversation's steps on these files, with no model. Files are paired by their columns."""
-    named, corrections = options.pairs(pairs), options.corrections(types=types)
+    """Run exported steps, or a routine's, on these files. Exits with 1 if a figure could not be given."""
+    choices = Choices(
+        same_columns=options.assignments(columns, "--column", "NEW=OLD, with a column's new name and its old one"),
+        absent_columns=absent or [],
+        settings=options.assignments(settings, "--set", "NAME=VALUE"),
+        redraft=redraft,
+    )
+    request = Request(saved, files or [], options.pairs(pairs), options.corrections(types=types), join, as_proposed)
+    for path in to or []:
+        _check_format(path)
     with _engine() as engine:
-        _print_and_exit(_rerun(engine, saved, files or [], named, corrections, as_json), as_json)
+        runs = run_again(engine, request, choices, as_json=as_json, attended=_is_attended())
+        for path in to or [] if runs else []:
+            _write(path, engine.export(runs[0].conversation, path.suffix.lower()))
+            terminal.say(f"Wrote {path}", console=terminal.err if as_json else terminal.out)
+    raise typer.Exit(not runs or any(run.error or run.lacks_figures for run in runs))
 
 
 @app.command()
@@ -231,23 +251,17 @@ def _read(engine: Engine, path: Path, corrections: Corrections, whole: bool) -> 
         return FileJson(file=plain_name(path.name), error=in_words(error))
 
 
-def _rerun(
-    engine: Engine, path: Path, paths: list[Path], named: dict[str, Path], corrections: Corrections, as_json: bool
-) -> Iterator[AnswerJson]:
+def _check_format(to: Path) -> None:
+    if to.suffix.lower() not in FORMATS:
+        raise typer.BadParameter(f"it must end in one of {', '.join(FORMATS)}.", param_hint="--to")
+
+
+def _write(to: Path, content: bytes) -> None:
     try:
-        saved = load_saved(path.read_bytes())
-        old = [file for file in saved.files if not file.source or file.name in named]  # A source is queried afresh.
-        with engine.files.pending([*named.values(), *paths], corrections) as files:
-            pairs = pair_every_file(old, files[len(named) :], dict(zip(named, files, strict=False)))
-            runs = engine.rerun(saved, pairs, attended=_is_attended())
-    except (FootnoteError, OSError) as error:
-        yield AnswerJson(id=None, error=str(error))
-        return
-    for name, file in pairs.items():
-        terminal.say(f"{file.name} takes the place of {name}.", "dim", console=terminal.err)
-    terminal.show_doubts(engine.files.of(runs[0].conversation))
-    for run in runs:
-        yield AnswerJson.of(terminal.follow(engine, run, quietly=as_json, titled=True))
+        with replacing(to) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise UserError(f"{to} cannot be written: {error.strerror}. Close it, or choose another path.") from error
 
 
 def _is_attended() -> bool:

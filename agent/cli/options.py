@@ -30,6 +30,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a li
 Pairs = Annotated[
     list[str] | None, typer.Option("--pair", metavar="OLD=NEW", help="Use the file NEW where the saved one was OLD.")
 ]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as month=2026-09.")
+]
+SameColumns = Annotated[
+    list[str] | None, typer.Option("--column", metavar="NEW=OLD", help="Say that a column has been renamed.")
+]
+AbsentColumns = Annotated[
+    list[str] | None, typer.Option("--blank", metavar="COLUMN", help="Stack files that lack it, with blanks.")
+]
 Separator = Annotated[str | None, typer.Option(help="Such as ';' or 'tab'.", rich_help_panel=PANEL)]
 Encoding = Annotated[str | None, typer.Option(help="Such as cp1252.", rich_help_panel=PANEL)]
 HeaderRow = Annotated[int | None, typer.Option(min=0, help="From 1; 0 if there is no header.", rich_help_panel=PANEL)]
@@ -65,7 +74,12 @@ def corrections(
 
 
 def pairs(given: list[str] | None) -> dict[str, Path]:
+    named = assignments(given, "--pair", "OLD=NEW: a saved file's name, and the path of a new one")
+    return {old: Path(new) for old, new in named.items()}
+
+
+def assignments(given: list[str] | None, option: str, usage: str) -> dict[str, str]:
     parts = [each.partition("=") for each in given or []]
-    if not all(old and new for old, _, new in parts):
-        raise typer.BadParameter("write OLD=NEW: a saved file's name, and the path of a new one.", param_hint="--pair")
-    return {old: Path(new) for old, _, new in parts}
+    if not all(name and value for name, _, value in parts):
+        raise typer.BadParameter(f"write {usage}.", param_hint=option)
+    return {name: value for name, _, value in parts}

@@ -25,6 +25,7 @@ from agent.core.records.files import unpacked
 from agent.engine import Engine
 from agent.engine.connections import Check
 from agent.engine.explaining import FigureJson, workings_in
+from agent.engine.rerun.comparing import as_text
 from agent.engine.schemas import FileJson
 
 STEP_LINES = 25
@@ -86,8 +87,8 @@ def show_answer(run: Run) -> None:
         say(run.error, "red", console=err)
     elif run.is_prose:
         _show_prose(run)
-    elif run.changes:
-        say(run.answer)
+    for change in run.changes:
+        say(as_text(change), "" if change.new is not None else "yellow")
     for note in run.notes:
         say(note, "dim")
     if run.model:
@@ -179,7 +180,7 @@ def _ask_approval(engine: Engine, run: Run, step: Step) -> None:
 
 
 def _how_to_settle(doubt: Doubt) -> str:
-    options = " or ".join(f"--type {_quoted(f'{doubt.column}={fix}')}" for fix in doubt.choices.values())
+    options = " or ".join(f"--type {quoted(f'{doubt.column}={fix}')}" for fix in doubt.choices.values())
     if doubt.rows:
         options = " or ".join(
             " ".join(f"--{way}-row {row}" for row in doubt.rows[:20]) for way in doubt.choices.values()
@@ -187,7 +188,7 @@ def _how_to_settle(doubt: Doubt) -> str:
     return f"{doubt.question} Settle it with {options}."
 
 
-def _quoted(argument: str) -> str:
+def quoted(argument: str) -> str:
     """Quotes one argument for this system's shell. Windows' Command Prompt knows no single quotes."""
     return subprocess.list2cmdline([argument]) if sys.platform == "win32" else shlex.quote(argument)
 

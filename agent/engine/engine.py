@@ -15,10 +15,12 @@ from agent.engine import exporting
 from agent.engine.connections import current_connection
 from agent.engine.dispatch import Dispatch, Threads, Workers
 from agent.engine.files import Files
-from agent.engine.pairing import plan_reruns
 from agent.engine.planning import PlannedRun, plan_run
+from agent.engine.reruns import Choices, Reruns
+from agent.engine.routines import Routines
 from agent.engine.services import Services
 from agent.engine.sources import Sources
+from agent.engine.stacks import Stacks
 from agent.models import Connection
 from agent.store import new_id
 from agent.tools.documents import reads_needed
@@ -37,7 +39,9 @@ class Engine:
         self._conversations, self._runs = services.store.conversations, services.store.runs
         self.settings, self.sign_ins = services.settings, services.store.sign_ins
         self.files = Files(services, owner)
-        self.sources = Sources(services, self.files, owner)
+        self.sources, self.stacks = Sources(services, self.files, owner), Stacks(services, self.files)
+        self.reruns = Reruns(services, dispatch, self.files, self.sources, owner)
+        self.routines = Routines(services.store, owner)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -132,36 +136,40 @@ class Engine:
         return self._start(conversation, suggestion.input["purpose"], planned, attended=True)
 
     def edit(self, conversation: str, number: int, code: str) -> Run:
-        """Runs the user's version of a step as a new step."""
-        step = self.step(conversation, number)
+        """Runs the user's version of a step as a new step; or, in a run on new files, in that step's place."""
+        run, step = self._runs.step(self.conversation(conversation).id, number)
+        if self.reruns.can_mend(found := self.run(run)):
+            self.reruns.replace_code(found, number, _checked(code))
+            return self.run(run)
         tool, arguments = "run_query", {"code": _checked(code)}
         if step.tool == "run_sql":
             source = step.query.source if step.query else step.input.get("source", "")
             tool, arguments = step.tool, {"sql": _checked(code), "source": source}
+        arguments |= {"answer": step.template} if step.ok and step.template else {}
         call = Call(tool=tool, input=arguments | {"purpose": step.title}, author="user")
-        planned = PlannedRun("edit", Plan(calls=[call]), "Your edit")
+        planned = PlannedRun("edit", Plan(calls=[call]), "Your edit", replaces=number)
         return self._start(conversation, f"Run my edit of step {number}, and build on it from now on.", planned, True)
 
-    def rerun(self, saved: SavedConversation, pairs: Mapping[str, File], *, attended: bool = False) -> list[Run]:
-        """Runs the saved steps in a new conversation. `pairs` gives the file to use for each old file's name.
-
-        A named source with no pair is queried afresh.
-        """
-        if not any(step.ok for run in saved.runs for step in run.steps):
-            raise UserError("That conversation has no step that succeeded, so there is nothing to run again.")
-        named = {old.name: old.source for old in saved.files if old.source and old.name not in pairs}
-        with self.sources.pending(list(named.values())) as sources:
-            conversation, pairs = self.new_conversation(), {**pairs, **dict(zip(named, sources, strict=True))}
-            joined = {
-                old.name: self.files.attach(conversation, pairs[old.name].id, like=old)
-                for old in saved.files
-                if old.name in pairs
-            }
-        self.rename(conversation, f"Again: {saved.title}")
-        label = "Run again, with no model"
+    def rerun(
+        self,
+        saved: SavedConversation,
+        pairs: Mapping[str, File],
+        choices: Choices | None = None,
+        *,
+        attended: bool = False,
+    ) -> list[Run]:
+        """Runs the saved steps in a new conversation. `pairs` gives the file to use for each old file's name."""
+        choices = choices or Choices()
+        with self.reruns.planned(saved, pairs, choices) as (files, plans):
+            conversation = self.new_conversation()
+            for file in files:
+                self._conversations.add_file(file, self.owner, conversation)
+        newest = f"{choices.routine}: {files[-1].name}" if files else choices.routine
+        self.rename(conversation, newest if choices.routine else f"Again: {saved.title.removeprefix('Again: ')}")
+        self._conversations.set_routine(conversation, choices.routine)
         return [
-            self._start(conversation, original.question, PlannedRun("rerun", plan, label), attended)
-            for original, plan in plan_reruns(saved, joined)
+            self._start(conversation, original.question, PlannedRun("rerun", plan, "Run again"), attended)
+            for original, plan in plans
         ]
 
     def run(self, run: str) -> Run:
@@ -235,7 +243,8 @@ class Engine:
     def export(self, conversation: str, suffix: str, run: str | None = None) -> bytes:
         """The whole conversation, or one answer with the steps that it rests on. It holds only what they used."""
         answer = self.run(run) if run else None
-        return exporting.export(self.services, self.saved(conversation), suffix, answer, self.owner)
+        saved = self.reruns.prepared(self.saved(conversation)) if suffix == ".json" else self.saved(conversation)
+        return exporting.export(self.services, saved, suffix, answer, self.owner)
 
     def _start(self, conversation: str, question: str, planned: PlannedRun, attended: bool) -> Run:
         if planned.kind in ("command", "edit") and (code := planned.plan.calls[0].input.get("code")):
@@ -249,6 +258,7 @@ class Engine:
             created=datetime.now(UTC),
             kind=planned.kind,
             label=planned.label,
+            replaces=planned.replaces,
         )
         if not self.conversation(conversation).title:
             self.rename(conversation, question)

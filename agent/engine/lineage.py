@@ -29,7 +29,7 @@ def files_used(files: Sequence[File], runs: Sequence[Run], earlier: Sequence[Ste
     figures = [figure for run in runs for figure in _cited(run)]
     read = tables_behind(name for step in steps for name in step.tables_read)
     named = {figure.file for figure in figures} | {page.file for step in steps for page in step.pages}
-    named |= {step.query.source for step in steps if step.query}
+    named |= {step.query.source if step.query else str(step.input.get("source")) for step in steps}
     used = []
     for file in files:
         cited = "\n".join(figure.source or "" for figure in figures if figure.file == file.name)

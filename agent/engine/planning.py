@@ -13,6 +13,7 @@ class PlannedRun:
     kind: RunKind
     plan: Plan
     label: str | None = None
+    replaces: int | None = None
 
 
 def plan_run(question: str, files: Sequence[File], *, has_model: bool) -> PlannedRun:

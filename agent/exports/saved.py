@@ -10,6 +10,7 @@ from pydantic_core import SchemaValidator
 
 from agent.core.errors import UserError
 from agent.core.records import Run, SavedConversation
+from agent.core.records.routines import Assumption
 from agent.core.upgrades import without_subtotal_filters
 from agent.exports.content import ExportContent
 
@@ -34,10 +35,20 @@ def write(content: ExportContent) -> bytes:
             steps=list(earlier),
         )
         saved = saved.but(runs=[earlier_steps, *saved.runs])
-    data = saved.model_dump_json().encode()
+    data = saved.but(assumptions=_assumptions_of_own_steps(saved)).model_dump_json().encode()
     if len(data) > MAX_MB * 2**20:
         raise UserError(f"This conversation is over {MAX_MB} MB, too large to run again. Export one answer at a time.")
     return data
+
+
+def _assumptions_of_own_steps(saved: SavedConversation) -> dict[int, list[Assumption]] | None:
+    """Those of the exported steps, with no label from the result of any other."""
+    own = {step.number for run in saved.runs for step in run.steps}
+    return saved.assumptions and {
+        number: [each if each.step in (None, *own) else each.but(measure="", column="") for each in some]
+        for number, some in saved.assumptions.items()
+        if number in own
+    }
 
 
 def load_saved(data: bytes) -> SavedConversation:

@@ -1,28 +1,52 @@
 """Follows a traced figure to its value after its step has run on other files."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 
 from agent.core.notation.amounts import find_amounts
+from agent.core.notation.numbers import format_number
+from agent.core.notation.periods import period_of
 from agent.core.records import Cell, Change, Figure, File, Step
 from agent.footnotes import formulas
 from agent.footnotes.axes import LEVELS, Place
 from agent.footnotes.collecting import file_matrices, step_facts, step_matrices
 from agent.footnotes.figures import formula_fields, source_fields
+from agent.footnotes.leaders import changed_names, changed_prints, holds_named_values, leader, name_beside, row_name
 from agent.footnotes.matching import percent_factor
-from agent.footnotes.matrices import Matrix, number_in
+from agent.footnotes.matrices import Matrix, amount_in, number_in
 from agent.footnotes.pages import pages_of
+from agent.footnotes.row_keys import key_columns, label_at, label_columns
+
+Relabelled = Mapping[str, Cell]  # what stands in the place of a label that is gone: another file, or a new setting
+_REMARK = re.compile(r" \(was .*, now .*\)$")
 
 
 class _NoCounterpartError(Exception):
     """The source has no counterpart in the new result."""
 
 
-def follow(figure: Figure, old: Step | None, new: Step | None) -> Change:
+def follow(figure: Figure, old: Step | None, new: Step | None, relabelled: Relabelled | None = None) -> Change:
     """Finds the figure's value in the new step, by its row labels and column name and never by its position."""
-    change = _followed(figure, old, new)
+    change = _followed(figure, old, new, relabelled or {})
     files = dict.fromkeys(each.file for each in (figure, change.now) if each and each.page and each.file)
     return change.but(label=f"{' → '.join(files)}{LEVELS}{change.label}") if files else change
+
+
+def follow_label(change: Change, new: Step) -> Change | None:
+    """Finds a value by its label alone, where its step has been changed or gave none last time."""
+    label = _REMARK.sub("", change.label)
+    found = [(matrix, place) for matrix, place in _values_in(new, label) if label_at(matrix, place) == label]
+    is_one_value = len({matrix.value(place) for matrix, place in found}) == 1
+    return _updated(change.but(label=label, problem=None), *found[0], file=None) if is_one_value else None
+
+
+def labelled_between(step: Step, low: float, high: float) -> Iterator[tuple[str, float]]:
+    """The step's values of that size, with their labels."""
+    for matrix in _matrices(step):
+        yield from ((label_at(matrix, place), matrix.value(place) or 0) for place in matrix.between(low, high))
 
 
 def new_rows(figure: Figure, old: Step, new: Step) -> list[str]:
@@ -30,40 +54,84 @@ def new_rows(figure: Figure, old: Step, new: Step) -> list[str]:
     source = _source(figure, old) if figure.cell else None
     if source is None or source[0].grid is None or old.grids[source[0].grid].row_count > len(source[0].rows):
         return []
-    matrix, keys = source[0], _key_columns(source[0])
+    matrix, keys = source[0], key_columns(source[0])
     try:
         other = _counterpart(matrix, old, new)
         columns = [_column(matrix, at, other) for at in keys]
     except _NoCounterpartError:
         return []
-    known = {_row_name(row[at] for at in keys) for row in matrix.rows}
-    names = dict.fromkeys(_row_name(row[at] for at in columns) for row in other.rows)
-    return [name for name in names if name and name not in known]
+    known = {row_name(matrix, (row, 0), keys) for row in range(len(matrix.rows))}
+    names = dict.fromkeys(row_name(other, (row, 0), columns) for row in range(len(other.rows)))
+    return [] if matrix.is_filled else [name for name in names if name and name not in known]
 
 
-def _followed(figure: Figure, old: Step | None, new: Step | None) -> Change:
+def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str]:
+    """A sentence for each name that the step gives in another's place, and each cited column with a new leader."""
+    cited = {(each.cell.grid, each.cell.column) for each in figures if each.cell and each.step == old.number}
+    said: dict[tuple[Cell, Cell], str] = {}
+    for matrix in (each for each in _matrices(old) if each.grid is not None):
+        try:
+            other = _counterpart(matrix, old, new)
+            if holds_named_values(matrix):
+                for key, was, now in changed_names(matrix, other):
+                    subject = "the answer names" if matrix.is_filled else f"{key or 'the result'} is"
+                    said.setdefault((was, now), f"{subject} {now} now, where it was {was}")
+            for at in (at for grid, at in sorted(cited) if grid == matrix.grid and not holds_named_values(matrix)):
+                was, now = leader(matrix, at), leader(other, _column(matrix, at, other))
+                if was and now and was != now:
+                    said.setdefault((was, now), f"{now} has the highest {matrix.headings[at]} now, where it was {was}")
+        except _NoCounterpartError:
+            continue
+    printed = [f"“{now}” is printed now, where it was “{was}”" for was, now in changed_prints(old, new)]
+    return [f"In step {old.number}, {words}." for words in [*said.values(), *printed]]
+
+
+def _followed(figure: Figure, old: Step | None, new: Step | None, relabelled: Relabelled) -> Change:
     source = _source(figure, old) if old and figure.traced else None
     if old is None or source is None:
         where = "was read from a page" if figure.page else "is not a value that the step computed"
         problem = f"This figure {where}, so it has no new value."
         return Change(text=figure.text, label=_label(figure), step=figure.step, problem=problem)
     matrix, place = source
-    change = Change(text=figure.text, label=matrix.label(place), step=old.number, old=matrix.value(place))
+    is_on_page, file = _is_on_page(figure, old), new and _file_in_its_place(figure, old, new)
+    label = matrix.label(place) if is_on_page else label_at(matrix, place)
+    change = Change(text=figure.text, label=label, step=old.number, old=matrix.value(place))
     change = change.but(to_percent=_to_percent(figure, change.old))
     try:
         if new is None or not new.ok:
             error = ((new and new.error) or "").strip().splitlines()
             raise _NoCounterpartError(f"failed: {error[0].removesuffix('.')}" if error else "did not run")
-        if figure.page:
-            found = _labelled(change.label, (s for s in _page_matrices(new, figure.page) if s.scales == matrix.scales))
+        if is_on_page:
+            on_page = _page_matrices(new, figure.page or 0, file)
+            found = _labelled(label, (each for each in on_page if each.scales == matrix.scales))
         else:
             other = _counterpart(matrix, old, new)
-            found = other, (_row(matrix, place[0], other), _column(matrix, place[1], other))
+            column = _column(matrix, place[1], other, relabelled)
+            found = other, (_row(matrix, place[0], other, relabelled, column), column)
+            change = change.but(label=label + _remark(matrix, place, *found))
         if found is None or found[0].value(found[1]) is None:
             raise _NoCounterpartError("now gives no number there")
     except _NoCounterpartError as lost:
         return change.but(problem=f"Step {old.number} {lost}.")
-    return _updated(change, *found, file=new.passages[0].file if figure.page else None, page=figure.page)
+    if is_on_page:
+        return _updated(change, *found, file=file, page=figure.page)
+    return _updated(change, *found, file=None)
+
+
+def _remark(matrix: Matrix, place: Place, other: Matrix, now: Place) -> str:
+    """Says where the value is no longer of the same thing: " (was Tech, now Office)"."""
+    if holds_named_values(matrix):
+        beside = name_beside(matrix, place[0])
+        pairs = [(each.old, each.new) for each in changed_names(matrix, other) if each.key == beside]
+        pairs += [(matrix.cell((place[0], 0)), other.cell((now[0], 0)))]
+    else:
+        places = {heading: at for at, heading in enumerate(other.headings)}
+        named = [at for at in label_columns(matrix) if matrix.kind == "grid" and matrix.headings[at] in places]
+        pairs = [(matrix.cell((place[0], at)), other.cell((now[0], places[matrix.headings[at]]))) for at in named]
+        pairs += [(matrix.headings[place[1]], other.headings[now[1]])]
+    moved = [pair for pair in pairs if pair[0] != pair[1]]
+    was, is_now = (LEVELS.join(str(pair[side]) for pair in moved) for side in (0, 1))
+    return f" (was {was}, now {is_now})" if moved else ""
 
 
 def follow_fact(figure: Figure, files: Iterable[File], renamed: Mapping[str, str]) -> Change:
@@ -103,10 +171,6 @@ def _to_percent(figure: Figure, value: float | None) -> int | None:
     return next((percent_factor(written, value) for written in find_amounts(figure.text)), None)
 
 
-def _row_name(labels: Iterable[Cell]) -> str:
-    return LEVELS.join(str(cell) for cell in labels if cell not in ("", None))
-
-
 def _label(figure: Figure) -> str:
     return figure.label or figure.source or figure.text
 
@@ -119,17 +183,49 @@ def _labelled(label: str, matrices: Iterable[Matrix]) -> tuple[Matrix, Place] | 
     return found[0] if len(found) == 1 else None
 
 
-def _page_matrices(step: Step, number: int) -> list[Matrix]:
-    return [table.matrix for page in pages_of([step], []) if page.passage.page == number for table in page.tables]
+def _file_in_its_place(figure: Figure, old: Step, new: Step) -> str | None:
+    """A comparison has pages of two files."""
+    before, after = (dict.fromkeys(passage.file for passage in step.passages) for step in (old, new))
+    return dict(zip(before, after, strict=True)).get(figure.file or "") if len(before) == len(after) else None
+
+
+def _page_matrices(step: Step, number: int, file: str | None) -> list[Matrix]:
+    pages = (page for page in pages_of([step], []) if (page.passage.file, page.passage.page) == (file, number))
+    return [table.matrix for page in pages for table in page.tables]
 
 
 def _matrices(step: Step) -> list[Matrix]:
-    return [*step_matrices(step, {}), step_facts(step)]
+    *matrices, in_filled_text = step_matrices(step, {})
+    return [*matrices, replace(in_filled_text, rows=list(_listed_in_filled_text(step))), step_facts(step)]
+
+
+def _listed_in_filled_text(step: Step) -> Iterator[list[Cell]]:
+    """Each number in a text that the code joined, such as "Tech (58,453), Office (40,765)", with its own words."""
+    for name, text in (row[:2] for grid in step.grids if grid.role == "filled" for row in grid.rows if row[1:]):
+        for item in re.split(r"[,;] |\n| and ", text) if isinstance(text, str) and not amount_in(text) else ():
+            amounts = [each.text for each in find_amounts(re.sub(r"^\d+[.)] ", "", item))]
+            words = reduce(lambda rest, amount: rest.replace(amount, "", 1), amounts, item)
+            yield from ([name, " ".join(re.findall(r"\w+", re.sub(r"^\d+[.)] ", "", words))), each] for each in amounts)
+
+
+def _values_in(step: Step, label: str) -> Iterator[tuple[Matrix, Place]]:
+    """The values that may have that label. Only a row whose first key is in it is worth a closer look."""
+    for matrix in _matrices(step):
+        first = [] if matrix.is_filled else key_columns(matrix)[:1]
+        for place in matrix.between(0, math.inf):
+            if row_name(matrix, place, first)[:80] in label:
+                yield matrix, place
+
+
+def _is_on_page(figure: Figure, step: Step) -> bool:
+    """A cell of a table that was made from documents has a page too, but is followed as a cell."""
+    return bool(figure.page) and not (figure.cell and step.grids)
 
 
 def _source(figure: Figure, step: Step) -> tuple[Matrix, Place] | None:
-    if figure.page:
-        found, cited = _labelled(_label(figure), _page_matrices(step, figure.page)), number_in(figure.words)
+    if _is_on_page(figure, step):
+        found = _labelled(_label(figure), _page_matrices(step, figure.page or 0, figure.file))
+        cited = number_in(figure.words)
         # A number outside the page's tables may have the same label as one inside.
         is_other = found and cited and not math.isclose(abs(found[0].value(found[1]) or 0), abs(cited), rel_tol=1e-5)
         return None if is_other else found
@@ -155,43 +251,50 @@ def _counterpart(matrix: Matrix, old: Step, new: Step) -> Matrix:
     wanted = role(matrix, old)
     position = sum(grid.role == wanted for grid in old.grids[: matrix.grid or 0])
     peers = [other for other in _matrices(new) if role(other, new) == wanted]
+    if name := matrix.grid is not None and old.grids[matrix.grid].name:
+        peers, position = [other for other in peers if new.grids[other.grid or 0].name == name], 0
     printed_in_a_loop = wanted == "printed" and len(peers) != sum(grid.role == wanted for grid in old.grids)
     if position >= len(peers) or printed_in_a_loop:
         raise _NoCounterpartError("now gives a result of another shape")
     return peers[position]
 
 
-def _column(matrix: Matrix, column: int, other: Matrix) -> int:
+def _column(matrix: Matrix, column: int, other: Matrix, relabelled: Relabelled | None = None) -> int:
     name = matrix.headings[column]
-    namesakes = [at for at, heading in enumerate(other.headings) if heading == name]
+    wanted = name if relabelled is None else str(_successor(name, matrix.headings, other.headings, relabelled))
+    namesakes = [at for at, heading in enumerate(other.headings) if heading == wanted]
     repeat = matrix.headings[:column].count(name)
     if repeat >= len(namesakes):
         raise _NoCounterpartError(f"has no column “{name}” now")
     return namesakes[repeat]
 
 
-def _row(matrix: Matrix, row: int, other: Matrix) -> int:
-    keys = _key_columns(matrix)
-    wanted = [matrix.cell((row, at)) for at in keys]
-    columns = [_column(matrix, at, other) for at in keys]
-    found = _rows_with(other, columns, wanted)
-    name = _row_name(wanted)
-    if not found:
-        raise _NoCounterpartError(f"has no row “{name}” now" if name else "gives no such value now")
-    twins = _rows_with(matrix, keys, wanted)
-    if len(found) == len(twins) and (len(found) == 1 or matrix.headings[-1] == "value"):  # a tuple keeps its order
+def _row(matrix: Matrix, row: int, other: Matrix, relabelled: Relabelled, column: int) -> int:
+    keys = key_columns(matrix)
+    labels, columns = [matrix.cell((row, at)) for at in keys], [_column(matrix, at, other) for at in keys]
+    name = row_name(matrix, (row, 0), keys)
+    axes = zip(labels, keys, columns, strict=True) if other.rows else ()
+    wanted = [_successor(label, matrix.columns[a], other.columns[b], relabelled) for label, a, b in axes]
+    if not (found := _rows_with(other, columns, wanted)):
+        lost = f"has no row “{name}” now" if name else "gives no such value now"
+        if name and len(matrix.rows) == len(other.rows) == 1 and (value := other.value((0, column))) is not None:
+            lost += f". In its place is “{row_name(other, (0, 0), columns)}”, with {format_number(value)}"
+        raise _NoCounterpartError(lost)
+    twins = _rows_with(matrix, keys, labels)
+    is_tuple = list(matrix.headings[-2:]) in (["label", "value"], ["", "value"])  # which keeps its order
+    if len(found) == len(twins) and (len(found) == 1 or is_tuple):
         return found[twins.index(row)]
     raise _NoCounterpartError(f"has several rows for “{name}”" if name else "has no labels to tell its rows apart")
 
 
-def _key_columns(matrix: Matrix) -> list[int]:
-    """The index, or else the fewest leading labels that tell the rows apart: any others may well change."""
-    keys = matrix.keys[: matrix.label_columns or 1]
-    for at in matrix.keys[len(keys) :]:
-        if len({tuple(row[key] for key in keys) for row in matrix.rows}) == len(matrix.rows):
-            break
-        keys.append(at)
-    return keys
+def _successor(label: Cell, old: Sequence[Cell], new: Sequence[Cell], relabelled: Relabelled) -> Cell:
+    """The label itself if it is still there; else what was put in its place, or the one period that follows it."""
+    if label in new:
+        return label
+    if (given := relabelled.get(str(label))) is not None:
+        return next((each for each in new if str(each) == str(given)), label)
+    before, after = ({each for each in set(labels) if period_of(each)} for labels in (old, new))
+    return after.pop() if before == {label} and len(after) == 1 else label
 
 
 def _rows_with(matrix: Matrix, columns: list[int], labels: list[Cell]) -> list[int]:

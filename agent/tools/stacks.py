@@ -25,6 +25,12 @@ def stacked(workspace: "Workspace", stack: Stack) -> "Stacked":
     return stacking.stacked(stack, read, workspace.store.blobs.joint(file.sha256 for file in stack.files))
 
 
+def as_it_was(workspace: "Workspace", name: str, tables: Sequence[str]) -> Stack:
+    """The stack of those tables, as a step had it before any others joined."""
+    held = {table.name: Member(file, table) for file in workspace.files for table in file.tables}
+    return Stack.of(name, [held[table] for table in tables if table in held])
+
+
 def with_stacks(workspace: "Workspace", outcome: Outcome, template: str) -> Outcome:
     """The outcome with the tables behind each stack that it used, and with any warnings on them."""
     stacks = workspace.stacks

@@ -5,6 +5,7 @@ import streamlit as st
 from agent.core.display.markup import ANSWER_CSS, describe, render_answer, tally, worst_state
 from agent.core.records import Run
 from agent.engine import Engine
+from agent.ui import mending
 from agent.ui.opening import Opened, open_drawer
 from agent.ui.tables import part
 from agent.ui.text import plain
@@ -42,6 +43,8 @@ def show(engine: Engine, run: Run) -> None:
         say("\n\n".join(problems), icon=":material/report:")
     for note in run.notes:
         st.caption(plain(note))
+    if run.kind == "rerun":
+        mending.show(engine, run)
 
 
 def tally_line(run: Run) -> None:

@@ -11,7 +11,7 @@ from agent.core.errors import NotFoundError
 from agent.core.records import Call, Conversation, File, Unsent
 from agent.core.settings import load_settings
 from agent.engine import Engine
-from agent.ui import login, tab
+from agent.ui import held_files, login, tab
 from agent.ui.faults import wait_out_outage
 from agent.ui.uploads import Upload
 
@@ -101,8 +101,13 @@ def open_page(title: str = "") -> Session:
         tab.redraw_on_reconnecting()
         banner = st.empty()
     engine = shared_engine()
+    before = st.session_state.session.conversation if "session" in st.session_state else st.query_params.get("c")
     session = wait_out_outage(lambda: _session(engine), banner, _unsent())
     tab.restore(title)
+    if session.conversation != before:  # as by the browser's Back button, which tells no dialog that it has closed
+        tab.close_dialog()
+    if not tab.current().dialog:
+        held_files.release()
     return session
 
 

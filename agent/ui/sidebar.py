@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from agent.core.records import File
-from agent.ui import cards, login, sources, tab, uploads
+from agent.ui import cards, login, sources, stacks, tab, uploads
 from agent.ui.session import CHAT_PAGE, Session, go_to
-from agent.ui.text import explained
+from agent.ui.text import explained, plain
 
+MOST_RECENT = 5
+TITLE_CHARACTERS = 40
 PAGES = {
     "Chat": (CHAT_PAGE, ":material/chat:"),
     "Files": ("pages/files.py", ":material/table_view:"),
@@ -51,5 +53,19 @@ def upload_area(session: Session) -> None:
 def files_and_account(session: Session, files: Sequence[File]) -> None:
     with st.sidebar:
         with explained():
+            stacks.show(session, files)
             cards.show(session, files)
+        with explained():
+            _recent(session)
         login.account(session.engine.settings)
+
+
+def _recent(session: Session) -> None:
+    """The latest other conversations that have a question."""
+    found = session.engine.history(limit=3 * MOST_RECENT)
+    if recent := [each for each in found if each.title and each.id != session.conversation][:MOST_RECENT]:
+        with st.container(gap=None, key="recent"):
+            st.caption("Recent")
+            for each in recent:
+                label = each.title[: TITLE_CHARACTERS - 1] + "…" if each.title[TITLE_CHARACTERS:] else each.title
+                st.page_link(CHAT_PAGE, label=plain(label), query_params={"c": each.id}, width="stretch")

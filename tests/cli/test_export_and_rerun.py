@@ -28,7 +28,7 @@ def test_a_conversation_exports_in_all_four_formats(footnote, conversation):
     rows = [row for sheet in openpyxl.load_workbook("out/book.xlsx") for row in sheet.values]
     assert ("North", pytest.approx(259503.17)) in rows
     saved = json.loads(Path("saved.json").read_bytes())
-    assert (saved["format"], saved["runs"][0]["answer"]) == (1, ANSWER)
+    assert (saved["format"], saved["runs"][0]["answer"]) == (2, ANSWER)
 
 
 def test_a_failed_export_leaves_the_old_file_alone(footnote, conversation):
@@ -76,7 +76,7 @@ def test_files_with_the_same_columns_can_be_paired_by_name(footnote):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("saved.json churn.csv", "Step 1 (By region) failed"),
+        ("saved.json churn.csv", "no column in common"),
         ("saved.json", "Give the files to use in place of transactions.csv"),
         ("saved.json transactions.csv sales.csv", "sales.csv has no counterpart"),
         ("saved.json --pair old.csv=sales.csv", "has no file old.csv"),

@@ -11,7 +11,7 @@ from agent.exports import export, load_saved, saved
 
 def test_a_saved_conversation_comes_back_whole(content):
     data = export(content, ".json")
-    assert json.loads(data)["format"] == 1
+    assert json.loads(data)["format"] == 2
     assert load_saved(data) == content.saved
 
 
@@ -34,7 +34,7 @@ def test_a_single_answer_carries_the_steps_that_it_builds_on(single_answer):
         pytest.param(b"[" * 100_000, "not JSON", id="deep"),
         (b"[1, 2]", "no format version"),
         (b'{"nbformat": 4}', "no format version"),
-        (b'{"format": 2, "something": "new"}', "newer Footnote"),
+        (b'{"format": 3, "something": "new"}', "newer Footnote"),
         (b'{"format": 1}', "damaged at title"),
         (b'{"format": 1, "title": "\\ud800"}', "damaged"),
     ],

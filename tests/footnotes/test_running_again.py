@@ -3,7 +3,6 @@ import io
 import pymupdf
 import pytest
 
-from agent.engine.rerun import OLD_TITLES
 from tests.support.chats import BY_REGION
 from tests.support.scripted import call, say
 
@@ -47,15 +46,16 @@ def test_a_run_on_new_files_can_itself_be_run_again(engine, chat, model, code):
     assert moves(may) == [(1510.5, 1700.25), (77.75, 81), (4, 5)]
     assert moves(june) == [(1700.25, 1800.75), (81, None), (5, 2)]
     assert june.changes[1].problem == "Step 1 has no row “East” now."
-    assert [change.new for change in july.changes] == [1700.25, None, 5]
+    assert [change.new for change in july.changes] == [1700.25, 81, 5]
 
 
-def test_new_rows_and_old_titles_are_noted(engine, chat, model):
+def test_new_rows_and_a_question_that_names_the_old_month_are_noted(engine, chat, model):
     chat.add("april.csv", APRIL)
-    april = answered(chat, model, "North sold 1,510.50 and East 77.75.", call("run_query", code=BY_REGION))
-    (may,) = again(engine, april, "may.csv", MAY, "april.csv")
-    assert may.notes == ["Step 1 has a new row: Central.", OLD_TITLES]
-    assert again(engine, may, "june.csv", JUNE, "may.csv")[0].notes == [OLD_TITLES]
+    model.script(call("run_query", code=BY_REGION), say("North sold 1,510.50 and East 77.75."))
+    (may,) = again(engine, chat.ask("Sales in April?"), "may.csv", MAY, "april.csv")
+    old_titles = "The question and the titles are those of the first answer, so they still say April."
+    assert may.notes == ["Step 1 has a new row: Central.", old_titles]
+    assert again(engine, may, "june.csv", JUNE, "may.csv")[0].notes == [old_titles]
 
 
 def test_an_answer_that_cites_an_earlier_step_is_followed_twice(engine, chat, model):

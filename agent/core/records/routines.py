@@ -5,7 +5,7 @@ from typing import Literal
 
 from agent.core.records.base import Cell, Record
 
-AssumptionKind = Literal["fact", "cell", "present", "complete", "leading", "shown", "period", "copied"]
+AssumptionKind = Literal["fact", "cell", "present", "complete", "leading", "shown", "period", "column", "copied"]
 
 
 class Assumption(Record, frozen=True):
@@ -15,7 +15,8 @@ class Assumption(Record, frozen=True):
     cell: it is the result of `step` that has the label `measure`.
     present: the column holds it. complete: the column holds no others, but for `others` many.
     leading: they have the highest `measure`, or with `is_lowest` the lowest.
-    shown: `step` gave it. period: it lies within `span`, or at its end.
+    shown: `step` gave it, on a line that opens with `measure`. period: it lies within `span`, or at its end.
+    column: the values are the column's type and unit.
     copied: nothing in new files can confirm it, for the reason in `measure`.
     """
 
@@ -30,6 +31,8 @@ class Assumption(Record, frozen=True):
     is_lowest: bool = False
     others: int = 0
     span: tuple[date, date] | None = None
+    is_chosen: bool = False  # the user has set this period, so it need only be in the data
+    only_documents: bool = False  # it holds as long as the documents are the same
     proposal: list[Cell] = []  # what the new files suggest in their place, once it has been found not to hold
 
 

@@ -1,11 +1,15 @@
 """Conversations, and the run that answers each question."""
 
+import re
 from datetime import datetime
 from typing import Any, Literal
 
-from agent.core.records.base import Record
+from pydantic import model_validator
+
+from agent.core.records.base import Cell, Record
 from agent.core.records.figures import Change, Figure
 from agent.core.records.files import File
+from agent.core.records.routines import Assumption
 from agent.core.records.steps import Step
 from agent.core.records.write_ups import WriteUp
 
@@ -44,6 +48,21 @@ class Run(Record, frozen=True):
     usage: Usage = Usage()
     seconds: float = 0
     is_outdated: bool = False  # a file behind it has since been corrected
+    replaces: int | None = None  # of an edit, the step that it mends
+    # Of a run on new files:
+    wording: Literal["filled", "redrafted"] | None = None  # how it got an answer in words, if it did
+    wording_step: int | None = None  # the step whose `answer` words it, whether or not that could be used this time
+    assumptions: dict[int, list[Assumption]] = {}  # of its steps that gave no result, to hold them to next time
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, fields: Any) -> Any:
+        """Gives an edit the number of its step, which an earlier version kept only in its question."""
+        match fields:
+            case {"kind": "edit", "question": str(question)} if "replaces" not in fields:
+                found = re.match(r"Run my edit of step (\d{1,9}),", question)
+                return {**fields, "replaces": found and int(found[1])}
+        return fields
 
     @property
     def is_live(self) -> bool:
@@ -51,7 +70,12 @@ class Run(Record, frozen=True):
 
     @property
     def is_prose(self) -> bool:
-        return self.kind in ("question", "example")
+        return self.kind in ("question", "example") or self.wording is not None
+
+    @property
+    def lacks_figures(self) -> bool:
+        """Whether a figure of the last answer could not be given on the new files."""
+        return self.wording != "filled" and any(change.new is None for change in self.changes)
 
 
 class Call(Record, frozen=True):
@@ -60,6 +84,20 @@ class Call(Record, frozen=True):
     tool: str
     input: dict[str, Any]
     author: Literal["model", "user", "footnote"] = "model"
+
+
+class Repeat(Record, frozen=True):
+    """A step to run on new files."""
+
+    number: int
+    call: Call
+    dialect: str | None = None  # if it is SQL
+    tables: list[str] = []  # that it reads, by their new names
+    stacks: dict[str, list[str]] = {}  # the tables that must be in each stack that it reads
+    assumptions: list[Assumption] = []
+    refusal: str | None = None  # why it cannot be run at all
+    is_changed: bool = False  # by the user or the model, since the last run
+    to_update: str | None = None  # why it was stopped, if the model is to update it
 
 
 class Plan(Record, frozen=True):
@@ -72,6 +110,11 @@ class Plan(Record, frozen=True):
     sources: list[Step] = []  # earlier steps that the original draws on
     renamed: dict[str, str] = {}  # its files' and tables' new names
     same_files: bool = False
+    repeats: list[Repeat] | None = None  # None if an earlier version planned it
+    settings: dict[str, str] = {}  # those that the user changed
+    relabelled: dict[str, Cell] = {}  # each value that they replaced, with its new one
+    kept: list[str] = []  # the files that are last time's
+    redraft: bool = False  # the model is to word the answer, if it cannot be filled in
 
 
 class Unsent(Record, frozen=True):
@@ -94,9 +137,10 @@ class Conversation(Record, frozen=True):
 class SavedConversation(Record, frozen=True):
     """What every export is made from, and the JSON that `footnote rerun` reads."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     title: str
     exported: datetime
     files: list[File]
     runs: list[Run]
     write_up: WriteUp = WriteUp()
+    assumptions: dict[int, list[Assumption]] | None = None  # by step; None until they are found
