@@ -22,6 +22,7 @@ from agent.engine.exporting import FORMATS
 from agent.engine.reruns import Choices
 from agent.engine.schemas import AnswerJson, FileJson
 from agent.engine.uploads import plain_name
+from agent.engine.writing import Writing, concerns
 from agent.web.access import check_login
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -117,11 +118,14 @@ def export(
     conversation: str,
     to: Annotated[Path, typer.Option(dir_okay=False, help=f"Ends in {', '.join(FORMATS)}.")],
     answer: Annotated[str | None, typer.Option(help="Only the answer with this id.")] = None,
+    rows: Annotated[bool, typer.Option("--rows", help="Add the rows behind the figures, with formulas.")] = False,
 ) -> None:
-    """Write a conversation as a report, a notebook, a workbook, or the JSON that `rerun` reads."""
+    """Write a conversation as a memo, slides, a workbook, a report, a notebook, or the JSON that `rerun` reads."""
+    if rows and to.suffix.lower() != ".xlsx":
+        raise typer.BadParameter("only a workbook (.xlsx) can hold rows and formulas.", param_hint="--rows")
     _check_format(to)
     with _engine() as engine:
-        _write(to, engine.export(conversation, to.suffix.lower(), answer))
+        _export(engine, conversation, to, answer, rows=rows)
     terminal.say(f"Wrote {to}")
 
 
@@ -159,7 +163,8 @@ def rerun(
     with _engine() as engine:
         runs = run_again(engine, request, choices, as_json=as_json, attended=_is_attended())
         for path in to or [] if runs else []:
-            _write(path, engine.export(runs[0].conversation, path.suffix.lower()))
+            had_rows = path.suffix.lower() == ".xlsx" and engine.saved(runs[0].conversation).write_up.rows
+            _export(engine, runs[0].conversation, path, rows=had_rows)
             terminal.say(f"Wrote {path}", console=terminal.err if as_json else terminal.out)
     raise typer.Exit(not runs or any(run.error or run.lacks_figures for run in runs))
 
@@ -256,7 +261,10 @@ def _check_format(to: Path) -> None:
         raise typer.BadParameter(f"it must end in one of {', '.join(FORMATS)}.", param_hint="--to")
 
 
-def _write(to: Path, content: bytes) -> None:
+def _export(engine: Engine, conversation: str, to: Path, answer: str | None = None, *, rows: bool) -> None:
+    content = engine.export(conversation, to.suffix.lower(), answer, rows=rows)
+    for concern in concerns(Writing(engine, conversation).outline(answer)):
+        terminal.say(concern, "yellow", console=terminal.err)
     try:
         with replacing(to) as draft:
             draft.write_bytes(content)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from importlib import import_module
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,7 @@ from agent.engine.routines import Routines
 from agent.engine.services import Services
 from agent.engine.sources import Sources
 from agent.engine.stacks import Stacks
+from agent.engine.writing import carry_write_up
 from agent.models import Connection
 from agent.store import new_id
 from agent.tools.documents import reads_needed
@@ -167,10 +168,12 @@ class Engine:
         newest = f"{choices.routine}: {files[-1].name}" if files else choices.routine
         self.rename(conversation, newest if choices.routine else f"Again: {saved.title.removeprefix('Again: ')}")
         self._conversations.set_routine(conversation, choices.routine)
-        return [
-            self._start(conversation, original.question, PlannedRun("rerun", plan, "Run again"), attended)
+        runs = {
+            original.id: self._start(conversation, original.question, PlannedRun("rerun", plan, "Run again"), attended)
             for original, plan in plans
-        ]
+        }
+        carry_write_up(self.services, saved, conversation, {old: run.id for old, run in runs.items()})
+        return list(runs.values())
 
     def run(self, run: str) -> Run:
         return self._runs.get(run, self.owner)
@@ -236,15 +239,16 @@ class Engine:
     def saved(self, conversation: str) -> SavedConversation:
         finished = [run for run in self.runs(conversation) if not run.is_live]
         title = self.conversation(conversation).title
-        return SavedConversation(
-            title=title, exported=datetime.now(UTC), files=self.files.of(conversation), runs=finished
-        )
+        files, write_up = self.files.of(conversation), self.services.store.write_ups.get(conversation)
+        return SavedConversation(title=title, exported=datetime.now(UTC), files=files, runs=finished, write_up=write_up)
 
-    def export(self, conversation: str, suffix: str, run: str | None = None) -> bytes:
+    def export(
+        self, conversation: str, suffix: str, run: str | None = None, *, rows: bool = False, zone: tzinfo | None = None
+    ) -> bytes:
         """The whole conversation, or one answer with the steps that it rests on. It holds only what they used."""
-        answer = self.run(run) if run else None
-        saved = self.reruns.prepared(self.saved(conversation)) if suffix == ".json" else self.saved(conversation)
-        return exporting.export(self.services, saved, suffix, answer, self.owner)
+        saved, answer = self.saved(conversation), self.run(run) if run else None
+        saved = self.reruns.prepared(saved) if suffix == ".json" else saved
+        return exporting.export(self.services, saved, suffix, answer, self.owner, rows=rows, zone=zone)
 
     def _start(self, conversation: str, question: str, planned: PlannedRun, attended: bool) -> Run:
         if planned.kind in ("command", "edit") and (code := planned.plan.calls[0].input.get("code")):
