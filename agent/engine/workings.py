@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent.core.display.wording import counted
-from agent.core.display.workings import sentence, value_text
+from agent.core.display.workings import files_text, sentence, value_text
 from agent.core.errors import FootnoteError, NotFoundError, UserError
 from agent.core.records import Cell, CellAddress, Figure, Source, Step, Table, TableFile, Working
 from agent.engine.services import Services
@@ -240,9 +239,8 @@ class Workings:
     @cached_property
     def _file_names(self) -> dict[str, str]:
         found = {table.name: step.pages[0].file for step in self._workspace.steps for table in step.tables_found}
-        for name, stack in self._workspace.stacks.items():
-            first, *others = stack.files
-            found[name] = f"{first.name} and {counted(len(others), 'other file')}" if others else first.name
+        stacks = self._workspace.stacks.items()
+        found |= {name: files_text([file.name for file in stack.files]) for name, stack in stacks}
         return found | {table.name: file.name for file in self._workspace.files for table in file.tables}
 
 

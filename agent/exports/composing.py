@@ -12,11 +12,12 @@ from agent.core.display.units import Units
 from agent.core.records import Cell, Figure, Grid, NumberStyle, Run, Step
 from agent.exports.content import CitedCells, ExportContent
 from agent.exports.document import Cells, Chart, Document, Finding, Line, Prose, Span, Table
-from agent.exports.notes import listed, note_on
+from agent.exports.notes import is_plain, listed, note_on
 from agent.exports.outline import Exhibit, Part, Text, outline_of, output_of
 from agent.exports.prose import printable, prose_of, total_rows
 
 WHOLE_UP_TO = 40  # rows; a longer table gives its first and those that are quoted
+SHORT = 8
 OUTDATED = "Out of date: a file was corrected after these figures were worked out."
 
 
@@ -56,7 +57,10 @@ class _Composer:
         }
         shown = [self._exhibit(each, units[each.step.number]) for each in part.shown]
         shown[1:] = [self._after(each, shown[0]) for each in shown[1:]]
-        return Finding(run, headline, part.heading.is_edited, body, [*exhibits, *shown], [OUTDATED] * run.is_outdated)
+        said = [*(warning for _, warning in wording.warnings(run, self._content.steps)), *run.notes]
+        remarks = [printable(each) for each in dict.fromkeys(said) if is_plain(each)]
+        caveats = [OUTDATED] * run.is_outdated
+        return Finding(run, headline, part.heading.is_edited, body, [*exhibits, *shown], caveats, remarks)
 
     def _prose(self, text: Text) -> Prose:
         notes = [
@@ -76,10 +80,10 @@ class _Composer:
         return Table(title, source, grid, styles, bands, remark, step, position, self._content.results.get(name))
 
     def _after(self, exhibit: Table | Chart, first: Table | Chart) -> Table | Chart:
-        """A further table is detail if nothing quotes it, or if a chart has already shown its step's result."""
+        """A further table is detail if nothing quotes it, or if it is long and a chart has already shown it."""
         if isinstance(exhibit, Chart) or not exhibit.step:
             return exhibit
-        is_charted = isinstance(first, Chart) and first.step is exhibit.step
+        is_charted = isinstance(first, Chart) and first.step is exhibit.step and exhibit.grid.row_count > SHORT
         return replace(exhibit, is_detail=is_charted or (exhibit.step.number, exhibit.position) not in self._cited)
 
     def _changes(self, run: Run) -> Table:

@@ -104,15 +104,8 @@ class Finding:
     is_headline: bool  # the user wrote the heading
     body: Prose
     exhibits: Sequence[Table | Chart]
-    caveats: Sequence[str] = ()
-
-    @property
-    def main(self) -> list[Table | Chart]:
-        return [each for each in self.exhibits if not (isinstance(each, Table) and each.is_detail)]
-
-    @property
-    def appendix(self) -> list[Table]:
-        return [each for each in self.exhibits if isinstance(each, Table) and each.is_detail]
+    caveats: Sequence[str] = ()  # that no reader may miss
+    remarks: Sequence[str] = ()  # on the data, such as that a table does not add up to its printed total
 
     @property
     def notes(self) -> list[Note]:

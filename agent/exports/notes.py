@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from agent.core.display import markup
 from agent.core.display.columns import heading
-from agent.core.display.wording import counted
-from agent.core.display.workings import place, sentence, value_text
+from agent.core.display.workings import files_text, place, sentence, value_text
 from agent.core.records import Figure, Working
 from agent.core.records.workings import COUNT
 from agent.exports.document import Note
 from agent.exports.prose import printable
 
 MOST_PARTS = 4
-MOST_NAMED = 3
 ALARMS = {
     "unsourced": "Unsourced: this figure could not be traced to the data.",
     "unchecked": "Not checked: this figure could not be tied to one source.",
@@ -25,7 +23,8 @@ PLAINER = {
     r"a number in the code": "an assumed number",
     r"the result of step \d+": "an intermediate table",
 }
-_MACHINERY = re.compile(r"(?i)\b(?:step|code|model|OCR|formula)s?\b")
+_MACHINERY = re.compile(r"(?i)\b(?:step|code|model|OCR|formula|df|stack)s?\b|^Line \d+:|\w\(\)")
+_RENAMING = re.compile(r"\(relabelled\)$|\+ \W+ \+")  # of a label, which is no arithmetic
 _REMARK = re.compile(r"The (?:highest|lowest) of |Rounded from |Ran on ")
 
 
@@ -33,7 +32,7 @@ def note_on(figure: Figure, number: int, working: Working | None, origin: str) -
     """`origin` names the files behind the figure's step."""
     state, where = markup.state(figure), _place(figure, working) or origin
     if state in ALARMS:
-        problem = "" if _MACHINERY.search(figure.problem or "") or figure.is_unchecked else figure.problem or ""
+        problem = figure.problem if figure.problem and is_plain(figure.problem) and not figure.is_unchecked else ""
         text, where = f"{ALARMS[state]} {problem}", ""
     elif state == "given":
         text, where = GIVEN, "an assumption"
@@ -65,7 +64,7 @@ def in_words(working: Working) -> str:
         text = f"{_sentence(working)}. Here {'; '.join(clauses)}"
     for note in dict.fromkeys(note for each in (working, *parts[:MOST_PARTS]) for note in each.notes):
         name, is_definition, meaning = note.partition(" = ")
-        if is_definition and name in text and not meaning.endswith("(relabelled)"):
+        if is_definition and name in text and not _RENAMING.search(meaning):
             text += f". {heading(name)} is {meaning}"
         elif _REMARK.match(note):
             text += f". {note}"
@@ -87,11 +86,13 @@ def in_plain_words(text: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    """Such as "a.csv and b.csv", or "a.csv and 11 other files"."""
-    names = list(dict.fromkeys(names))
-    if names[MOST_NAMED:]:
-        return f"{names[0]} and {counted(len(names) - 1, 'other file')}"
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    """Those files or pages, each once."""
+    return files_text(list(dict.fromkeys(names)))
+
+
+def is_plain(message: str) -> bool:
+    """Whether it makes sense to someone who knows nothing of steps, code or models."""
+    return not _MACHINERY.search(message)
 
 
 def _parts(working: Working) -> Iterator[Working]:

@@ -20,6 +20,7 @@ Plotly = dict[str, Any]  # a chart, a trace or an axis, as JSON
 # .streamlit/config.toml has the same.
 PALETTE = ["#2f7fb5", "#e08a2e", "#3a9d7a", "#c2506a", "#8468c9", "#8c7a5b", "#4fb3c9", "#b5a531", "#d17fb8", "#7d8a96"]
 HEIGHT, TALLEST = 340, 4000
+PANEL_HEIGHT = 220  # of each row of facets
 ROW_HEIGHT, FRAME_HEIGHT = 22, 130  # of each label down the side, and of the title and axis around them
 MOST_LABELS_ACROSS = 40
 
@@ -43,7 +44,10 @@ def styled(chart: str, units: Units, title: str | None = None) -> Plotly:
         if 0 < len(labels[letter]) <= most and axis.get("type", "category") == "category" and "tickvals" not in axis:
             axis.update(dtick=1, automargin=True)
     asked = layout["height"] if isinstance(layout.get("height"), int | float) else 0
-    layout["height"] = int(min(max(HEIGHT, asked, FRAME_HEIGHT + ROW_HEIGHT * len(labels["y"])), TALLEST))
+    rows = {str(axis.get("domain")) for name, axis in layout.items() if name.startswith("yaxis") and "domain" in axis}
+    layout["height"] = int(
+        min(max(HEIGHT, asked, PANEL_HEIGHT * len(rows), FRAME_HEIGHT + ROW_HEIGHT * len(labels["y"])), TALLEST)
+    )
     layout.pop("width", None)
     return figure
 

@@ -1,9 +1,14 @@
 """A working in words, as the drawer, the terminal and the report all give it."""
 
+import re
+from collections.abc import Sequence
+
 from agent.core.display.wording import counted
 from agent.core.notation.numbers import format_number
 from agent.core.records import Cell, Source, Working
 from agent.core.records.workings import COUNT
+
+MOST_NAMED = 3
 
 
 def value_text(value: Cell) -> str:
@@ -32,6 +37,17 @@ def place(source: Source) -> str:
     if source.table_rows is None:
         return f"{source.table} in {source.file}" if source.file else source.table
     return f"{source.file or source.table}{f' (sheet {source.sheet})' if source.sheet else ''}"
+
+
+def files_text(names: Sequence[str]) -> str:
+    """Such as "a.csv and b.csv", "12 ledger files" or "a.csv and 11 other files"."""
+    if len(names) <= MOST_NAMED:
+        return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(kinds := {re.sub(r"\d+", "", name) for name in names}) == 1 and (
+        kind := re.match(r"[^\W_]{3,}", kinds.pop())
+    ):
+        return counted(len(names), f"{kind[0]} file")
+    return f"{names[0]} and {counted(len(names) - 1, 'other file')}"
 
 
 def stages(source: Source) -> list[str]:

@@ -21,12 +21,16 @@ from agent.exports.office.properties import describe_file
 
 STYLES = {"text": "Body Text", "heading": "Heading 2", "quote": "Quote", "preformatted": "Preformatted"}
 CHART_SIZE = 8.5
-CHART_HEIGHT, TALLEST, ROW_HEIGHT = 210, 610, 15
+CHART_HEIGHT, TALLEST, ROW_HEIGHT = 210, 610, 14
 ROWS_KEPT_TOGETHER = 20
 
 
 def write(content: ExportContent) -> bytes:
     return _Memo(compose(content)).draw()
+
+
+def _is_detail(exhibit: Table | Chart) -> bool:
+    return isinstance(exhibit, Table) and exhibit.is_detail
 
 
 class _Memo:
@@ -72,16 +76,20 @@ class _Memo:
         for caveat in finding.caveats:
             self._file.add_paragraph(style="Body Text").add_run(caveat, "Unsourced")
         self._blocks(finding.body.blocks)
-        self._exhibits(finding.main)
+        for remark in finding.remarks:
+            self._file.add_paragraph(f"Note: {remark}", "Source")
+        if (main := [each for each in finding.exhibits if not _is_detail(each)]) and len(finding.body.blocks) == 1:
+            self._file.paragraphs[-1].paragraph_format.keep_with_next = True  # A line or two stays with its chart.
+        self._exhibits(main)
 
     def _appendix(self) -> None:
-        findings = [finding for finding in self._document.findings if finding.appendix]
+        findings = [finding for finding in self._document.findings if any(map(_is_detail, finding.exhibits))]
         if findings:
             self._file.add_heading("Appendix")
         for finding in findings:
             if self._document.findings[1:]:
                 self._file.add_heading(plain(finding.heading.line), 2)
-            self._exhibits(finding.appendix)
+            self._exhibits(list(filter(_is_detail, finding.exhibits)))
 
     def _exhibits(self, exhibits: Sequence[Table | Chart]) -> None:
         for exhibit in exhibits:

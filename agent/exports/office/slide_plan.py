@@ -89,12 +89,19 @@ def slides_of(document: Document) -> Iterator[Slide]:
     for finding in document.findings:
         kicker, headline, blocks = _headline(finding)
         caveats = [Paragraph([Span(each, is_bold=True)]) for each in finding.caveats]
-        visuals = [visual for exhibit in finding.main for visual in _visuals(exhibit)]
-        yield from _laid_out(kicker, headline, [*caveats, *blocks], visuals)
+        visuals = [visual for each in finding.exhibits if not _follows(each, finding) for visual in _visuals(each)]
+        remarks = [Paragraph([Span(f"Note: {each}", is_italic=True)]) for each in finding.remarks]
+        yield from _laid_out(kicker, headline, [*caveats, *blocks, *remarks], visuals)
     for finding in document.findings:
-        topic = [Span(f"Appendix: {plain(finding.heading.line)}")]
-        for visual in (visual for table in finding.appendix for visual in _visuals(table)):
-            yield Slide(topic, visual.caption, visual=replace(visual, caption=[]))
+        topic = plain(finding.heading.line)
+        for visual in (visual for each in finding.exhibits if _follows(each, finding) for visual in _visuals(each)):
+            kicker = [Span("Appendix" if plain(visual.caption).startswith(topic) else f"Appendix: {topic}")]
+            yield Slide(kicker, visual.caption, visual=replace(visual, caption=[]))
+
+
+def _follows(exhibit: Table | Chart, finding: Finding) -> bool:
+    """Whether it goes in the appendix, as any table does that is not the finding's first exhibit."""
+    return isinstance(exhibit, Table) and exhibit is not finding.exhibits[0]
 
 
 def fitting_size(line: Line, box: Box, largest: int) -> int:

@@ -82,7 +82,7 @@ def _write_blocks(listing: ListSheet, blocks: Sequence[Block]) -> None:
 
 def _remarks(finding: Finding, content: ExportContent) -> list[str]:
     """What a reader must know before relying on the finding."""
-    remarks = [f"{note.figure.text}: {note.text}" for note in finding.notes if note.alarm]
+    remarks = [f"[{note.number}] {note.text}" for note in finding.notes if note.alarm]
     remarks += [f"{change.label}: {change.problem}" for change in finding.run.changes if change.problem]
     warnings = [f"Warning: {warning}" for _, warning in wording.warnings(finding.run, content.steps)]
     return [*finding.caveats, *remarks, *warnings]

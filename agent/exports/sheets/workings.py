@@ -19,6 +19,7 @@ from agent.exports.sheets.results import NO_CELLS, ROWS_PER_SHEET, from_file, lo
 
 NAME = "Workings"
 ABOUT = "Each value is a formula over the rows below. Change a row, and the value follows."
+NO_FIGURES = "The answers quote no figure, so there is nothing to work out."
 COLUMNS, WIDTH = 8, 18
 FIRST_FIGURE = 3  # its row
 ABOVE_ROWS = 3  # a gap, a heading and a header
@@ -32,7 +33,7 @@ def write_workings(writer: ExcelWriter, notes: Sequence[Note], find: Callable[[W
     layout = _Layout(find, FIRST_FIGURE + len(notes))
     sheet = ListSheet(writer, writer.workbook.add_worksheet(NAME), [WIDTH] * COLUMNS)
     sheet.heading(NAME, 14)
-    sheet.line(ABOUT, font_color=f"#{SOFT}")
+    sheet.line(ABOUT if notes else NO_FIGURES, font_color=f"#{SOFT}")
     header = ["Note", "Figure", "Value", "Rows", "How it is worked out"]
     sheet.section("", header, [_figure_row(note, layout) for note in notes])
     for title, block in layout.blocks.values():
@@ -78,6 +79,8 @@ def _figure_row(note: Note, layout: _Layout) -> list[object]:
     term = formula_for(working, layout.place) if working else None
     first = next(filter(None, blocks), None)
     link = first and Link(NAME, first.first_row - 1, text=f"From row {first.first_row + 1:,}")
+    if figure.page and not sources:
+        return [note.number, figure.text, None, None, note.text]
     if term:
         return [note.number, figure.text, value_of(figure, float(term.value), term.text), link, note.text]
     has_rows = any(source.selection and source.selection.held for _, source in sources)
@@ -90,7 +93,7 @@ def value_of(figure: Figure, value: float | None = None, formula: str = "") -> N
     value = figure.value if value is None and isinstance(figure.value, int | float) else value
     if value is None:
         return None
-    form = ColumnFormat("quantity", 0 if value % 1 == 0 else 2 if abs(value) >= 10 else 4)
+    form = ColumnFormat("quantity", 0 if value % 1 == 0 and "." not in figure.text else 2 if abs(value) >= 10 else 4)
     written = next((abs(amount.value) for amount in find_amounts(figure.text) if amount.percent), None)
     if written and abs(written - abs(value) * 100) < abs(written - abs(value)):
         form = replace(form, decimals=2, to_percent=100)
