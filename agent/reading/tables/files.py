@@ -15,7 +15,7 @@ from agent.reading.tables.wording import listed, quoted
 if TYPE_CHECKING:
     from agent.reading.tables.build import BuiltTable
 
-READER_VERSION = 6  # raise it whenever a file could be read differently
+READER_VERSION = 7  # raise it whenever a file could be read differently
 
 # The module that reads each kind of file, imported only when one has to be parsed.
 READERS = {

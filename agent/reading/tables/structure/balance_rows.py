@@ -1,6 +1,7 @@
 """Finds the rows that state a balance: by their labels, or by arithmetic where the language is not known."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,13 @@ import pyarrow.compute as pc
 
 from agent.reading.tables.grid import Indexes, Mask, as_mask
 from agent.reading.tables.structure.arithmetic import Tolerance
-from agent.reading.tables.structure.balances import CENT, links
+from agent.reading.tables.structure.balances import CENT, links, running_balance
 from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
 
 BALANCE_KINDS = ("opening", "closing", "balance")
 _END_ROWS, _NEAR_ROWS = 300, 10
+_DAY = re.compile(r"\d[./-]\d\d?[./-]|\b20\d\d\b")
 _STEM = re.compile(r"(?=([^\W\d]{4}|[\u2e80-\ud7ff]{2}))")
 
 
@@ -26,10 +28,10 @@ class Balances(NamedTuple):
 
 def find_balances(report: Report) -> Balances:
     kept = report.rows_numbered(report.fix.keep_rows)
-    sure, perhaps = _labelled(report, np.flatnonzero(report.labelled & ~kept))
-    doubtful: list[Line] = []
+    sure, perhaps, doubtful = _labelled(report, np.flatnonzero(report.labelled & ~kept))
     if report.date is not None and len(report) > 3 and len(sure) < 2:
-        found, doubtful = (_restating(report), []) if report.balance is not None else _at_both_ends(report)
+        found, asked = (_restating(report), []) if report.balance is not None else _at_both_ends(report)
+        doubtful = asked or doubtful
         known = {line.at for line in sure}
         sure += [line for line in found if line.at not in known and not kept[line.at]]
     perhaps = [line for line in perhaps if all(line.at != other.at for other in sure)]
@@ -47,13 +49,13 @@ def left_out_by_balances(report: Report, balances: list[Line], is_item: Mask) ->
     return totals if all(link.ties for link in links(report, balances, rest)) else []
 
 
-def _labelled(report: Report, rows: Indexes) -> tuple[list[Line], list[Line]]:
+def _labelled(report: Report, rows: Indexes) -> Balances:
     if not len(rows) or len(rows) > len(report) / 2 > 1000:  # then the words are a category's
-        return [], []
+        return Balances([], [], [])
     lines = [report.line(int(at)) for at in rows[_may_be_balances(report, rows)]]
     balances = [line for line in lines if line.kind in BALANCE_KINDS and not moves_the_balance(report, line.at)]
     if not balances:
-        return [], []
+        return Balances([], [], [])
     kinds = {line.kind for line in balances}
     if "opening" in kinds and balances[-1].kind == "balance" and balances[-1].at == len(report) - 1:
         balances[-1] = replace(balances[-1], kind="closing")  # such as "New balance", which by itself may be a shop
@@ -76,8 +78,11 @@ def _labelled(report: Report, rows: Indexes) -> tuple[list[Line], list[Line]]:
     ]
     # In a ledger, with its many columns of words, "Opening balance" is as likely the memo of a real entry.
     is_statement = report.date is not None and sum(report.kinds[at] == "text" for at in report.words) <= 3
-    ends = [line for line in balances if line.kind != "balance" and line.at in (0, len(report) - 1)]
-    return sure, [line for line in ends if is_statement or (line.is_dated and line.lacks_required)]
+    ends = [line for line in balances if line.at in (0, len(report) - 1)]
+    ends = [line for line in ends if is_statement or (line.is_dated and line.lacks_required)]
+    plain = [line for line in ends if line.kind != "balance" or _DAY.search(line.label)]
+    labels = Counter(line.label for line in balances)
+    return Balances(sure, plain, [line for line in ends if line not in plain and labels[line.label] == 1])
 
 
 def _may_be_balances(report: Report, rows: Indexes) -> Mask:
@@ -120,6 +125,8 @@ def _restating(report: Report) -> list[Line]:
     is_paired = found.any() or (len(ends) == 2 and _share_a_word(report, *map(report.line, ends)))
     found[ends] |= ~report.has_figures[ends] | (is_copy[ends] & is_paired)
     rows = np.flatnonzero(found & ~report.labelled)[:LONG].tolist()
+    if rows and running_balance(report, report.has_figures & ~(found | report.labelled | report.lacking), []) is None:
+        return []  # what is owed on each invoice is called a balance too
     return [replace(report.line(at), kind="balance") for at in rows]
 
 
@@ -129,6 +136,8 @@ def _at_both_ends(report: Report) -> tuple[list[Line], list[Line]]:
     They are sure if something marks both: a word that no other row has, a missing cell, or the user's choice.
     """
     ends = [replace(report.line(at), kind="balance") for at in (0, len(report) - 1)]
+    if any(report.line(line.at).kind in TOTAL_KINDS for line in ends):
+        return [], []
     if any(sum(bool(line.cells[at].strip("0.,")) for at in report.amounts) != 1 for line in ends):
         return [], []
     is_marked = (

@@ -93,8 +93,9 @@ class _Stack:
         starts = np.array([*range(depth - 1, max(depth - _REACH, 0) - 1, -1), *far], np.int64)
         sums = self._sums[:, depth, None] - self._sums[:, starts]
         agreed = self.tolerance.agrees(stated, sums, depth - starts) & (stated != 0)
-        matches = agreed.sum(axis=2) * 2 >= np.count_nonzero(stated)
-        for reading, n in np.argwhere(matches).tolist():
+        counts = agreed.sum(axis=2)
+        matches = np.argwhere(counts * 2 >= np.count_nonzero(stated)).tolist()
+        for reading, n in sorted(matches, key=lambda match: -counts[*match]):
             start, terms = int(starts[n]), self.terms[starts[n] :]
             if reading == _REPEATS_ARE_TOTALS:
                 terms = self.with_repeats_as_totals(terms)

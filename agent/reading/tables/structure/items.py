@@ -1,6 +1,7 @@
 """Reduces the rows under a header to items, so that a plain sum is right, and says what left and what ties."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -19,9 +20,11 @@ from agent.reading.tables.structure import questions, sections, tie_outs, wrappe
 from agent.reading.tables.structure.balance_rows import find_balances, left_out_by_balances
 from agent.reading.tables.structure.balances import links, running_balance, side_column
 from agent.reading.tables.structure.remarks import remark_rows, rows_under_the_entries, rows_under_the_total
-from agent.reading.tables.structure.report import LONG, Report
+from agent.reading.tables.structure.report import LONG, Line, Report
 from agent.reading.tables.structure.sections import Section
+from agent.reading.tables.structure.total_records import Total
 from agent.reading.tables.structure.totals import find_totals
+from agent.reading.tables.structure.uncovered import after_the_balance, after_the_total, set_like_totals
 from agent.reading.tables.types.column_records import TypedColumn
 from agent.reading.tables.types.columns import type_columns
 from agent.reading.tables.wording import listed, quoted, rows_named
@@ -128,50 +131,62 @@ def _structure_of(report: Report) -> Structure:
     totals = find_totals(report, is_item, balances)
     balances = sorted(balances + [line for line in perhaps if line.at not in totals.counted], key=lambda line: line.at)
     found = Structure(dict.fromkeys(totals.found, "total"))
-    found.kinds |= dict.fromkeys((line.at for line in balances), "balance")
-    found.kinds |= dict.fromkeys(
-        [*remarks, *rows_under_the_total(report, list(totals.found.values()), found.kinds)], "remark"
-    )
-    found.kinds |= dict.fromkeys(rows_under_the_entries(report, found.kinds), "remark")
-    is_item[list(found.kinds)] = False
-    found.kinds |= dict.fromkeys(left_out_by_balances(report, balances, is_item), "total")
-    is_item[list(found.kinds)] = False
+
+    def set_aside(rows: Iterable[int], kind: RowKind) -> None:
+        found.kinds |= dict.fromkeys(list(rows), kind)
+        is_item[list(found.kinds)] = False
+
+    set_aside((line.at for line in balances), "balance")
+    set_aside([*remarks, *rows_under_the_total(report, list(totals.found.values()), found.kinds)], "remark")
+    set_aside(rows_under_the_entries(report, found.kinds), "remark")
+    set_aside(left_out_by_balances(report, balances, is_item), "total")
+    tails = after_the_total(report, list(totals.found.values()), is_item), after_the_balance(report, balances, is_item)
+    set_aside((at for tail in tails for at in tail.leaving if found.kinds.get(at) != "balance"), "remark")
     if not is_item.any():  # a summary of totals and balances, and nothing else
         return Structure()
     closed = [total for at, total in totals.found.items() if found.kinds[at] == "total"]
+    _place_wordy_rows(report, found, closed, is_item)
 
+    is_item &= ~report.rows_numbered(report.fix.set_aside_rows)
+    _tie_out(report, found, closed, balances, is_item)
+    uncovered = tails[0].doubtful or tails[1].doubtful or set_like_totals(report, closed, is_item)
+    if asked := (
+        questions.about_balances(report, [line for line in doubtful_balances if is_item[line.at]])
+        or questions.about_totals(report, [total for at, total in sorted(totals.doubtful.items()) if is_item[at]])
+        or questions.about_uncovered(report, [line for line in uncovered if is_item[line.at]])
+        or questions.about_undated_ends(report, is_item)
+    ):
+        found.doubts, found.tie_outs = [asked.doubt], [*found.tie_outs, asked.warning]
+    return found
+
+
+def _place_wordy_rows(report: Report, found: Structure, totals: list[Total], is_item: Mask) -> None:
+    """Joins wrapped text to its entry, and makes sections of headings."""
     spare = ~report.has_figures & ~report.rows_numbered(report.fix.keep_rows)
     spare[list(found.kinds)] = False
-    lines = sections.wordy_lines(report, spare, closed)
+    lines = sections.wordy_lines(report, spare, totals)
     wrapped, found.edits = wrapped_rows.later_lines(report, lines, is_item)
     openers, opened = wrapped_rows.first_lines(report, spare, is_item)
     found.kinds |= dict.fromkeys([*wrapped, *openers], "wrapped text")
     headings, found.sections = sections.find_sections(
-        report, [each for each in lines if each.at not in found.kinds], closed
+        report, [each for each in lines if each.at not in found.kinds], totals
     )
     found.kinds |= dict.fromkeys((line.at for line in headings), "heading")
-    for edits in (_dates_repeated(report, is_item, found.notes), sections.labels_repeated(report, closed), opened):
+    for edits in (_dates_repeated(report, is_item, found.notes), sections.labels_repeated(report, totals), opened):
         for column, texts in edits.items():
             found.edits.setdefault(column, {}).update(texts)
 
-    is_item &= ~report.rows_numbered(report.fix.set_aside_rows)
-    found.tie_outs += tie_outs.of_totals(report, closed)
-    checked = (total for total in closed if total.tie or tie_outs.missed_columns(report, total).any())
+
+def _tie_out(report: Report, found: Structure, totals: list[Total], balances: list[Line], is_item: Mask) -> None:
+    checked = tie_outs.checkable(report, totals)
     found.checked = {report.number(total.line.at) for total in checked}
+    found.tie_outs += tie_outs.of_totals(report, checked)
     found.tie_outs += tie_outs.of_balances(
         report, links(report, balances, is_item), running_balance(report, is_item, balances)
     )
-    doubtful = [total for at, total in sorted(totals.doubtful.items()) if is_item[at]]
-    if asked := (
-        questions.about_balances(report, [line for line in doubtful_balances if is_item[line.at]])
-        or questions.about_totals(report, doubtful)
-        or questions.about_undated_ends(report, is_item)
-    ):
-        found.doubts, found.tie_outs = [asked.doubt], [*found.tie_outs, asked.warning]
-    found.notes += tie_outs.repeated_totals(report, closed)
+    found.notes += tie_outs.repeated_totals(report, totals)
     if (side := side_column(report)) is not None:
         found.notes.append(f"Amounts have no signs: {quoted(report.names[side])} tells debits from credits.")
-    return found
 
 
 def _dates_repeated(report: Report, is_item: Mask, notes: list[str]) -> Edits:

@@ -36,8 +36,16 @@ def about_totals(report: Report, doubtful: list[Total]) -> Question | None:
 
 
 def about_balances(report: Report, lines: list[Line]) -> Question | None:
-    why = "as data, though the rows between lead from the first to the last. Are they balances?"
-    return _question(report, lines, why) if len(lines) > 1 else None
+    if len(lines) == 1:
+        return _question(report, lines, "as data, since nothing shows it to be a balance. Is it one?")
+    why = "as data, though they may be where the other rows start and end. Are they balances?"
+    return _question(report, lines, why) if lines else None
+
+
+def about_uncovered(report: Report, lines: list[Line]) -> Question | None:
+    what = "Should they be left out of sums?" if len(lines) > 1 else "Should it be left out of sums?"
+    why = f"as data, though no printed total or balance counts {'them' if len(lines) > 1 else 'it'}."
+    return _question(report, lines, f"{why} {what}") if lines else None
 
 
 def about_undated_ends(report: Report, is_item: Mask) -> Question | None:

@@ -51,6 +51,11 @@ class Line:
     has_details: bool  # words or dates besides its label
 
     @property
+    def shape(self) -> tuple[bool, ...]:
+        """Which of its cells are filled."""
+        return tuple(map(bool, self.cells))
+
+    @property
     def is_like_an_item(self) -> bool:
         return self.has_details and not self.lacks_usual
 
@@ -239,11 +244,23 @@ class Report:
         values, found = self.typed[at].values, np.ones(len(self), dtype=bool)
         if self.kinds[at] == "date" and values.type == pa.large_string():  # a label among dates is no date
             found[: len(values)] = as_mask(pc.match_substring_regex(values, _LIKE_A_DATE))
+            if labels := self._labels_among_dates.get(at):
+                found[: len(values)] &= ~as_mask(pc.is_in(values, pa.array(labels, values.type)))
         elif values.null_count:
             found[: len(values)] = as_mask(values.is_valid())
         if self._has_tail:
             found[len(values) :] = ~is_blank(self.grid.columns[at][len(values) :])
         return found
+
+    @cached_property
+    def _labels_among_dates(self) -> dict[int, list[str]]:
+        """By column, the cells that only start as a date does, such as "Week 12"."""
+        columns = {at: self.typed[at].distinct for at, kind in enumerate(self.kinds) if kind == "date"}
+        return {
+            at: [cell for cell in cells[:LONG].to_pylist() if kind_of(cell) == "text" and not is_date(cell)]
+            for at, cells in columns.items()
+            if cells is not None
+        }
 
     def _kind(self, at: int) -> Kind:
         one = self.typed[at]

@@ -175,11 +175,10 @@ def _parents(report: Report, totals: list[Total]) -> Iterator[Section]:
 def _naming_cell(report: Report, total: Total) -> tuple[int, str] | None:
     """The cell of the first of a total's rows that the total's label names."""
     rows, subject = total.rows, subject_of(total.line.label)
-    if not (total.tie and subject and len(rows) > 1 and report.has_figures[rows.start]):
+    if not (total.tie and total.tie.method != "part" and subject and len(rows) > 1 and report.has_figures[rows.start]):
         return None
-    return next(
-        ((at, cell) for at, cell in enumerate(report.grid.row(rows.start)) if subject_of(cell) == subject), None
-    )
+    cells = enumerate(report.grid.row(rows.start))
+    return next(((at, cell) for at, cell in cells if subject_of(cell) == subject and cell != total.line.label), None)
 
 
 def labels_repeated(report: Report, totals: list[Total]) -> Edits:

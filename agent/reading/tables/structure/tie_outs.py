@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from agent.core.display.wording import counted
+from agent.core.notation.totals import subject_of
 from agent.core.records.files import TieOut
 from agent.reading.tables.grid import Mask
 from agent.reading.tables.structure.arithmetic import Tolerance, telling
@@ -40,11 +41,32 @@ def of_totals(report: Report, totals: list[Total]) -> Iterator[TieOut]:
     failed = [total for total in stated if misses[total.line.at].any()]
     for total in failed[:_MOST_NAMED]:
         how = differences(report, total, misses[total.line.at])
-        detail = f"Set aside {called(report, total.line)}, which does not tie: {how}. {_CAUSES}"
+        detail = f"Set aside {called(report, total.line)}, which does not tie: {how}. {_causes(report, total)}"
         yield TieOut(subject=short_label(total.line), ties=False, detail=detail)
     if rest := [report.number(total.line.at) for total in failed[_MOST_NAMED:]]:
         detail = f"Set aside more totals that do not tie: {rows_named(rest)}."
         yield TieOut(subject=counted(len(rest), "more total"), ties=False, detail=detail)
+
+
+def _causes(report: Report, total: Total) -> str:
+    if total.tie is None:
+        return _CAUSES
+    names = listed([report.names[report.amounts[at]] for at in np.flatnonzero(total.tie.columns)])
+    return f"It ties in {names}, so the figure may be wrong, or one that cannot be summed."
+
+
+def checkable(report: Report, totals: list[Total]) -> list[Total]:
+    """The totals that tie, or should. Under a total of all the items, a smaller one is of some part of them."""
+    found, whole, first = list[Total](), None, int(report.has_figures.argmax())
+    for above, total in zip([None, *totals], totals, strict=False):
+        whole = whole if above and above.line.at == total.line.at - 1 else None
+        stated = np.abs(report.figures[total.line.at])
+        is_a_part = whole is not None and not (stated > np.abs(whole.expected))[report.additive].any()
+        if total.tie or (missed_columns(report, total).any() and not (is_a_part and subject_of(total.line.label))):
+            found.append(total)
+        if total.tie and total.rows.start <= first:
+            whole = total
+    return found
 
 
 def repeated_totals(report: Report, totals: list[Total]) -> Iterator[str]:

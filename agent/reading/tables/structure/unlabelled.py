@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from math import log10
 
 import numpy as np
@@ -21,6 +22,7 @@ from agent.reading.tables.structure.report import FIRST_ROWS, Figures, Line, Rep
 from agent.reading.tables.structure.total_records import Total, Totals
 
 _SURE, _WORTH_ASKING = 4, 2.5  # digits of evidence
+_NEAR = 0.05
 _MOST_ROWS, _MOST_COLUMNS = 100_000, 24
 _CODE = re.compile(r"\d[\d.\-/]*")
 
@@ -109,7 +111,24 @@ class _Pattern:
                 totals.found[total.line.at] = total
             elif is_open or (has_totals and total.tie and total.tie.terms == 1):
                 totals.doubtful[total.line.at] = total
+        if totals.found and not self._is_stepped:
+            totals.doubtful |= {group.line.at: group for group in self._near_misses()}
         return totals
+
+    def _near_misses(self) -> Iterator[Total]:
+        """The rows that stand where another group's total would, and come close to being one."""
+        for is_a_group, run in groupby(self.outermost, lambda outer: bool(outer.terms)):
+            *terms, last = run
+            line = self._line(last.at)
+            if is_a_group or len(terms) < 2 or line.kind or self.report.number(line.at) in self.report.fix.keep_rows:
+                continue
+            stated = self.figures[last.at]
+            sums = np.cumsum(self.figures[[term.at for term in reversed(terms)]], axis=0)
+            gaps = np.abs(sums[:, stated != 0] / stated[stated != 0] - 1).max(axis=1)
+            gaps[0], gaps[-1] = np.inf, gaps[-1] / 3  # all the rows since the last group are the likeliest
+            if gaps.min() < _NEAR:
+                near = terms[-1 - int(gaps.argmin()) :]
+                yield self._total(Group(last.at, near[0].start, tuple(near)))._replace(tie=None)
 
     def _weight(self, group: Group) -> float:
         """Its digits of evidence. Lacking a cell that its rows have is worth one."""
@@ -131,7 +150,7 @@ class _Pattern:
         line = self._line(group.at)
         if not (line.is_dated or line.is_numbered) or line.label in self._own_labels:
             return True
-        return self._is_parent_code(group) or (not line.is_dated and _shape(line) not in self._shapes_of_items)
+        return self._is_parent_code(group) or (not line.is_dated and line.shape not in self._shapes_of_items)
 
     @cached_property
     def _items(self) -> list[Line]:
@@ -146,7 +165,7 @@ class _Pattern:
 
     @cached_property
     def _shapes_of_items(self) -> set[tuple[bool, ...]]:
-        return set(map(_shape, self._items))
+        return {line.shape for line in self._items}
 
     def _is_parent_code(self, group: Group) -> bool:
         """Whether its code starts those of its terms, as 1100 does 1110 and 1120. It may end in nines instead."""
@@ -183,10 +202,6 @@ class _Pattern:
     @cached_property
     def _all_columns(self) -> Tolerance:
         return Tolerance.of(self.report.first_figures)
-
-
-def _shape(line: Line) -> tuple[bool, ...]:
-    return tuple(map(bool, line.cells))
 
 
 def _code(line: Line) -> str:

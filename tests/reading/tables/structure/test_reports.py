@@ -48,6 +48,13 @@ def test_balances_that_the_rows_do_not_bridge_are_pointed_out():
     assert "the change is 25, but the rows add up to 20" in found.notes
 
 
+def test_totals_by_currency_make_no_sections():
+    assert (
+        "Section"
+        not in read(REPORTS["invoices_with_totals_by_currency"]["text"].replace("Total,,", "Total USD,,", 1)).names
+    )
+
+
 def test_a_long_ledger_loses_every_subtotal():
     lines = ["Account,Date,Amount"]
     for n in range(300):
