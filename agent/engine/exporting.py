@@ -13,9 +13,11 @@ from agent.engine.services import Services
 from agent.engine.workings import Workings
 from agent.engine.writing import traced_outline
 from agent.exports import FORMATS, load_saved, table_csv, table_workbook
-from agent.exports.content import RowsUsed
+from agent.exports.content import RowsUsed, name_in_step
 from agent.exports.outline import Outline
 from agent.reading.stacks import SOURCE_FILE
+from agent.tools import Workspace
+from agent.tools.stacks import as_it_was, stacked
 
 __all__ = ["FORMATS", "export", "load_saved", "table_csv", "table_workbook"]
 
@@ -67,6 +69,7 @@ def export(
         for name, find in workspace.side_frames().items():
             if name in read and name not in tables:
                 tables[name] = TableFile(table=Table(name=name, row_count=0, columns=[]), path=find())
+        tables |= _stacks_read(workspace, steps) if suffix == ".ipynb" else {}
         df = workspace.df if workspace.df in tables else None
         content = exports.ExportContent(
             saved, tables, df, workspace.results(), picture, earlier, outline, workings, files_behind
@@ -97,6 +100,18 @@ def _part_to_send(
     unused = _labels(saved.files) - _labels(files)
     saved = saved.but(files=files, runs=[_run_without(run, unused) for run in saved.runs])
     return saved, [_step_without(step, unused) for step in earlier]
+
+
+def _stacks_read(workspace: Workspace, steps: Sequence[Step]) -> dict[str, TableFile]:
+    """Each stack as the last of the steps had it, and as any earlier step did that had other files in it."""
+    latest = {name: held for step in steps for name, held in step.stacked.items()}
+    read = [(step, name, held) for step in steps for name, held in step.stacked.items()]
+    return {
+        name if held == latest[name] else name_in_step(name, step): stacked(
+            workspace, as_it_was(workspace, name, held)
+        ).rows
+        for step, name, held in read
+    }
 
 
 def _in_zone(saved: SavedConversation, zone: tzinfo | None) -> SavedConversation:

@@ -12,10 +12,12 @@ from agent.core.errors import FootnoteError, NotFoundError, UserError
 from agent.core.records import Cell, CellAddress, Figure, Source, Step, Table, TableFile, Working
 from agent.engine.services import Services
 from agent.footnotes.formulas import in_words
+from agent.reading.stacks import Stack
 from agent.sandbox import Replay, Target
 from agent.tools import Workspace, query_workings
 from agent.tools.doubts import unmarked
 from agent.tools.reviews import origins_of
+from agent.tools.stacks import as_it_was, stacked
 
 # Steps that are not pandas explain the cells of their own results.
 SUPPLIERS: dict[str, Callable[[Workspace, Step, CellAddress], Working | None]] = {"run_sql": query_workings.workings}
@@ -135,7 +137,7 @@ class Workings:
         chain = self._runnable(step := self._step(number))
         if _is_pandas(step):
             names = [name for each in chain for name in each.tables_used]
-            return self._replay(list(map(self._replay_of, chain)), targets, names)
+            return self._replay(list(map(self._replay_of, chain)), targets, names, chain)
         fields, table = [each for each in targets if each.expression], next(iter(step.tables), None)
         replays = [Replay(f"result = {table}\nNone", None, [], [])]
         filled = iter(self._replay(replays, fields, [table]) if fields and table else ())
@@ -168,10 +170,17 @@ class Workings:
             raise UserError(UNAPPROVED)
         return chain
 
-    def _replay(self, replays: list[Replay], targets: Sequence[Target], names: list[str]) -> list[Working | None]:
-        tables = {name: self._table(name) for name in names}
+    def _replay(
+        self, replays: list[Replay], targets: Sequence[Target], names: list[str], chain: Sequence[Step] = ()
+    ) -> list[Working | None]:
+        """A stack is as the chain's steps had it, whichever files have joined it since."""
+        workspace = self._workspace
+        stacks = {name: as_it_was(workspace, name, held) for step in chain for name, held in step.stacked.items()}
+        tables = {name: stacked(workspace, stack).rows for name, stack in stacks.items()}
+        files = self._file_names | {name: _files_of(stack) for name, stack in stacks.items()}
+        tables |= {name: self._table(name) for name in names if name not in tables}
         found = self._services.sandbox.explain(replays, targets, {name: each.path for name, each in tables.items()})
-        return [working and self._placed(working, tables) for working in found]
+        return [working and self._placed(working, tables, files) for working in found]
 
     def _supplied(self, step: Step, cell: CellAddress) -> Working | None:
         working = SUPPLIERS[step.tool](self._workspace, step, cell) if step.tool in SUPPLIERS else None
@@ -179,14 +188,14 @@ class Workings:
         is_right = working and (cell.row >= len(rows) or _agree(working.value, rows[cell.row][cell.column]))
         return working if is_right else None
 
-    def _placed(self, working: Working, tables: dict[str, TableFile]) -> Working:
+    def _placed(self, working: Working, tables: dict[str, TableFile], files: dict[str, str]) -> Working:
         """Adds what the sandbox cannot know: each source's file, and its rows' numbers there."""
         from agent.engine.rows import Rows
 
         def place(source: Source) -> Source:
             assert source.selection
             held, origin = tables[source.table], self._results.get(source.table)
-            file = f"the result of step {origin.number}" if origin else self._file_names.get(source.table)
+            file = f"the result of step {origin.number}" if origin else files.get(source.table)
             source = source.but(file=file, sheet=held.table.sheet, selection=source.selection.but(held=held))
             return source.but(rows=Rows.of(source).numbers(ROWS_LISTED))
 
@@ -198,7 +207,7 @@ class Workings:
                     cell = CellAddress(grid=0, row=row - 1, column=step.table.columns.index(column))
                     if supplied := self._supplied(step, cell):
                         return supplied.but(value=working.value, notes=[*working.notes, *supplied.notes])
-        parts = [self._placed(part, tables) for part in working.parts]
+        parts = [self._placed(part, tables, files) for part in working.parts]
         return working.but(parts=parts, recomputed=working.recomputed and all(part.recomputed for part in parts))
 
     def _replay_of(self, step: Step) -> Replay:
@@ -239,9 +248,12 @@ class Workings:
     @cached_property
     def _file_names(self) -> dict[str, str]:
         found = {table.name: step.pages[0].file for step in self._workspace.steps for table in step.tables_found}
-        stacks = self._workspace.stacks.items()
-        found |= {name: files_text([file.name for file in stack.files]) for name, stack in stacks}
+        found |= {name: _files_of(stack) for name, stack in self._workspace.stacks.items()}
         return found | {table.name: file.name for file in self._workspace.files for table in file.tables}
+
+
+def _files_of(stack: Stack) -> str:
+    return files_text([file.name for file in stack.files])
 
 
 def _is_pandas(step: Step) -> bool:

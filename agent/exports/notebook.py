@@ -4,6 +4,7 @@ import base64
 import inspect
 import json
 import re
+import textwrap
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -16,7 +17,7 @@ from agent.core.display import markup
 from agent.core.errors import UserError
 from agent.core.frames import as_table, open_table, split_result
 from agent.core.records import Run, Step
-from agent.exports.content import ExportContent
+from agent.exports.content import ExportContent, name_in_step
 from agent.exports.templating import templates
 
 MAX_TABLES_MB = 350  # packed; a browser cannot hold a longer notebook in one string
@@ -76,11 +77,11 @@ def _conversation_cells(content: ExportContent) -> Iterator[NotebookNode]:
     if earlier := content.earlier_steps:
         yield _text_cell("question", "Steps from earlier answers", None)
         for step in earlier:
-            yield from _step_cells(step)
+            yield from _step_cells(step, content)
     for run in content.saved.runs:
         yield _text_cell("question", run.question, run.label)
         for step in run.steps:
-            yield from _step_cells(step)
+            yield from _step_cells(step, content)
         if (outcome := _text_cell("outcome", run, _answer(run))).source:
             yield outcome
 
@@ -89,11 +90,14 @@ def _is_runnable(step: Step) -> bool:
     return step.ok and bool(step.code) and not step.query  # A notebook has no password, so it carries the result.
 
 
-def _step_cells(step: Step) -> Iterator[NotebookNode]:
+def _step_cells(step: Step, content: ExportContent) -> Iterator[NotebookNode]:
     yield _text_cell("step_heading", step, _is_runnable(step))
     if _is_runnable(step):
         opening = " ".join(["%%step", str(step.number), *list(step.tables)[1:]])
-        yield v4.new_code_cell(f"{opening}\n{step.code}", outputs=list(_saved_outputs(step)))
+        earlier = [f"{name} = {own}" for name in step.stacked if (own := name_in_step(name, step)) in content.tables]
+        yield v4.new_code_cell(
+            "\n".join([opening, *earlier, textwrap.dedent(step.code or "")]), outputs=list(_saved_outputs(step))
+        )
 
 
 def _saved_outputs(step: Step) -> Iterator[NotebookNode]:

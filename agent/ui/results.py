@@ -1,7 +1,7 @@
 """Draws what a step gave: a table, charts, text or passages."""
 
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
@@ -15,7 +15,11 @@ from agent.ui.tables import ROWS_SENT_AT_ONCE, part, show_table
 from agent.ui.text import plain
 from agent.ui.viewer import page_button
 
+if TYPE_CHECKING:
+    from agent.core.display.units import Units
+
 CHART_TOOLS = {"displaylogo": False, "displayModeBar": True, "modeBarButtons": [["toImage", "resetScale2d"]]}
+PICTURE_SCALE = 3  # A saved picture must stay sharp on a slide or on paper.
 TALL_TEXT_LINES = 18
 
 
@@ -29,7 +33,7 @@ def highlights(engine: Engine, run: Run) -> None:
         if step is done[-1] and not run.is_prose and not run.changes:
             outcome(engine, run, step, key)
         else:
-            _charts(step, key)
+            _charts(engine, run, step, key)
             if step is last_table:
                 _tables(engine, run, step, key)
         if step is done[-1] or step is last_table or step.charts or step.number in cited:
@@ -55,7 +59,7 @@ def outcome(engine: Engine, run: Run, step: Step, key: str) -> None:
     for position, grid in enumerate(step.grids):
         if grid.role == "value" and step.code:
             _workings_button(run, step, position, key)
-    _charts(step, key)
+    _charts(engine, run, step, key)
     if step.table and (step.code or step.review):
         _tables(engine, run, step, key)
 
@@ -65,29 +69,48 @@ def warn(step: Step) -> None:
         st.warning(plain(warning), icon=":material/warning:")
 
 
-def _charts(step: Step, key: str) -> None:
-    for place, chart in enumerate(step.charts):
-        st.plotly_chart(_parsed(chart), key=f"{key}-chart-{place}", config=CHART_TOOLS, height=340, alt=step.title)
+def chart(step: Step, position: int, units: "Units", key: str, title: str | None = None) -> None:
+    figure = _figure(step.charts[position], units, title)
+    picture = {"scale": PICTURE_SCALE, "filename": downloads.file_stem(title or step.title)}
+    config = CHART_TOOLS | {"toImageButtonOptions": picture}
+    st.plotly_chart(figure, key=key, config=config, height=figure.layout.height, alt=title or step.title)
+
+
+def _charts(engine: Engine, run: Run, step: Step, key: str) -> None:
+    for place in range(len(step.charts)):
+        chart(step, place, _units(engine, run, step), f"{key}-chart-{place}")
     for note in step.notes if step.charts else []:
         st.caption(plain(note))
 
 
 @lru_cache(maxsize=32)
-def _parsed(chart: str) -> Any:
-    from plotly.io import from_json
+def _figure(chart: str, units: "Units", title: str | None) -> Any:
+    from plotly.graph_objects import Figure
 
-    return from_json(chart, skip_invalid=True)
+    from agent.core.display.charts import styled
+
+    return Figure(styled(chart, units, title), skip_invalid=True)
+
+
+def _units(engine: Engine, run: Run, step: Step) -> "Units":
+    return _units_once(run.id, step.number, step.seconds, len(run.figures), engine, run, step)
+
+
+@st.cache_resource(show_spinner=False, max_entries=64)
+def _units_once(run: str, step: int, seconds: float, figures: int, _engine: Engine, _run: Run, _step: Step) -> "Units":
+    """Worked out again only when the step or its answer's figures change."""
+    from agent.core.display.units import Units
+
+    return Units(_step, _run.steps, _run.figures, _engine.files.of(_run.conversation))
 
 
 def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
-    from agent.core.display.columns import styles_of
-
     for position, grid in enumerate(step.tables.values()):
         if position and not grid.result:  # An earlier version kept only the first table whole.
             st.html(part("table")(grid))
             continue
         path, place = engine.result(run.conversation, step.number, position), f"-{position}" if position else ""
-        styles = styles_of(run.figures, step.number, position)
+        styles = _units(engine, run, step).of_grid(position)
         with st.container(gap="xxsmall"):
             rows = show_table(
                 path, f"{key}-table{place}", grid.label_columns, styles, partial(_open, run, step, position)
@@ -95,7 +118,7 @@ def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 about = [f"Step {step.number}", plain(grid.name), wording.counted(rows, "row")]
                 st.caption(" · ".join(filter(None, about)), width="content")
-                downloads.table_button(path, grid.name or step.title, f"{key}-csv{place}")
+                downloads.table_buttons(path, grid.name or step.title, grid, styles, f"{key}{place}")
                 if rows > ROWS_SENT_AT_ONCE:  # Streamlit reports no clicks on a table that it loads in parts.
                     _workings_button(run, step, position, key)
                 else:

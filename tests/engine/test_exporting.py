@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import zipfile
 
@@ -55,6 +56,20 @@ def test_a_whole_conversation_carries_nothing_of_a_sheet_that_it_never_used(chat
     chat.add("book.xlsx", saved.getvalue())
     assert chat.ask("/pandas book_sales.revenue.sum()").answer == "11"
     assert leaked(chat.engine.export(chat.id, suffix)) == []
+
+
+def test_a_notebook_gives_each_step_the_stack_that_it_had(chat):
+    chat.add("jan.csv", "day,units\n2026-01-05,1\n"), chat.add("feb.csv", "day,units\n2026-02-05,2\n")
+    chat.ask("/pandas stack.units.sum()")
+    chat.add("mar.csv", "day,units\n2026-03-05,4\n")
+    chat.ask("/pandas stack.units.sum()")
+    _, _, tables, *cells = (
+        "".join(cell["source"]) for cell in json.loads(chat.engine.export(chat.id, ".ipynb"))["cells"]
+    )
+    packed = dict(re.findall(r"tables\['(\w+)'\] = unpack\(\"(.*)\"", tables))
+    sizes = {name: pa.ipc.open_stream(base64.b64decode(each)).read_all().num_rows for name, each in packed.items()}
+    assert sizes == {"stack": 3, "stack_in_step_1": 2}
+    assert "%%step 1\nstack = stack_in_step_1\nstack.units.sum()" in cells
 
 
 def test_an_answer_from_a_profile_keeps_its_file(chat, model):

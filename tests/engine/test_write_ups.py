@@ -1,0 +1,117 @@
+"""The user's choices and words, through to the files and on to next month."""
+
+import io
+from zoneinfo import ZoneInfo
+
+import docx
+import openpyxl
+import pytest
+
+from agent.core.errors import NotFoundError, UserError
+from agent.engine.writing import Writing, asks_for_a_file, concerns
+from agent.exports import load_saved
+from tests.engine.test_exporting import unzipped
+from tests.support.chats import BY_REGION, TOTAL
+from tests.support.scripted import call, say
+
+PAY = "name,team,salary\nQuillfeather,Legal,91234\nOther,Legal,50000\nThird,Sales,40000\n"
+
+
+@pytest.fixture
+def answers(chat, model):
+    chat.add()
+    cited = "North sold $1,510.50[#1.3]. That is 68%[=#1.3/#1.4-1] more than South."
+    model.script(call("run_query", code=BY_REGION, purpose="By region"), say(cited))
+    first = chat.ask("Who sold most?")
+    model.script(call("run_query", code=f"total = {TOTAL}", purpose="Total", answer="Revenue was ${total:,.2f}."))
+    return first, chat.ask("And in all?")
+
+
+@pytest.fixture
+def writing(chat, answers):
+    return Writing(chat.engine, chat.id)
+
+
+def memo(engine, conversation):
+    return "\n".join(each.text for each in docx.Document(io.BytesIO(engine.export(conversation, ".docx"))).paragraphs)
+
+
+def test_edited_words_are_traced_again_and_a_slip_is_pointed_out_and_stays_marked(chat, answers, writing):
+    def verdicts(text):
+        writing.set_text(answers[0].id, text)
+        return {each.text: each.traced for each in writing.outline().parts[0].body.figures}
+
+    assert verdicts("North, at $1,510.50, was 68% above South ($900.25).") == dict.fromkeys(
+        ["$1,510.50", "68%", "$900.25"], True
+    )
+    assert verdicts("South sold $1,510.50.") == {"$1,510.50": False}
+    assert verdicts("North sold 68% less than South.") == {"68%": False}
+    assert verdicts("North sold $1,150.50.") == {"$1,150.50": False}
+    writing.set_title("Revenue of $2,848.50")
+    assert concerns(writing.outline()) == ["2 figures will be marked as unsourced: $2,848.50; $1,150.50"]
+    assert "North sold $1,150.50 [unsourced]" in memo(chat.engine, chat.id)
+
+
+def test_choices_order_and_titles_are_kept_and_go_with_a_deleted_answer(chat, answers, writing):
+    first, second = (run.id for run in answers)
+    writing.move(second, -1)
+    writing.set_heading(first, "Regions")
+    writing.set_exhibit_title(first, "1/table/table", "Where we sell")
+    text = memo(chat.engine, chat.id)
+    assert text.index("Revenue was") < text.index("Regions") < text.index("Table . Where we sell")
+    writing.include(first, False)
+    assert b"1,510.5" not in chat.engine.export(chat.id, ".html")
+    writing.include(second, False)
+    with pytest.raises(UserError, match="no answer to export"):
+        chat.engine.export(chat.id, ".pptx")
+    with pytest.raises(NotFoundError):
+        Writing(chat.engine.on_behalf_of("another"), chat.id)
+    chat.engine.files.delete(chat.engine.files.of(chat.id)[0].id)
+    assert writing.choices().sections == []
+
+
+def test_it_runs_again_with_new_figures_and_holds_back_what_may_no_longer_be_true(chat, answers, writing):
+    engine = chat.engine
+    writing.set_title("Sales in August")
+    writing.set_summary("Revenue came to $2.49K in all.")
+    writing.set_text(answers[0].id, "North leads, with $1,510.50.")
+    engine.export(chat.id, ".docx")
+    saved = load_saved(engine.export(chat.id, ".json"))
+    new = engine.files.add(
+        engine.new_conversation(), "next.csv", io.BytesIO(b"region,revenue\nNorth,100.5\nSouth,4000\nEast,20\n")
+    )
+    again = engine.wait(engine.rerun(saved, {"sales.csv": new})[-1]).conversation
+    text, outline = memo(engine, again), Writing(engine, again).outline()
+    assert "Revenue came to $4.12K" in text
+    assert not [old for old in ("August", "North leads", "2.49K") if old in text]
+    assert outline.parts[0].body.held_back.text == "North leads, with $100.50."
+    assert "left out until you accept them" in concerns(outline)[0]
+    assert engine.saved(again).write_up.exports == [".docx"]
+
+
+def test_rows_are_sent_only_on_request_and_only_in_the_columns_used(chat, model):
+    chat.add("pay.csv", PAY)
+    mean = call("run_query", code="pay = step_1.salary.mean()", answer="Mean pay in Legal is {pay:,.0f}.")
+    model.script(call("run_query", code="df[df.team == 'Legal']"), mean)
+    chat.ask("What does Legal earn?")
+    for suffix in (".xlsx", ".docx", ".pptx"):
+        assert not [each for each in (b"91234", b"91,234") if each in unzipped(chat.engine.export(chat.id, suffix))]
+    data = chat.engine.export(chat.id, ".xlsx", rows=True, zone=ZoneInfo("Asia/Tokyo"))
+    book = openpyxl.load_workbook(io.BytesIO(data))
+    assert book["Workings"]["C4"].value == "=AVERAGE(C8:C9)"
+    assert [row[:3] for row in book["Workings"].values][6:] == [
+        ("Row", "team", "salary"),
+        (2, "Legal", 91234),
+        (3, "Legal", 50000),
+    ]
+    assert b"Quillfeather" not in unzipped(data)
+    assert "JST" in book["Answers"]["A2"].value
+
+
+def test_asking_for_a_memo_leads_to_the_write_up_and_is_no_part_of_it(chat, model, answers, writing):
+    model.script(say("Use Write it up to export it."))
+    assert asks_for_a_file(chat.ask("Kannst du mir das als Datei geben?"))
+    assert "Word memo" in model.requests[-1]["messages"][0]["content"]
+    assert [part.is_included for part in writing.outline().parts] == [True, True, False]
+    asked = {"Put it in an Excel file": True, "Write a memo": True, "Sum the Excel file": False, "Group by memo": False}
+    assert {question: asks_for_a_file(answers[0].but(question=question)) for question in asked} == asked
