@@ -94,19 +94,24 @@ def show_pages(engine: Engine, file: File) -> None:
 
 
 @st.dialog("Delete this file?")
-def confirm_deletion(engine: Engine, file: File) -> None:
+def confirm_deletion(engine: Engine, file: File, files: Sequence[File]) -> None:
+    archive = file.origin and file.origin.archive
+    doomed = [each for each in files if each.origin and each.origin.archive == archive]
+    if not (doomed[1:] and st.checkbox(f"All {len(doomed)} files of {plain(archive)}")):
+        doomed = [file]
     try:
-        answers = engine.files.answers_using(file.id)
+        answers = list({run.id: run for each in doomed for run in engine.files.answers_using(each.id)}.values())
     except NotFoundError:  # Another tab was first.
         st.rerun()
     also = f", and so will {wording.counted(len(answers), 'answer')} that may draw on it" if answers else ""
     fate = "will leave this conversation" if file.source else "will be deleted"
-    st.markdown(f"**{plain(file.name)}** {fate}{also}. This cannot be undone.")
+    st.markdown(f"**{plain(archive if doomed[1:] else file.name)}** {fate}{also}. This cannot be undone.")
     if answers:
         with st.container(height=200 if len(answers) > 6 else "content", border=False):
             st.caption("\n".join(f"- {plain(run.question[:200])}" for run in answers))
     if st.button("Delete for good", type="primary"):
-        engine.files.delete(file.id)
+        for each in doomed:
+            engine.files.delete(each.id)
         st.rerun()
 
 
@@ -131,7 +136,7 @@ with st.container():
 with st.container(horizontal=True, vertical_alignment="bottom"):
     file = files[chosen_in_address("file", "File", {each.id: each.name for each in files.values()})]
     if st.button("Delete", icon=":material/delete:", key=f"delete-{file.id}"):
-        confirm_deletion(session.engine, file)
+        confirm_deletion(session.engine, file, list(files.values()))
 origin = f" · {plain(file.origin.path)} in {plain(file.origin.archive)}" if file.origin else ""
 st.caption(cards.summary(file) + origin + ("" if file.source else f" · SHA-256 {file.sha256[:12]}…"))
 show_notes(wording.reading_notes(file.but(tables=[]), with_doubts=False))

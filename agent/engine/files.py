@@ -206,8 +206,13 @@ def _is_same(file: File, other: File) -> bool:
 def _as_newcomer(file: File, others: Sequence[File]) -> File:
     """The file with an id and names of its own among the others."""
     by_name = {other.name.casefold(): other for other in others}
-    if file.name.casefold() in by_name and file.name == name_with_folders(file, 0):
-        file = file.but(name=name_with_folders(file, 1))
+    holder = by_name.get(file.name.casefold())
+    if (
+        holder
+        and file.name == name_with_folders(file, 0)
+        and name_with_folders(holder, 1) != name_with_folders(file, 1)
+    ):
+        file = file.but(name=name_with_folders(file, 1))  # From the same folder, it would be a new version.
     old = by_name.get(file.name.casefold())
     namesake = old.id if old and not (old.source or file.source) else None
     unnamed = [table.but(name="") for table in file.tables]

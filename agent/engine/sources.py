@@ -13,7 +13,7 @@ from agent.databases import summary
 from agent.databases.locations import format_of, parse_location, shown
 from agent.engine.files import Files
 from agent.engine.services import Services
-from agent.reading.library import KINDS
+from agent.reading.kinds import KINDS
 from agent.store import new_id
 
 if TYPE_CHECKING:

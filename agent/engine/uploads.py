@@ -78,7 +78,7 @@ class Uploads:
         self, archive: File, content: BinaryIO, keep: Callable[[str, FileKind, BinaryIO], File], progress: Progress
     ) -> File:
         """The archive with its members. All are taken out before any is read, so that a limit is met early."""
-        unpacker, stored = Unpacker(archive.name, self.most_mb), []
+        unpacker, stored = Unpacker(archive.name, self.most_mb), list[File]()
         for folders, name, copy in unpacker.members(content):
             progress(0, len(stored) + 1)
             try:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 from tempfile import SpooledTemporaryFile
 from typing import IO, BinaryIO, NamedTuple, cast
@@ -37,6 +38,10 @@ class _Entry(NamedTuple):
     open: Callable[[], AbstractContextManager[IO[bytes] | io.BufferedIOBase]]
     is_message: bool = False  # a mail's own text, which has nothing more to unpack
 
+    @property
+    def is_archive(self) -> bool:
+        return not self.is_message and _suffix(plain_name(self.path)) in _FORMATS
+
 
 class _OverLimitError(UnreadableError):
     """Refuses the whole archive, where any other fault leaves out only one member."""
@@ -49,7 +54,8 @@ class Unpacker:
     name: str
     most_mb: int
     left_out: list[str] = field(default_factory=list)  # why, for each member that could not be taken out
-    _count: int = 0
+    _files: int = 0
+    _archives: int = 0  # inside this one
     _bytes: int = 0
 
     def members(self, content: BinaryIO) -> Iterator[Member]:
@@ -60,9 +66,11 @@ class Unpacker:
             raise _OverLimitError(f"{self.name} has archives more than {MOST_DEPTH} deep. Add the inner ones instead.")
         content.seek(0)
         with _naming_damage(name):
-            entries = [entry for entry in _FORMATS[_suffix(name)](name, content) if not _CLUTTER.search(entry.path)]
-        self._count += sum(entry.is_message or _suffix(entry.path) not in _FORMATS for entry in entries)
-        if max(self._count, len(entries)) > MOST_MEMBERS:
+            listed = (entry for entry in _FORMATS[_suffix(name)](name, content) if not _CLUTTER.search(entry.path))
+            entries = list(islice(listed, 2 * MOST_MEMBERS + 1))
+        self._archives += sum(entry.is_archive for entry in entries)
+        self._files += sum(not entry.is_archive for entry in entries)
+        if max(self._files, self._archives) > MOST_MEMBERS:
             raise _OverLimitError(f"{self.name} holds more than the limit of {MOST_MEMBERS} files. Split it.")
         self._check_size(self._bytes + sum(entry.size for entry in entries))
         own = (PurePosixPath(name).stem,) if depth > 1 and _FORMATS[_suffix(name)] is not _gzipped else ()
@@ -71,7 +79,7 @@ class Unpacker:
             place = (*folders, *(() if entry.is_message else own), *(each for each in inner if each.strip(".")))
             try:
                 with self._copied(entry, member) as copy:
-                    if _suffix(member) in _FORMATS and not entry.is_message:
+                    if entry.is_archive:
                         yield from self._members(member, copy, place, depth + 1)
                     else:
                         yield Member(place, member, copy)
@@ -79,7 +87,6 @@ class Unpacker:
                 raise
             except UnreadableError as error:
                 self.left_out.append(str(error))
-                self._count += _suffix(member) in _FORMATS
 
     @contextmanager
     def _copied(self, entry: _Entry, name: str) -> Iterator[BinaryIO]:

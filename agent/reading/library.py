@@ -13,7 +13,6 @@ from agent.core.stopping import Stopped, never
 from agent.reading.documents import Document
 from agent.reading.documents.typeset import READERS
 from agent.reading.documents.typeset.document import TypesetDocument
-from agent.reading.kinds import KINDS as KINDS
 from agent.reading.naming import PAGE_PART, page_of, page_table_name, table_name
 from agent.reading.tables import READER_VERSION, TablesRead, check_applied, read_grid, read_tables
 

@@ -26,7 +26,7 @@ def member_names(members: Sequence[File]) -> list[str]:
     alike: dict[object, list[File]] = defaultdict(list)
     for file in members:
         alike[file.is_document, table_name(file, "").casefold()].append(file)
-    names = {}
+    names: dict[str, str] = {}
     for group in alike.values():
         depths = range(max(len(_folders(file)) for file in group) + 1)
         depth = max(depths, key=lambda depth: len({_folders(file)[::-1][:depth] for file in group}))

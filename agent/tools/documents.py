@@ -81,9 +81,11 @@ def reads_needed(code: str, files: Sequence[File], steps: Sequence[Step]) -> lis
     """The calls that would make ready the tables on pages which the code names, and no step has read yet."""
     known = [table.name for file in files for table in file.tables]
     known += [table.name for step in steps for table in step.tables_found]
-    calls = []
+    calls: list[Call] = []
     for file in (file for file in files if file.is_document):
         pages = {page for name, page in pages_named(code, file, files).items() if name not in known}
+        if not (known or calls or pages) and re.search(r"\bdf\b(?!\s*=[^=])", code):  # the first table that is found
+            pages = {1}
         reads = ({"file": file.name, "pages": [page]} for page in sorted(pages) if 1 <= page <= file.page_count)
         calls += [Call(tool="read_pages", input=each, author="footnote") for each in reads]
     return calls

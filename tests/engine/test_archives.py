@@ -34,6 +34,11 @@ def test_names_that_clash_take_their_folders(chat):
     assert [table for _, table in names(chat)] == ["jan_sales", "feb_sales", "mar_sales", "costs", "apr_costs"]
 
 
+def test_a_member_that_was_mended_in_its_archive_offers_to_replace_the_old_one(chat):
+    [old], [new] = (chat.add("a.zip", zipped({"pack/sales.csv": rows})).members for rows in ("a\n1\n", "a\n2\n"))
+    assert new.namesake == old.id
+
+
 def test_no_path_in_an_archive_is_followed(chat, tmp_path):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         link, climber = tarfile.TarInfo("link.csv"), tarfile.TarInfo("../../up.csv")

@@ -28,7 +28,7 @@ def outlines(page_words: PageWords, words: str, line: str | None) -> list[list[P
 
 def passage_outlines(page_words: PageWords, passages: Sequence[str]) -> list[list[Point]]:
     """The same for whole sentences and rows. A row whose cells wrap is found cell by cell."""
-    found = []
+    found: list[list[Point]] = []
     for text in passages:
         cells = (corners for cell in text.split("  ") for corners in outlines(page_words, cell, text))
         found += outlines(page_words, text, None if " " in text else text) or cells
