@@ -7,7 +7,7 @@ import streamlit as st
 
 from agent.core.records import File
 from agent.engine import COMMAND_USAGE
-from agent.ui import downloads, namesakes, pasting, rerun, suggestions, tab, uploads
+from agent.ui import downloads, namesakes, pasting, rerun, routines, suggestions, tab, uploads
 from agent.ui.session import Session
 from agent.ui.text import explained, plain
 
@@ -25,10 +25,12 @@ def toolbar(session: Session, files: list[File], *, has_runs: bool) -> None:
             suggestions.menu(session, files)
             downloads.export_menu(session.engine, session.conversation)
             downloads.explain_failures()
-            about = "On new files, with no model"
+            about = "On new files"
             if tab.dialog_button("Run again", "again", icon=":material/replay:", type="tertiary", help=about):
                 with explained():
                     rerun.offer(session, session.engine.saved(session.conversation), own_files=files)
+            with explained():
+                routines.menu(session, session.conversation)
         with st.popover("Commands", icon=":material/terminal:", type="tertiary"):
             st.caption("These run a tool directly, with no model.")
             st.code("\n".join(COMMAND_USAGE), language=None)
