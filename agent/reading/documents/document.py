@@ -19,7 +19,7 @@ from agent.core.records.files import Corrections, Table, TableFile, TableFix
 from agent.core.records.steps import Passage
 from agent.core.stopping import Stopped, check_stop, never
 from agent.reading.cache import Cache
-from agent.reading.documents.fragments import TableFragment, fragments_on
+from agent.reading.documents.fragments import TableFragment, evident_areas, fragments_on
 from agent.reading.documents.highlights import outlines, passage_outlines
 from agent.reading.documents.multipage_tables import whole_tables
 from agent.reading.documents.reading_order import page_text
@@ -237,7 +237,8 @@ class Document:
         if not self._needs_ocr(page):
             page_words, areas = self._page_words(page), []
             if page_words.words:
-                areas = self._job(f"areas-{page}", LAYOUT, "pdf.table_areas", page, page_words.angle)
+                job = f"areas-{page}", LAYOUT, "pdf.table_areas", page, page_words.angle
+                areas = evident_areas(page_words) or self._job(*job)
             fragments = fragments_on(page, page_words, areas, by_ocr=self._text_layer[page - 1][1])
             found = any(not fragment.is_slight for fragment in fragments)
             if found or not self._job(f"pasted-{page}", PAGES, "pdf.has_pasted_picture", page):

@@ -1,5 +1,6 @@
 import pytest
 
+from agent.reading.documents.workers import LAYOUT
 from tests.support.documents import FEES, HEADER, PAGE_LINES, entries, entry, page, pdf
 
 FULL = PAGE_LINES - 1
@@ -64,3 +65,10 @@ def test_a_lone_figure_on_the_next_page_is_not_an_entry(tables):
     lines, _ = entries(FULL)
     [(table, frame)] = tables(pdf(page(HEADER, *lines), entry("Overdraft", "", balance="500.00")))
     assert (table.pages, len(frame)) == ([1], FULL)
+
+
+def test_a_plain_page_of_a_statement_needs_no_layout_model(tables, monkeypatch):
+    monkeypatch.setattr(LAYOUT, "run", lambda *_, **__: pytest.fail("The layout model was asked."))
+    lines, out = entries(FULL + 20)
+    [(_, frame)] = tables(pdf(page(HEADER, *lines[:FULL]), page(*lines[FULL:])))
+    assert (list(frame), frame["Paid out"].sum()) == (["Date", "Details", "Paid out", "Paid in", "Balance"], out)
