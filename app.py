@@ -3,7 +3,7 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from agent.ui import composer, conversation, outbox, sidebar, welcome
+from agent.ui import composer, conversation, outbox, routines, sidebar, welcome
 from agent.ui.faults import on_script_error
 from agent.ui.session import open_page
 from agent.ui.text import explained
@@ -22,6 +22,7 @@ def chat() -> None:
     with st.container(), explained():
         if runs:
             conversation.show(session, runs)
+            routines.exports(session, runs)
         else:
             welcome.show(session, files)
     sidebar.files_and_account(session, files if runs else [])

@@ -112,13 +112,15 @@ def describe_sources(workspace: Workspace, tokens: int) -> str:
 def describe_files(files: Sequence[File], pages: Sequence[Passage], question: str, tokens: int) -> str:
     """The list of files, their tables' profiles and the pages, in about that many tokens."""
     tokens -= _size_of(pages)
-    has_tables = any(file.tables for file in files)
-    data = within(tokens // 2 if has_tables else tokens, partial(_listing, files), LIST_CHARACTERS)
+    has_tables, stacks = any(file.tables for file in files), list(stacks_of(files).values())
+    stacked = {file.name for stack in stacks for file in stack.files if not file.notes}  # which their stack lists
+    listed = [file for file in files if file.name not in stacked]
+    room = tokens // 2 if has_tables else tokens
+    data = within(room, partial(_listing, listed), LIST_CHARACTERS) if listed or not files else ""
     if has_tables:
-        stacks = list(stacks_of(files).values())
         data += f"\n\nTables ({first_table(files)} is also df):\n"
         data += within(tokens - count_tokens(data), partial(_tables, files, stacks, question), PROFILE_CHARACTERS)
-    return "\n\n".join([f"<files>\n{data.replace('</', '< /')}\n</files>", *map(quoted, pages)])
+    return "\n\n".join([f"<files>\n{data.lstrip().replace('</', '< /')}\n</files>", *map(quoted, pages)])
 
 
 def _tables(files: Sequence[File], stacks: Sequence[Stack], question: str, characters: int) -> str:

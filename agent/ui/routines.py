@@ -5,9 +5,9 @@ from datetime import timedelta, timezone
 import streamlit as st
 
 from agent.core.display import wording
-from agent.core.records import Conversation
+from agent.core.records import Conversation, Run
 from agent.engine.routines import NAME_CHARACTERS, Routine
-from agent.ui import held_files, rerun, tab, uploads
+from agent.ui import downloads, held_files, rerun, tab, uploads
 from agent.ui.session import CHAT_PAGE, Session
 from agent.ui.text import explained, plain
 
@@ -39,6 +39,12 @@ def cards(session: Session, routines: list[Routine]) -> None:
         for routine in routines:
             with st.container(border=True, gap="xsmall", key=f"card-routine-{routine.runs[-1].id}"), explained():
                 _card(session, routine)
+
+
+def exports(session: Session, runs: list[Run]) -> None:
+    """Under a run on new files that has ended, the exports that were made of the last."""
+    if runs[-1].kind == "rerun" and not any(run.is_live for run in runs):
+        downloads.same_as_last_time(session.engine, runs[-1].conversation)
 
 
 def when(conversation: Conversation) -> str:

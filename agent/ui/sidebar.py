@@ -55,8 +55,9 @@ def files_and_account(session: Session, files: Sequence[File]) -> None:
         with explained():
             stacks.show(session, files)
             cards.show(session, files)
-        with explained():
-            _recent(session)
+        if tab.current().page != "History":
+            with explained():
+                _recent(session)
         login.account(session.engine.settings)
 
 

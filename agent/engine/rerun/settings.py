@@ -76,7 +76,9 @@ def _places(repeats: Sequence[Repeat], columns: Collection[str]) -> Places:
             is_named = typed.variable and not all(value in columns for value in typed.values)
             is_setting = is_named or typed.periods or any(_is_on(each, typed) for each in repeat.assumptions)
             if is_setting and typed.span and len(typed.values) <= MOST_VALUES:
-                stem = typed.variable or typed.subject or ("period" if typed.periods else "value")
+                facts = (each.measure for each in repeat.assumptions if each.kind == "fact" and _is_on(each, typed))
+                stem = typed.variable or typed.subject or next(facts, "period" if typed.periods else "value")
+                stem = stem.replace(" ", "_")
                 names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
                 name = next(each for each in names if each not in places or places[each][0][1].values == typed.values)
                 places.setdefault(name, []).append((repeat, typed))
