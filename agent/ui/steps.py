@@ -94,7 +94,8 @@ def _editor(engine: Engine, run: Run, step: Step, key: str) -> None:
     if st.toggle("Edit the SQL" if step.tool == "run_sql" else "Edit the code", key=f"{key}-editing"):
         with st.form(f"{key}-editor", border=False):
             code = st.text_area("Code", wording.instruction(step), height="content", key=f"code-{key}")
-            if st.form_submit_button("Run as a new step", type="primary", icon=":material/play_arrow:"):
+            label = "Run in this step's place" if engine.reruns.can_mend(run) else "Run as a new step"
+            if st.form_submit_button(label, type="primary", icon=":material/play_arrow:"):
                 with explained():
                     engine.edit(run.conversation, step.number, code)
                     st.rerun()
