@@ -37,15 +37,22 @@ class Reviewer:
             else:
                 known = {label.casefold(): label for label in self.review.labels}
                 new = Reading(value=known.get(text.casefold(), text) or None)
-            return (old if new.value == old.value else new).but(original=old.original or old)
+            return (old.but(caution=None) if new.value == old.value else new).but(original=old.original or old)
 
         self._change(sheet, row, [column], typed)
 
     def confirm(self, sheet: int, row: int, columns: Sequence[str]) -> None:
         """Takes those cells as right."""
-        self._change(
-            sheet, row, columns, lambda row, name: (cell := row.cells[name]).but(original=cell.original or cell)
-        )
+        self._change(sheet, row, columns, lambda row, name: _users(row.cells[name]))
+
+    def negate(self, sheet: int, row: int, columns: Sequence[str]) -> None:
+        """Gives those amounts the other sign, as for a credit note."""
+
+        def negated(row: ReviewRow, name: str) -> Reading:
+            cell = _users(row.cells[name])
+            return cell.but(value=-cell.value) if isinstance(cell.value, float) else cell
+
+        self._change(sheet, row, columns, negated)
 
     def undo(self, sheet: int, row: int, column: str) -> None:
         """Gives a cell the model's value again."""
@@ -133,3 +140,7 @@ class Reviewer:
         for old, run in reversed(list(zip(stored, runs, strict=True))):  # the step last, in case of a crash
             if (run := amended(run)) != old:
                 store.runs.amend(run)
+
+
+def _users(cell: Reading) -> Reading:
+    return cell.but(original=cell.original or cell, caution=None)

@@ -14,6 +14,7 @@ Place = tuple[int, int]  # row and column
 Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values that those of text hold
 LEVELS = " · "  # joins the levels of a nested key
 NAMELESS = re.compile(r"|value|index|label|0|level_\d")
+_LEGAL_FORM = re.compile(r"(?i),? (?:ltd|limited|llc|llp|inc|plc|gmbh|ag|sarl|s\.a|s\.l|b\.v|pty ltd)\.?$")
 _PROPER_NAME = re.compile(r"([A-Z][a-z]+) [A-Z&]")
 _OPENING = re.compile(r"[A-Za-z]+(?: [a-z]+){1,3}?(?= (?:to|on) )")
 _YEARS = [str(year) for year in range(2000, 2051)]
@@ -49,8 +50,13 @@ class Axis:
         """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
         vocabulary: dict[str, list[str]] = {}
         labels = self.positions.keys() | set(self.categories.get(self.heading, ()))
-        for label in labels - self._known if self.of_measures else labels:
-            for key in spellings(label, self.heading):
+        # A ledger's "Acme" is the result's "Acme Ltd", and no other firm.
+        firms = {
+            short: label for label in self.positions if (short := _LEGAL_FORM.sub("", label)) not in self.positions
+        }
+        for name in labels - self._known if self.of_measures else labels:
+            label = firms.get(name, name)
+            for key in spellings(name, self.heading):
                 vocabulary.setdefault(key, []).append(label)
         return self._openings() | vocabulary
 

@@ -69,7 +69,9 @@ def _in_results(claim: Claim, filled: Finding, examiner: Examiner) -> list[Candi
         return same
     is_alone = len(filled.matrix.between(abs(filled.value), abs(filled.value))) == 1  # else it could be another's
     named = [each for each in same if each.finding.is_named and (each.finding.has_row or is_alone)]
-    return [each for each in named if not each.objection] or [e for e in same if e.finding.rightful and digits > 1]
+    has_fitting = any(each.finding.support and not each.objection for each in same)  # so another may be chance
+    misplaced = [each for each in same if each.finding.rightful and digits > 1 and not has_fitting]
+    return [each for each in named if not each.objection] or misplaced
 
 
 def _cells(address: Address, examiner: Examiner) -> Iterator[Finding]:

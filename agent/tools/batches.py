@@ -180,9 +180,7 @@ class Batch:
             return
         tokens, to = sum(self._tokens(instructions, group) for group in groups), self.model.connection
         pictures = sum(len(each.pictures) for group in groups for each in group.values())
-        size = f"about {round(tokens, -2):,} tokens" + f" and {counted(pictures, 'picture')} among them" * bool(
-            pictures
-        )
+        size = f"about {round(tokens, -2):,} tokens" + f", including {counted(pictures, 'picture')}" * bool(pictures)
         model = to.vision_model if pictures else to.model
         self.workspace.allow(
             tokens, f"This sends {size}, in {counted(len(groups), 'request')}, to {model} on {to.destination}."

@@ -11,7 +11,7 @@ from agent.core.notation.amounts import find_amounts
 from agent.core.records import Figure, Run, Step
 from agent.core.records.reviews import Reading, ReviewRow
 from agent.core.syntax_trees import parse_or_empty
-from agent.tools.reviews import load_sheet
+from agent.tools.reviews import load_sheet, some
 from agent.tools.workspace import Workspace
 
 _OWN_NOTE = re.compile(r"The table of step \d+ ")
@@ -21,7 +21,7 @@ _ROW_WISE = frozenset(
     bfill drop_duplicates duplicated dropna isna notna value_counts nunique count merge join apply iterrows itertuples
     values to_numpy tolist""".split()  # noqa: SIM905
 )
-_BY_USER = " (set by the user)"
+_BY_USER = " (set in review)"
 
 
 def with_doubts(run: Run, workspace: Workspace) -> Run:
@@ -114,7 +114,7 @@ def _doubted(figure: Figure, step: int | None, problem: str | None) -> Figure:
 def _with_doubt_behind(figure: Figure, chain: Sequence[Step]) -> Figure:
     """Marks the figure if a column with doubtful cells may have gone into it: one that is named, or any if none is."""
     texts = [(f"{instruction(step)}\n{fields_as_code(step.template)}") for step in chain if step.tables_used]
-    written, computed = ("\n".join([figure.label or "", *some]) for some in (texts, map(_without_display, texts)))
+    written, computed = ("\n".join([figure.label or "", *parts]) for parts in (texts, map(_without_display, texts)))
     for step in chain:
         if step.review:
             fields = {field.name: field for field in step.review.fields}
@@ -161,7 +161,8 @@ def _is_row_wise(node: ast.AST) -> bool:
 def _note(step: Step) -> str | None:
     if not (review := step.review):
         return None
+    where = f", in {some(review.doubted_files)}" * (review.kind == "extracted")
     facts = [f"a model-labelled column, {review.fields[0].name}"] * (review.kind == "labelled")
-    facts += [f"{counted(review.doubt_count, 'doubtful cell')} to review"] * bool(review.doubts)
-    facts += [f"{counted(review.corrected, 'cell')} set by the user"] * bool(review.corrected)
+    facts += [f"{counted(review.doubt_count, 'doubtful cell')} to review{where}"] * bool(review.doubts)
+    facts += [f"{counted(review.corrected, 'cell')} corrected or confirmed in review"] * bool(review.corrected)
     return f"The table of step {step.number} has {'; '.join(facts)}." if facts else None

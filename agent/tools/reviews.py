@@ -37,13 +37,14 @@ def reviewable(
     review = review.but(
         sheets=[store_sheet(workspace, rows) for rows in sheets],
         doubts=dict(doubts),
+        doubted_files=list(dict.fromkeys(row.file for row, _, cell in cells if cell.doubt and row.file)),
         corrected=sum(cell.by_user for *_, cell in cells),
     )
     notes = [*notes, *review.remarks]
-    notes += [f"The user has set or confirmed {counted(review.corrected, 'cell')}."] * bool(review.corrected)
+    notes += [f"{counted(review.corrected, 'cell')} corrected or confirmed in review."] * bool(review.corrected)
     # The reasons quote values, which in a note or a warning would pass for sources.
     output = "\n".join([outcome.output, *notes, *list(reasons)[:MOST_NAMED]])
-    warning = f"{counted(review.doubt_count, 'doubtful cell')}, in {', '.join(doubts)}, for the user to review."
+    warning = f"{counted(review.doubt_count, 'doubtful cell')}, in {', '.join(doubts)}. Review the table."
     return outcome.but(
         code=None, tables_used={}, review=review, output=output, notes=notes, warnings=[warning] * bool(doubts)
     )

@@ -8,7 +8,7 @@ import streamlit as st
 
 from agent.core.display.wording import counted
 from agent.core.records import Figure, Step
-from agent.core.records.reviews import Field, Reading, ReviewRow
+from agent.core.records.reviews import CREDIT, Field, Reading, ReviewRow
 from agent.engine import Engine
 from agent.engine.reviewing import Reviewer
 from agent.ui import paging
@@ -17,6 +17,7 @@ from agent.ui.text import explained, plain
 from agent.ui.viewer import turn_pages
 
 SHEETS = ["Documents", "Items"]
+SEARCH_FROM_ROWS = 20
 PAGE_IN_VIEW = "<style>.st-key-review img { max-height: calc(100vh - 12rem); object-fit: contain; }</style>"
 
 
@@ -82,7 +83,9 @@ def _first_column(reviewer: Reviewer, sheet: int) -> str:
 
 
 def _doubtful(row: ReviewRow) -> list[str]:
-    return [name for name, cell in row.cells.items() if cell.doubt]
+    """Those with a doubt of their own come before those that only share in a sum."""
+    names = (name for name, cell in row.cells.items() if cell.doubt)
+    return sorted(names, key=lambda name: row.cells[name].doubt == row.cells[name].untied)
 
 
 def _to_next_doubt(reviewer: Reviewer, at: Position) -> None:
@@ -116,7 +119,17 @@ def _heading(reviewer: Reviewer, at: Position) -> None:
 def _table(reviewer: Reviewer, at: Position) -> None:
     rows, review = reviewer.sheets[at.sheet], reviewer.review
     names, fields = list(rows[0].cells), {field.name: field for field in review.fields}
-    shown = {place: rows[place] for place in at.orders[at.sheet][at.start : at.start + paging.PAGE_ROWS]}
+    order = at.orders[at.sheet]
+    if len(rows) > SEARCH_FROM_ROWS:
+        words = st.text_input(
+            "Find rows", placeholder="Find rows", icon=":material/search:", label_visibility="collapsed"
+        )
+        order = [place for place in order if words.casefold() in _searched(rows[place])] if words else order
+    start = at.start if at.start < len(order) else 0
+    shown = {place: rows[place] for place in order[start : start + paging.PAGE_ROWS]}
+    if not shown:
+        st.caption("No row holds that.")
+        return
     view = {
         "names": [" | ".join(review.labelled), "rows", *names[2:]] if review.labelled else names,
         "has_files": review.kind == "extracted",
@@ -130,18 +143,22 @@ def _table(reviewer: Reviewer, at: Position) -> None:
         ],
         "chosen": (at.row, names.index(at.column)),
         "sheet": at.sheet,
-        "start": at.start,
-        "count": len(rows),
+        "start": start,
+        "count": len(order),
         "size": paging.PAGE_ROWS,
     }
     match paging.clickable("review", "review", view):
-        case ["turn", start]:
-            at.start = int(start)
+        case ["turn", wanted]:
+            at.start = int(wanted)
         case ["cell", place, column]:
-            at.choose(at.sheet, int(place), review.fields[0].name if review.labelled else names[int(column)])
+            at.row, at.column = int(place), review.fields[0].name if review.labelled else names[int(column)]
         case _:
             return
     st.rerun(scope="fragment")
+
+
+def _searched(row: ReviewRow) -> str:
+    return " ".join(str(each) for each in (row.file, *(cell.value for cell in row.cells.values())) if each).casefold()
 
 
 def _editor(reviewer: Reviewer, at: Position, row: ReviewRow) -> None:
@@ -158,28 +175,31 @@ def _editor(reviewer: Reviewer, at: Position, row: ReviewRow) -> None:
 
     if review.labelled:
         st.text(next(iter(row.cells.values())).value)
-    if cell.original:
-        was = _text(cell.original, field, grouped=True) or "nothing"
-        st.info(
-            plain("You confirmed this." if cell.original.value == cell.value else f"Set by you. The model gave {was}.")
-        )
-    elif cell.doubt:
+    if cell.doubt:
         st.warning(plain(cell.doubt), icon=":material/help:")
+    elif cell.original:
+        was = _text(cell.original, field, grouped=True) or "nothing"
+        is_same = cell.original.value == cell.value
+        st.info(plain("You confirmed this." if is_same else f"Set by you. The model gave {was}."))
     elif cell.value is None and not review.labelled:
         st.caption("The model found none in this document.")
     with st.form(f"review-{place}-{at.column}-{review.sheets[0]}", border=False):
         now = _text(cell, field, grouped=False)
         if review.labels:
-            choices = list(dict.fromkeys([*review.labels, now]))
-            text = st.selectbox(plain(at.column), choices, choices.index(now), accept_new_options=True)
+            choices = list(dict.fromkeys([*review.labels, now, ""]))
+            text = st.selectbox(plain(at.column), choices, choices.index(now), lambda label: label or "(no label)")
         else:
             text = st.text_input(plain(at.column), now, disabled=field is None)
         with st.container(horizontal=True, gap="xsmall"):
-            is_saved = st.form_submit_button("Save", type="primary", help="Keeps the value as yours, changed or not.")
+            is_saved = st.form_submit_button("Save", type="primary")
             is_row_right = bool(_doubtful(row)) and st.form_submit_button("The row is right")
+            credits = [name for name, each in row.cells.items() if (each.doubt or "").endswith(CREDIT)]
+            is_negated = bool(credits) and st.form_submit_button("Make the amounts negative")
             is_undone = cell.by_user and st.form_submit_button("Undo", type="tertiary")
     if is_undone:
         do(reviewer.undo, at.column)
+    elif is_negated:
+        do(reviewer.negate, credits)
     elif (is_saved or is_row_right) and text != now:
         do(reviewer.correct, at.column, text or "")
     elif is_saved or is_row_right:

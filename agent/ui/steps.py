@@ -56,6 +56,8 @@ def workings(step: Step) -> None:
 
 
 def _label(step: Step) -> str:
+    if step.error and (at := step.progress):  # It was cut short, and Retry carries on from there.
+        return f"{plain(step.title)} &nbsp; :gray-badge[Stopped at {at.done:,} of {at.total:,}]"
     marks = [f":gray[{step.seconds:.2f} s]"] if step.state == "ended" else []
     marks += [":blue-badge[Yours]"] * step.by_user + [":red-badge[Failed]"] * (step.error is not None)
     marks += [f":orange-badge[{wording.counted(len(step.warnings), 'warning')}]"] * bool(step.warnings)

@@ -225,3 +225,9 @@ def test_a_quantity_swapped_with_its_price_is_marked_by_the_columns_headings():
     toner = reply["items"][1]
     toner["quantity"], toner["price"] = toner["price"], toner["quantity"]
     assert list(map(doubtful, found.cells()[1])) == [set(), {"quantity", "price"}]
+
+
+def test_a_due_date_given_as_the_date_is_marked():
+    found, reply = invoice_with_reply()
+    reply["fields"]["date"] = reply["fields"]["due_date"]
+    assert doubtful(found.cells()[0]) == {"date"}

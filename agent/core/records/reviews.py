@@ -6,6 +6,8 @@ from agent.core.records.base import Cell, Record
 
 FieldType = Literal["text", "number", "percent", "date"]
 
+CREDIT = "is a credit, so it may be meant as negative."
+
 
 class Field(Record, frozen=True):
     """A column that the model fills."""
@@ -31,6 +33,7 @@ class Reading(Record, frozen=True):
     problem: str | None = None
     is_ambiguous: bool = False  # the problem lies in the document, so the model is not asked again
     untied: str | None = None  # a sum that it belongs to, and that does not tie
+    caution: str | None = None  # on what the user typed, until they confirm it
     original: "Reading | None" = None  # the model's, if the user has set or confirmed this one
 
     @property
@@ -39,7 +42,7 @@ class Reading(Record, frozen=True):
 
     @property
     def doubt(self) -> str | None:
-        return None if self.by_user else self.problem or self.untied
+        return self.caution if self.by_user else self.problem or self.untied
 
 
 class ReviewRow(Record, frozen=True):
@@ -70,6 +73,7 @@ class Review(Record, frozen=True):
     sheets: list[str] = []  # the store's names for the lists of `ReviewRow`
     origins: list[str] = []  # likewise, for those that give the pages of its first tables' rows
     doubts: dict[str, list[Cell]] = {}  # the values of the doubtful cells, by column
+    doubted_files: list[str] = []
     corrected: int = 0  # cells that the user has set or confirmed
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from agent.core.records.reviews import Field, Reading
+from agent.core.records.reviews import CREDIT, Field, Reading
 from agent.tools.extraction.currencies import code_of, spellings
 from agent.tools.extraction.dates import Order, read_date
 from agent.tools.extraction.fields import is_currency, role_of, words_in
@@ -17,6 +17,8 @@ LONGEST_VALUE = 600  # characters
 SAME_WORDS = 85  # out of 100: how alike OCR's reading of some words must be to the vision model's
 SHORTEST_NAME, NAME_LINES = 8, 4  # letters, and the most lines over which one runs
 UNCONFIRMED = "The vision model read “{}”, and local OCR does not find that there."
+
+_OTHER_DAY = re.compile(r"(?i)\b(?:due|expiry|delivery)\b")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,9 @@ class CellReader:
                 return place.but(value=text, words=text)
             day, ambiguity = read_date(text, self.printed.text, self.chosen_order, self.order_said)
             problem = ambiguity if day else f"“{text}” cannot be read as a whole date."
+            other = _OTHER_DAY.search(self.printed.caption(at, max(line.text.find(text), 0)))
+            if other and set(words_in(field.name)) <= {"date", "invoice", "issue", "issued", "receipt", "document"}:
+                problem, ambiguity = f"It is printed as the {other[0].lower()} date, which was not asked for.", None
             return place.but(value=day, words=text, problem=problem, is_ambiguous=bool(ambiguity))
         copied = next(self.printed.numbers_in(said), None)
         if not (copied and (number := self.printed.number_at(at, copied)) and number.size is not None):
@@ -73,11 +78,9 @@ class CellReader:
             return reading.but(problem=f"The model gave “{said}”, but no minus sign is found with it.")
         if number.is_negative and not copied.is_negative and line.page in self.section.pictures:
             return reading.but(problem=f"The vision model read “{said}”, and local OCR has it as negative.")
-        is_credit = number.is_credit or (self.printed.is_credit_note and role_of(field.name) == "total")
+        is_credit = number.is_credit or (self.printed.is_credit_note and role_of(field.name) is not None)
         if is_credit and value > 0 and not field.of_item:
-            return reading.but(
-                problem=f"{number.digits} is a credit, so it may be meant as negative.", is_ambiguous=True
-            )
+            return reading.but(problem=f"{number.digits} {CREDIT}", is_ambiguous=True)
         return reading
 
     def _currency(self, said: str) -> Reading | None:

@@ -25,7 +25,7 @@ _ROLES: list[tuple[Role, str]] = [
     ("net", r"sub ?total|net|netto\w*|excl?\w*|ex|before|ht|zwischensumme|sous total"),
     ("total", r"incl?|inkl|including|inclusive|gross|brutto\w*|ttc"),
     ("tax", r"tax|vat|gst|hst|mwst|ust|tva|iva|btw"),
-    ("total", "|".join([*TOTAL_WORDS, "payable", "due", "to pay"])),
+    ("total", "|".join([*TOTAL_WORDS, "payable", "(?:amount|amt|balance) due", "to pay"])),
 ]
 _ITEM_ROLES: list[tuple[Role, str]] = [
     ("price", r"price|rate|each|unit|preis|einzelpreis|prix|pu|precio"),

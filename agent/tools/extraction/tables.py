@@ -41,7 +41,9 @@ def extracted_tables(workspace: Workspace, review: Review, sheets: Sheets) -> Ou
     notes += [f"Not read: {some(review.left_out)}."] * bool(review.left_out)
     outcome = reviewable(workspace, review, sheets, tables, code, notes)
     assert outcome.review
+    advice = f"\nKeep the column {REVIEW} in any table that you make from these." * bool(outcome.review.doubts)
     return outcome.but(
+        output=outcome.output + advice,
         review=outcome.review.but(origins=outcome.review.sheets),
         pages=[PageRef(file=name or "", page=1) for name in dict.fromkeys(row.file for row in documents)],
         warnings=[*outcome.warnings, *_mixed_currencies(review, sheets), *_copies(documents)],
@@ -69,8 +71,16 @@ def typed_by_user(workspace: Workspace, row: ReviewRow, field: Field, text: str)
     reader = CellReader(printed, Section(printed.lines, range(len(printed.lines))))
     nearest = sorted(range(len(printed.lines)), key=lambda at: abs(at - (old.at or 0)))
     found = (reader.at(field, text, at) for at in nearest) if text else ()
-    place = next((each for each in found if each and each.value == value), Reading(page=old.page))
-    return place.but(value=value, problem=None, from_pixels=False)
+    place = next((each for each in found if each and _unsigned(each.value) == _unsigned(value)), None)
+    if place is None and isinstance(value, float):  # A slip of the finger must not pass for a checked amount.
+        return Reading(
+            value=value, page=old.page, caution=f"{text[:40]} is not found on the page. Save again to keep it."
+        )
+    return (place or Reading(page=old.page)).but(value=value, problem=None, from_pixels=False)
+
+
+def _unsigned(value: object) -> object:
+    return round(abs(value), 10) if isinstance(value, float) else value
 
 
 def _parsed(field: Field, text: str) -> str | float | None:
@@ -81,8 +91,11 @@ def _parsed(field: Field, text: str) -> str | float | None:
     if field.type == "date":
         if len(days := {parse_date(text, "day-first"), parse_date(text, "month-first")} - {None}) == 1:
             return days.pop()
-        cause = "could have its day or its month first" if days else "is not a date"
-        raise UserError(f"{text[:40]!r} {cause}. Write it as 2026-03-04 or 4 March 2026.")
+        if days:
+            raise UserError(
+                f"{text!r} could have its day or its month first. Write {' or '.join(sorted(filter(None, days)))}."
+            )
+        raise UserError(f"{text[:40]!r} is not a date. Write it as 2026-03-04 or 4 March 2026.")
     if (number := number_in_cell(text)) is None:
         raise UserError(f"{text[:40]!r} is not a number. Write it as 1204.50 or -1,204.50.")
     return number / 100 if field.type == "percent" and "%" not in text else number
@@ -114,7 +127,7 @@ def _review_text(row: ReviewRow) -> str:
     """The row's marks in words, so that they go wherever the table does."""
     marks = {
         "Doubtful": [name for name, cell in row.cells.items() if cell.doubt],
-        "Set by the user": [name for name, cell in row.cells.items() if cell.by_user],
+        "Set in review": [name for name, cell in row.cells.items() if cell.by_user],
     }
     return "; ".join(f"{mark}: {', '.join(names)}" for mark, names in marks.items() if names)
 
