@@ -216,7 +216,7 @@ def _as_newcomer(file: File, others: Sequence[File]) -> File:
     old = by_name.get(file.name.casefold())
     namesake = old.id if old and not (old.source or file.source) else None
     unnamed = [table.but(name="") for table in file.tables]
-    return named_among(file.but(id=new_id(), tables=unnamed, namesake=namesake), others)
+    return named_among(file.but(id=new_id(), tables=unnamed, prefix="", namesake=namesake), others)
 
 
 def _opened(path: Path) -> BinaryIO:

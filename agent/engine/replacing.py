@@ -16,7 +16,9 @@ def put_in_place(store: Store, owner: str, conversation: str, old: File, new: Fi
         names = {new.tables[0].part: old.tables[0].name} if len(old.tables) == 1 else {}
     tables = [table.but(name=names.get(table.part, "")) for table in new.tables]
     others = [file for file in listing.files(conversation) if file.id not in (old.id, new.id)]
-    file = named_among(new.but(id=old.id, name=old.name, tables=tables, namesake=None, stacked=old.stacked), others)
+    file = named_among(
+        new.but(id=old.id, name=old.name, tables=tables, namesake=None, prefix=old.prefix, stacked=old.stacked), others
+    )
     _mark(store, conversation, old, {run.id for run in using})  # first, so that no crash leaves them looking current
     listing.add_file(replaced := old.but(id=new_id()), owner, None, is_pending=True)  # so that its bytes are erased
     listing.update_file(file)

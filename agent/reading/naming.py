@@ -48,7 +48,10 @@ def named_among(file: File, others: Sequence[File]) -> File:
     """The file with a name, and names for its tables, that none of the others has."""
     path = PurePosixPath(file.name)
     candidates = (file.but(name=f"{path.stem} ({n}){path.suffix}") if n > 1 else file for n in count(1))
-    file = next(each for each in candidates if _identity(each) not in map(_identity, others))
+    names = {other.name.casefold() for other in others}
+    file = next(each for each in candidates if each.name.casefold() not in names)
+    if file.is_document and _stem(file) in (stems := {_stem(other) for other in others if other.is_document}):
+        file = file.but(prefix=_unused(f"{_stem(file)}_{_extension(file)}", stems))
     taken = {table.name for other in (file, *others) for table in other.tables}
     named = []
     for table in file.tables:
@@ -65,7 +68,7 @@ def first_table(files: Iterable[File]) -> str | None:
 
 
 def page_table_name(document: File, part: str, among: Sequence[File]) -> str:
-    """statement_p1; or statement_pdf_p1, if a file's own table already has a name of the first kind."""
+    """statement_p1; or statement_pdf_p1, if another file's table could have a name of the first kind."""
     return f"{_prefix(document, among)}_{part}"
 
 
@@ -81,7 +84,7 @@ def page_of(part: str) -> int:
 
 
 def _prefix(document: File, among: Sequence[File]) -> str:
-    prefix = table_name(document, "p1").removesuffix("_p1")
+    prefix = _stem(document)
     while any(_could_be_on_a_page(table.name, prefix) for file in among for table in file.tables):
         prefix += f"_{_extension(document)}"
     return prefix
@@ -95,9 +98,8 @@ def _extension(file: File) -> str:
     return PurePosixPath(file.name).suffix.lower().lstrip(".")
 
 
-def _identity(file: File) -> str:
-    # A document's tables are named when they are found, so its stem alone must tell it from other documents.
-    return table_name(file, "") if file.is_document else file.name.casefold()
+def _stem(document: File) -> str:
+    return document.prefix or table_name(document, "p1").removesuffix("_p1")
 
 
 def table_name(file: File, part: str) -> str:

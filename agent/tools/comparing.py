@@ -17,8 +17,12 @@ def compare_documents(workspace: Workspace, old: str, new: str) -> Outcome:
         raise UserError(f"Both names are of {files[0].name}. Give the old version and then the new one.")
     documents = [workspace.document(file) for file in files]
     before, after = (document.passages() for document in documents)
-    found, names = differences(before, after), f"{files[0].name} and {files[1].name}"
+    every, names = differences(before, after), f"{files[0].name} and {files[1].name}"
+    found = [change for change in every if not change.is_renumbered]
     notes = [f"{counted(len(found), 'passage')} changed between {names}." if found else f"{names} have the same text."]
+    if renumbered := [_numbers(change) for change in every if change.is_renumbered]:
+        span = " … ".join(renumbered[:1] + renumbered[1:][-1:])
+        notes.append(f"Only the number changed in {counted(len(renumbered), 'other clause')} ({span}).")
     if any(page.read_by != "text" for page in (*before, *after)):
         notes.append("Some pages were read by OCR, so a change there may be a misreading.")
     if any(document.pictured_pages for document in documents):
@@ -38,6 +42,10 @@ def compare_documents(workspace: Workspace, old: str, new: str) -> Outcome:
     return Outcome(
         output="\n".join([*notes, *listed]), passages=passages, pages=list(dict.fromkeys(pages)), notes=notes
     )
+
+
+def _numbers(change: Difference) -> str:
+    return " → ".join(side.text.partition(" ")[0].rstrip(".") for side in (change.old, change.new))
 
 
 def _entry(number: int, change: Difference) -> str:

@@ -31,6 +31,14 @@ def test_the_offer_ends_when_both_are_kept_or_the_new_one_is_used(chat):
         files.replace(third.id)
 
 
+def test_documents_with_one_stem_keep_their_names_and_their_tables_differ(chat):
+    files = [chat.add(name, "| a | b |\n|-|-|\n| x | 1 |") for name in ("a.md", "a.markdown")]
+    assert [(file.name, chat.engine.files.first_tables(file.id)[0]) for file in files] == [
+        ("a.md", ["a_p1"]),
+        ("a.markdown", ["a_markdown_p1"]),
+    ]
+
+
 def test_a_replaced_documents_pages_are_sources_no_longer(chat):
     chat.add("fees.pdf", pdf(FEES))
     found = chat.ask("/search audit")

@@ -1,34 +1,18 @@
-"""Finds what changed between two versions of a document, however their lines and pages fall."""
+"""Finds what changed between two versions of a document."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from agent.core.notation.number_cells import is_figure
 from agent.core.records import Passage
-from agent.reading.documents.highlights import ALIKE
+from agent.reading.documents.sentences import Sentence, Word, key_of, sentences_of
 
-EDGE_LINES = 3  # of a page, in which running heads and feet stand
-NEAR = 20  # sentences, among which one's counterpart is looked for
+NEAR = 200  # sentences on either side, among which one's counterpart is looked for
 ALIKE_ENOUGH = 60  # percent, for two sentences to be versions of one
 
-_PAGE_NUMBER = re.compile(
-    r"\b(?:page|seite|página) (\d{1,4})(?: ?(?:of|/|von|de|sur) ?\d+)?|^[-– ]*(\d{1,4})[-– ]*$", re.I
-)
-_SENTENCE_END = re.compile(r"[^\W\d]{2}[.!?;]['\")]*$|[\d%)][.;]$|[。！？]$")
-_WORD = re.compile(r"(\s*)([\u3000-\u30ff\u3400-\u9fff]|[^\s\u3000-\u30ff\u3400-\u9fff]+)")
-_CENTS = re.compile(r"\d[.,]\d\d(?![.,]?\d)")  # A line with an amount is an entry, however often it recurs.
-_BULLETS = "•◦▪●\uf0b7\uf0a7"
-
-
-class _Word(NamedTuple):
-    key: str  # by which it is compared
-    text: str  # with the space before it
-    page: int
-    opens: bool  # a sentence, a heading or a table's row
+_Pair = tuple[Sentence | None, Sentence | None]
 
 
 class Difference(NamedTuple):
@@ -38,167 +22,139 @@ class Difference(NamedTuple):
     new: Passage
     figures: list[tuple[str, str]]  # each that changed, before and after
     is_moved: bool = False
+    is_renumbered: bool = False  # and no more, since a clause was added, removed or moved
+
+
+class _Stretch(NamedTuple):
+    """Sentences that are the same in both versions, or those between two such stretches."""
+
+    old: list[Sentence]
+    new: list[Sentence]
+    is_same: bool
+    pages: tuple[int, int]  # on which it begins
 
 
 def differences(old: Sequence[Passage], new: Sequence[Passage]) -> list[Difference]:
-    """The sentences and rows that differ, in order. Page numbers and running heads do not count."""
-    before, after = _words(old), _words(new)
-    changed = [pair for stretch in _changed_stretches(before, after) for pair in _passages(before, after, *stretch)]
-    changed = [
-        pair
-        for one, other in changed
-        if _letters(before[one]) != _letters(after[other])
-        for pair in _by_page(before, after, one, other)
-    ]
-    removed: dict[str, list[slice]] = {}
-    for one, other in changed:
-        if not after[other]:
-            removed.setdefault(_letters(before[one]), []).append(one)
-    moved = {
-        other.start: places.pop(0)
-        for one, other in changed
-        if not before[one] and (places := removed.get(_letters(after[other])))
-    }
-    gone = {one.start for one in moved.values()}
+    """The sentences and rows that differ, in order."""
+    before, after = sentences_of(old), sentences_of(new)
+    stretches = list(_stretches(before, after))
+    changed = [stretch for stretch in stretches if not stretch.is_same]
+    moved = _moved(changed)
+    gone, labels = set(moved.values()), _own_labels(before) & _own_labels(after)
+    pairs = [(stretch, pair) for stretch in stretches for pair in _pairs(stretch, moved, gone, labels)]
+    shifts = any(other in moved or not (one and other) for _, (one, other) in pairs)
     found = []
-    for one, other in changed:
-        if not before[one] and other.start in moved:
-            found.append(Difference(_passage(old, before, moved[other.start]), _passage(new, after, other), [], True))
-        elif after[other] or one.start not in gone:
-            figures = _changed_figures(before[one], after[other])
-            found.append(Difference(_passage(old, before, one), _passage(new, after, other), figures))
+    for stretch, (one, other) in pairs:
+        is_renumbered = stretch.is_same and shifts
+        for was, now in _by_page(one, other, is_whole=other in moved):
+            sides = _passage(old, was, stretch.pages[0]), _passage(new, now, stretch.pages[1])
+            found.append(Difference(*sides, _changed_figures(was, now), other in moved, is_renumbered))
     return found
 
 
-def _words(pages: Sequence[Passage]) -> list[_Word]:
-    words: list[_Word] = []
-    for page, lines in zip(pages, _without_running_heads(pages), strict=True):
-        longest = max(map(len, lines), default=0)
-        for above, line in pairwise(["", *lines]):
-            is_short = 0 < len(above) < 0.7 * longest or len(above) > 150  # and so not wrapped
-            starts = line[0] in _BULLETS or "  " in line or "  " in above or (is_short and not line[0].islower())
-            for n, (space, text) in enumerate(_WORD.findall(line.lstrip(_BULLETS))):
-                opens = (starts and not n) or not words or (_ends_sentence(words[-1]) and not text[0].islower())
-                key = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(ALIKE)
-                words.append(_Word(key, (space if n else "\n" if starts else " ") + text, page.page, opens))
-    return words
-
-
-def _ends_sentence(word: _Word) -> bool:
-    """Whether a word does, and is not a clause's number, such as "4.2."."""
-    return bool(_SENTENCE_END.search(word.text)) and not (word.opens and is_figure(word.key))
-
-
-def _without_running_heads(pages: Sequence[Passage]) -> Iterator[list[str]]:
-    """Each page's lines. One that stands at the edge of most pages is kept only once, and a page's number never."""
-
-    def edges(page: Passage, lines: list[str]) -> dict[int, str]:
-        def offset(found: re.Match[str]) -> str:
-            return f"\0{int(found[1] or found[2]) - page.page}"  # which is the same on every page, for a page's number
-
-        places = (
-            n for n in range(len(lines)) if min(n, len(lines) - 1 - n) < EDGE_LINES and not _CENTS.search(lines[n])
-        )
-        return {n: f"{2 * n < len(lines)}{_PAGE_NUMBER.sub(offset, lines[n])}" for n in places}
-
-    texts = [page.text.split("\n") for page in pages]
-    found = list(map(edges, pages, texts))
-    counts, seen = Counter(key for each in found for key in set(each.values())), set()
-    for lines, keys in zip(texts, found, strict=True):
-        for n, key in keys.items():
-            is_running = counts[key] >= 2 and 2 * counts[key] > len(pages)
-            if is_running or re.search(r"\x000(?!\d)", key):
-                lines[n] = "" if key in seen else _PAGE_NUMBER.sub("", lines[n]).strip()
-                seen.add(key)
-        yield list(filter(None, lines))
-
-
-def _changed_stretches(old: list[_Word], new: list[_Word]) -> Iterator[tuple[slice, slice]]:
-    """The words between the sentences that both versions have. Whole sentences are far quicker to align."""
+def _stretches(old: list[Sentence], new: list[Sentence]) -> Iterator[_Stretch]:
     from rapidfuzz.distance import Indel, Levenshtein
 
-    starts = [[*(n for n, word in enumerate(words) if word.opens), len(words)] for words in (old, new)]
-    one, other = ([_letters(words[a:b]) for a, b in pairwise(at)] for words, at in zip((old, new), starts, strict=True))
-    align = Indel if len(one) * len(other) < 10**9 else Levenshtein  # which is rougher, but needs little memory
-    for is_equal, group in groupby(align.opcodes(one, other), lambda edit: edit.tag == "equal"):
-        if not is_equal:
-            first, last = (edits := list(group))[0], edits[-1]
-            yield (
-                slice(starts[0][first.src_start], starts[0][last.src_end]),
-                slice(starts[1][first.dest_start], starts[1][last.dest_end]),
-            )
+    align = Indel if len(old) * len(new) < 10**9 else Levenshtein  # which is rougher, but needs little memory
+    edits = align.opcodes([each.key for each in old], [each.key for each in new])
+    for is_same, group in groupby(edits, lambda edit: edit.tag == "equal"):
+        first, last = (own := list(group))[0], own[-1]
+        one, other = old[first.src_start : last.src_end], new[first.dest_start : last.dest_end]
+        if is_same or key_of(_words(*one)) != key_of(_words(*other)):  # or they are only parted differently
+            yield _Stretch(one, other, is_same, (_page_at(old, first.src_start), _page_at(new, first.dest_start)))
 
 
-def _passages(old: list[_Word], new: list[_Word], one: slice, other: slice) -> Iterator[tuple[slice, slice]]:
-    """Parts a changed stretch into pairs of sentences, and the sentences that only one version has."""
+def _page_at(sentences: list[Sentence], at: int) -> int:
+    return sentences[max(at - 1, 0)].words[-1].page if sentences else 1
+
+
+def _moved(changed: list[_Stretch]) -> dict[Sentence, Sentence]:
+    """For each new sentence that stood elsewhere in the old version, that one."""
+    left = defaultdict(list)
+    for sentence in (sentence for stretch in changed for sentence in stretch.old):
+        left[sentence.key].append(sentence)
+    return {each: left[each.key].pop(0) for stretch in changed for each in stretch.new if left[each.key]}
+
+
+def _own_labels(sentences: list[Sentence]) -> set[str]:
+    """The first cells that only one row has, as a product's code is its own and a date is not."""
+    return {cell for cell, rows in Counter(each.first_cell for each in sentences).items() if cell and rows == 1}
+
+
+def _pairs(
+    stretch: _Stretch, moved: dict[Sentence, Sentence], gone: Collection[Sentence], labels: Collection[str]
+) -> list[_Pair]:
+    """The stretch's sentences that changed, each with its counterpart if it has one."""
+    if stretch.is_same:
+        return [(one, other) for one, other in zip(stretch.old, stretch.new, strict=True) if one.number != other.number]
+    old = [each for each in stretch.old if each not in gone]
+    was = _counterparts(old, [each for each in stretch.new if each not in moved], labels)
+    now, places = {one: other for other, one in was.items()}, {each: n for n, each in enumerate(stretch.new)}
+    pairs: list[tuple[float, _Pair]] = [(n, (moved.get(each) or was.get(each), each)) for each, n in places.items()]
+    place = -1
+    for one in old:  # What was removed goes after what it followed.
+        place = places[now[one]] if one in now else place
+        pairs += [] if one in now else [(place + 0.5, (one, None))]
+    return [pair for _, pair in sorted(pairs, key=lambda each: each[0])]
+
+
+def _counterparts(old: list[Sentence], new: list[Sentence], labels: Collection[str]) -> dict[Sentence, Sentence]:
+    """The old version of each new sentence that has one: the row with its label, or else the most alike."""
     from rapidfuzz import fuzz, process
 
-    if _letters(old[one]) == _letters(new[other]):
-        return
-    before, after = _sentences(old, one), _sentences(new, other)
-    texts = [_text(new[each]) for each in after]
-    at, used = one.start, 0
-    for n, sentence in enumerate(before):
-        text, near = _text(old[sentence]), texts[used : used + NEAR]
-        best = process.extractOne(text, near, scorer=fuzz.ratio, score_cutoff=ALIKE_ENOUGH)
-        rivals = (fuzz.ratio(_text(old[each]), best[0]) > best[1] for each in before[n + 1 : n + NEAR] if best)
-        if best and not any(rivals):
-            match = after[used + best[2]]
-            yield from _unpaired(old, new, slice(at, sentence.start), slice(after[used].start, match.start))
-            yield sentence, match
-            at, used = sentence.stop, used + best[2] + 1
-    yield from _unpaired(
-        old, new, slice(at, one.stop), slice(after[used].start if after[used:] else other.stop, other.stop)
-    )
+    labelled = {each.first_cell: each for each in old if each.first_cell in labels}
+    found = {each: labelled[each.first_cell] for each in new if each.first_cell in labelled}
+    keys, scored = [each.key for each in old], []
+    for n, other in enumerate(new):
+        start = max(n - NEAR, 0)
+        alike = process.extract(other.key, keys[start : n + NEAR], scorer=fuzz.ratio, score_cutoff=ALIKE_ENOUGH)
+        scored += [(score, old[start + at], other) for _, score, at in alike]
+    taken = set(found.values())
+    for _, one, other in sorted(scored, key=lambda each: -each[0]):
+        if one not in taken and other not in found and not (one.first_cell in labels or other.first_cell in labels):
+            found[other] = one
+            taken.add(one)
+    return found
 
 
-def _unpaired(old: list[_Word], new: list[_Word], one: slice, other: slice) -> Iterator[tuple[slice, slice]]:
-    yield from ((each, slice(other.start, other.start)) for each in _sentences(old, one))
-    yield from ((slice(one.stop, one.stop), each) for each in _sentences(new, other))
-
-
-def _by_page(old: list[_Word], new: list[_Word], one: slice, other: slice) -> Iterator[tuple[slice, slice]]:
-    """Parts a pair of sentences where either turns a page, so that each change is given on the page that prints it."""
+def _by_page(
+    one: Sentence | None, other: Sentence | None, *, is_whole: bool
+) -> Iterator[tuple[list[Word], list[Word]]]:
+    """Parts a pair where either turns a page, so that each change is given on the page that prints it."""
     from rapidfuzz.distance import Levenshtein
 
-    before, after = old[one], new[other]
+    before, after = (_words(each) if each else [] for each in (one, other))
     turns = [[n for n in range(1, len(words)) if words[n].page != words[n - 1].page] for words in (before, after)]
+    if is_whole or not any(turns):
+        yield before, after
+        return
     cuts = {(0, 0), (len(before), len(after))}
-    for edit in Levenshtein.opcodes(*([word.key for word in words] for words in (before, after))) if any(turns) else ():
+    for edit in Levenshtein.opcodes([word.key for word in before], [word.key for word in after]):
         a, b = edit.src_start, edit.dest_start
         cuts |= {(n, min(b + n - a, edit.dest_end)) for n in turns[0] if a <= n < edit.src_end}
         cuts |= {(min(a + n - b, edit.src_end), n) for n in turns[1] if b <= n < edit.dest_end}
-    for (a, b), (c, d) in pairwise(sorted(cuts)):
-        if _letters(before[a:c]) != _letters(after[b:d]):
-            yield slice(one.start + a, one.start + c), slice(other.start + b, other.start + d)
+    parts = ((before[a:c], after[b:d]) for (a, b), (c, d) in pairwise(sorted(cuts)))
+    yield from ((was, now) for was, now in parts if key_of(was) != key_of(now))
 
 
-def _sentences(words: list[_Word], stretch: slice) -> list[slice]:
-    starts = [n for n in range(stretch.start, stretch.stop) if words[n].opens or n == stretch.start]
-    return [slice(*ends) for ends in pairwise([*starts, stretch.stop])]
+def _words(*sentences: Sentence) -> list[Word]:
+    """Their words, each clause's number among them."""
+    numbered = (
+        [Word(each.number, each.number, each.words[0].page)] * bool(each.number) + each.words for each in sentences
+    )
+    return [word for words in numbered for word in words]
 
 
-def _letters(words: list[_Word]) -> str:
-    """The words as they are compared: a hyphen that parts one at a line's end is no change."""
-    return re.sub(r"(?<=[^\W\d])- ?(?=[^\W\d])", "", " ".join(word.key for word in words))
+def _passage(pages: Sequence[Passage], words: list[Word], page_if_none: int) -> Passage:
+    page = words[0].page if words else page_if_none
+    return pages[page - 1].but(text="".join(word.text for word in words).strip())
 
 
-def _text(words: list[_Word]) -> str:
-    return "".join(word.text for word in words).strip()
-
-
-def _passage(pages: Sequence[Passage], words: list[_Word], place: slice) -> Passage:
-    """Those words, on their page."""
-    near = words[place] or words[max(place.start - 1, 0) : place.start + 1]
-    return pages[near[0].page - 1 if near else 0].but(text=_text(words[place]))
-
-
-def _changed_figures(old: list[_Word], new: list[_Word]) -> list[tuple[str, str]]:
+def _changed_figures(old: list[Word], new: list[Word]) -> list[tuple[str, str]]:
     """Each figure that stands where another did."""
     from rapidfuzz.distance import Levenshtein
 
     one, other = ([word.key.strip(".,;:") for word in words] for words in (old, new))
-    pairs = (
-        (one[edit.src_pos], other[edit.dest_pos]) for edit in Levenshtein.editops(one, other) if edit.tag == "replace"
-    )
+    edits = (edit for edit in Levenshtein.editops(one, other) if edit.tag == "replace")
+    pairs = ((one[edit.src_pos], other[edit.dest_pos]) for edit in edits)
     return [pair for pair in pairs if all(re.search(r"\d", text) for text in pair)]

@@ -1,4 +1,5 @@
 import textwrap
+from itertools import permutations
 
 from agent.core.records import Passage
 from agent.reading.documents.comparing import differences
@@ -72,3 +73,27 @@ def test_a_change_in_a_running_head_is_given_once():
 def test_an_entry_that_recurs_at_the_foot_of_pages_is_no_running_foot():
     old = [f"{clause}\nFee  12.00" for clause in CLAUSES[:3]]
     assert wordings(pages(*old), pages(*old[:2], CLAUSES[2])) == [("Fee  12.00", "")]
+
+
+def test_prices_that_swap_stay_with_their_products():
+    old, new = (
+        f"HP-109  Carton size 9  {a}\nHP-110  Carton size 10  {b}" for a, b in permutations(["291.25", "322.50"])
+    )
+    assert [each.figures for each in differences(pages(old), pages(new))] == [
+        [("291.25", "322.50")],
+        [("322.50", "291.25")],
+    ]
+
+
+def test_clauses_after_a_new_one_are_only_renumbered():
+    old = "\n".join(f"{n}. {clause}" for n, clause in enumerate(CLAUSES[1:], 9))
+    new = "\n".join(textwrap.fill(f"{n}.{'  ' * (n < 10)}{clause}", 50) for n, clause in enumerate(CLAUSES, 9))
+    added, *others = differences(pages(old), pages(new))
+    assert added.new.text == f"9. {CLAUSES[0]}" and [each.is_renumbered for each in others] == [True] * 4
+
+
+def test_a_wrapped_cell_a_repeated_header_and_a_foot_on_each_page_are_no_change():
+    header, last = "Code  Item  Price", "B2  Tape  2.00\nRef 114"
+    word = pages(f"Prices\n{header}\nA1  Export carton with a logo, size 0  10.00", f"{header}\n{last}")
+    printed = pages(f"Prices\n{header}\nA1  Export carton  10.00\nwith a logo,\nRef 114", f"size 0\n{last}")
+    assert wordings(word, printed) == []
