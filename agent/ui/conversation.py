@@ -112,6 +112,8 @@ def _draw(engine: Engine, run: Run) -> DeltaGenerator:
         for show_part in (steps.timeline, results.highlights, answers.show, steps.review_buttons):
             with st.container(), explained():
                 show_part(engine, run)
+        with st.container():
+            downloads.offer_write_up(run)
         return st.container(key=f"foot-{run.id}")
 
 
