@@ -58,7 +58,7 @@ def test_choices_order_and_titles_are_kept_and_go_with_a_deleted_answer(chat, an
     writing.set_heading(first, "Regions")
     writing.set_exhibit_title(first, "1/table/table", "Where we sell")
     text = memo(chat.engine, chat.id)
-    assert text.index("Revenue was") < text.index("Regions") < text.index("Table . Where we sell")
+    assert text.index("Revenue was") < text.index("Regions") < text.index("Table 1. Where we sell")
     writing.include(first, False)
     assert b"1,510.5" not in chat.engine.export(chat.id, ".html")
     writing.include(second, False)

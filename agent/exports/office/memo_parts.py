@@ -57,9 +57,16 @@ def add_chart(paragraph: Any, chart: bytes, workbook: bytes, width: float, heigh
 
 def add_field(paragraph: Any, instruction: str, value: str) -> None:
     """A value that Word keeps up to date, such as the number of a page or a table."""
-    run = paragraph.add_run(value).element
-    run.addprevious(field := OxmlElement("w:fldSimple", {qn("w:instr"): instruction}))
-    field.append(run)
+
+    def add_mark(kind: str) -> None:
+        paragraph.add_run().element.append(OxmlElement("w:fldChar", {qn("w:fldCharType"): kind}))
+
+    add_mark("begin")
+    paragraph.add_run().element.append(code := OxmlElement("w:instrText"))
+    code.text = instruction
+    add_mark("separate")
+    paragraph.add_run(value)
+    add_mark("end")
 
 
 def rule_under(paragraph: Any, colour: str) -> None:

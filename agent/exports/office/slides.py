@@ -167,5 +167,6 @@ def _write(paragraph: Any, line: Line, size: float, colour: str = "", *, is_bold
             font = add(f"[{span.note.number}]", ALARM if is_alarm else colour or ACCENT)
             font.bold = False
             font._element.set("baseline", "30000")
-    # An empty cell would otherwise be as tall as text of the default size.
-    paragraph._p.get_or_add_endParaRPr().set("sz", str(int(size * 100)))
+    # A line's end, or an empty cell, would otherwise be as tall as text of the default size.
+    for end in (paragraph._p.get_or_add_endParaRPr(), *(each.get_or_add_rPr() for each in paragraph._p.br_lst)):
+        end.set("sz", str(int(size * 100)))

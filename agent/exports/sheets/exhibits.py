@@ -8,9 +8,11 @@ from datetime import date
 from itertools import zip_longest
 from typing import Any
 
+import pyarrow as pa
 from xlsxwriter.worksheet import Worksheet
 
 from agent.core.display.columns import ColumnFormat, heading
+from agent.core.frames import open_table
 from agent.exports.charts.for_excel import DataColumns, excel_chart
 from agent.exports.charts.plots import Plot, native_plot
 from agent.exports.content import CitedCells
@@ -80,8 +82,12 @@ def _columns_in(table: Table, plot: Plot, is_reversed: bool) -> list[DataColumns
     """Where the table's first rows hold the plot's numbers in its order, if they do."""
     rows = table.grid.rows[: len(plot.keys)][:: -1 if is_reversed else 1]
     columns = [list(column) for column in zip(*rows, strict=True)]
-    if plot.keys not in columns or plot.is_histogram or (plot.has_dates and len(str(plot.keys[0])) < 10):
+    if plot.keys not in columns or plot.is_histogram:
         return []
+    if plot.has_dates and not (
+        table.path and pa.types.is_temporal(open_table(table.path)[columns.index(plot.keys)].type)
+    ):
+        return []  # A date axis cannot read dates that are text.
     places = [next((at for at, each in enumerate(columns) if _agree(each, s.values)), None) for s in plot.series]
     return [] if None in places else [DataColumns(columns.index(plot.keys), at or 0) for at in places]
 
