@@ -174,7 +174,8 @@ def _step_without(step: Step, labels: Collection[str]) -> Step:
         if message and holds_any(message, labels):
             output = output.replace(message, WITHHELD if message == step.error else "")
     notes = [note for note in step.notes if not holds_any(note, labels)]
-    return step.but(error=_withheld(step.error, labels), notes=notes, output=output)
+    review = step.review and step.review.but(left_out=[name for name in step.review.left_out if name not in labels])
+    return step.but(error=_withheld(step.error, labels), review=review, notes=notes, output=output)
 
 
 def _withheld(message: str | None, labels: Collection[str]) -> str | None:
