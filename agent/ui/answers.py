@@ -38,7 +38,11 @@ def show(engine: Engine, run: Run) -> None:
         _prose(run, text)
     if run.changes:
         st.html(part("changes")(run))
-    if problems := [plain(f"[{n}] {describe(each)}") for n, each in enumerate(run.figures, 1) if not each.traced]:
+    flagged = [(n, each) for n, each in enumerate(run.figures, 1) if not each.traced]
+    if (waiting := [f"[{n}]" for n, each in flagged if each.awaits_review and not each.page])[1:]:
+        st.warning(plain(f"{' '.join(waiting)} Not checked: these may rest on doubtful cells."), icon=":material/help:")
+        flagged = [(n, each) for n, each in flagged if f"[{n}]" not in waiting]
+    if problems := [plain(f"[{n}] {describe(each)}") for n, each in flagged]:
         say = st.warning if worst_state(run.figures) == "unchecked" else st.error
         say("\n\n".join(problems), icon=":material/report:")
     for note in run.notes:
