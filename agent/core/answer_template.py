@@ -1,17 +1,16 @@
 """Parses the `answer` that comes with a step's code: the body of an f-string over the code's variables."""
 
 import ast
-import warnings
 
 from agent.core.errors import UserError
+from agent.core.syntax_trees import parse_expression
 
 
 def parse_template(template: str) -> list[ast.expr]:
     """Its text, as constants, and its fields, in order."""
     quotes = "'''" if '"""' in template else '"""'
     try:
-        with warnings.catch_warnings(action="ignore"):  # of "\$" and the like
-            parsed = ast.parse(f"f{quotes}{template} {quotes}", mode="eval").body
+        parsed = parse_expression(f"f{quotes}{template} {quotes}")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise UserError(f"it is not the body of an f-string ({getattr(error, 'msg', 'too complex')})") from error
     if not isinstance(parsed, ast.JoinedStr):

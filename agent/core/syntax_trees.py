@@ -2,14 +2,28 @@
 
 import ast
 import textwrap
+import threading
 import warnings
 from contextlib import suppress
+from typing import cast
+
+_PARSING = threading.RLock()
+
+
+def parse_expression(code: str) -> ast.expr:
+    return cast(ast.Expression, _parse(code, "eval")).body
+
+
+def _parse(code: str, mode: str = "exec") -> ast.AST:
+    """`ast.parse`, without its warnings and one thread at a time: Python 3.11 raises SystemError if two meet in it."""
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        return ast.parse(code, mode=mode)
 
 
 def parse_or_empty(code: str) -> ast.Module:
     """The code's tree, as the sandbox would parse it. Code that cannot be parsed gives an empty one."""
-    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.parse(textwrap.dedent(code))
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return cast(ast.Module, _parse(textwrap.dedent(code)))
     return ast.Module([], [])
 
 

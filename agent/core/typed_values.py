@@ -15,7 +15,7 @@ from agent.core.answer_template import fields_as_code
 from agent.core.errors import UserError
 from agent.core.notation.periods import Period, period_of
 from agent.core.records.base import Cell
-from agent.core.syntax_trees import called_name, name_of, parse_or_empty
+from agent.core.syntax_trees import called_name, name_of, parse_expression, parse_or_empty
 
 # "starts" and "ends" bound a range; "matches" looks inside text; "maps" is a dict's key.
 Use = Literal["selects", "excludes", "matches", "maps", "starts", "ends", "divides", "multiplies", "adds"]
@@ -137,7 +137,7 @@ class _Scanner:
         quote = "'" if opening[1].startswith(b'"') else '"'
         for found in _IN_A_QUERY.finditer(self.source, start + opening.end(), end - len(opening[1])):
             with suppress(SyntaxError, ValueError):
-                value = ast.literal_eval(found["value"].decode())
+                value = ast.literal_eval(parse_expression(found["value"].decode()))
                 sign, is_list = (found["sign"] or b"").decode(), isinstance(value, list)
                 use = _SIGNS.get(sign.removesuffix("=") if sign == ">=" else sign, "ends" if sign else "adds")
                 subject = (found["name"] or b"").decode().strip("`")
