@@ -8,19 +8,28 @@ from functools import reduce
 
 from agent.core.notation.amounts import find_amounts
 from agent.core.notation.numbers import format_number
-from agent.core.notation.periods import period_of
+from agent.core.notation.periods import months_between, period_of
 from agent.core.records import Cell, Change, Figure, File, Step
 from agent.footnotes import formulas
 from agent.footnotes.axes import LEVELS, Place
 from agent.footnotes.collecting import file_matrices, step_facts, step_matrices
 from agent.footnotes.figures import formula_fields, source_fields
-from agent.footnotes.leaders import changed_names, changed_prints, holds_named_values, leader, name_beside, row_name
+from agent.footnotes.leaders import (
+    changed_names,
+    changed_prints,
+    holds_named_values,
+    is_winner,
+    leader,
+    name_beside,
+    row_name,
+)
 from agent.footnotes.matching import percent_factor
 from agent.footnotes.matrices import Matrix, amount_in, number_in
 from agent.footnotes.pages import pages_of
-from agent.footnotes.row_keys import key_columns, label_at, label_columns
+from agent.footnotes.row_keys import key_columns, label_at, label_columns, table_name
 
 Relabelled = Mapping[str, Cell]  # what stands in the place of a label that is gone: another file, or a new setting
+_FEW_PERIODS = 3
 _REMARK = re.compile(r" \(was .*, now .*\)$")
 
 
@@ -31,6 +40,9 @@ class _NoCounterpartError(Exception):
 def follow(figure: Figure, old: Step | None, new: Step | None, relabelled: Relabelled | None = None) -> Change:
     """Finds the figure's value in the new step, by its row labels and column name and never by its position."""
     change = _followed(figure, old, new, relabelled or {})
+    if change.new is None and old and new and new.ok:  # A row that left the top three may be in the table of all.
+        found = (_followed(each, old, new, relabelled or {}) for each in _twins(figure, old))
+        change = next((each for each in found if each.new is not None), change)
     files = dict.fromkeys(each.file for each in (figure, change.now) if each and each.page and each.file)
     return change.but(label=f"{' → '.join(files)}{LEVELS}{change.label}") if files else change
 
@@ -62,7 +74,8 @@ def new_rows(figure: Figure, old: Step, new: Step) -> list[str]:
         return []
     known = {row_name(matrix, (row, 0), keys) for row in range(len(matrix.rows))}
     names = dict.fromkeys(row_name(other, (row, 0), columns) for row in range(len(other.rows)))
-    return [] if matrix.is_filled else [name for name in names if name and name not in known]
+    is_another_list = len(known) > 1 and known.isdisjoint(names)  # as of each month's invoices
+    return [] if matrix.is_filled or is_another_list else [name for name in names if name and name not in known]
 
 
 def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str]:
@@ -74,12 +87,15 @@ def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str
             other = _counterpart(matrix, old, new)
             if holds_named_values(matrix):
                 for key, was, now in changed_names(matrix, other):
-                    subject = "the answer names" if matrix.is_filled else f"{key or 'the result'} is"
-                    said.setdefault((was, now), f"{subject} {now} now, where it was {was}")
+                    if not matrix.is_filled:
+                        said.setdefault((was, now), f"{key or 'the result'} is {now} now, where it was {was}")
+                    elif is_winner(was) and is_winner(now) and not any(f"{now}" in str(pair[1]) for pair in said):
+                        said[was, now] = f"{now} now stands where {was} did"
             for at in (at for grid, at in sorted(cited) if grid == matrix.grid and not holds_named_values(matrix)):
                 was, now = leader(matrix, at), leader(other, _column(matrix, at, other))
+                measure = " in ".join(filter(None, [matrix.headings[at], table_name(matrix, at)]))
                 if was and now and was != now:
-                    said.setdefault((was, now), f"{now} has the highest {matrix.headings[at]} now, where it was {was}")
+                    said.setdefault((was, now), f"{now} has the highest {measure} now, where it was {was}")
         except _NoCounterpartError:
             continue
     printed = [f"“{now}” is printed now, where it was “{was}”" for was, now in changed_prints(old, new)]
@@ -116,6 +132,16 @@ def _followed(figure: Figure, old: Step | None, new: Step | None, relabelled: Re
     if is_on_page:
         return _updated(change, *found, file=file, page=figure.page)
     return _updated(change, *found, file=None)
+
+
+def _twins(figure: Figure, step: Step) -> Iterator[Figure]:
+    """The figure as if it cited each other table that has the same value under the same row and column."""
+    source = _source(figure, step) if figure.cell and figure.traced else None
+    if source and key_columns(source[0]) and (value := source[0].value(source[1])):
+        for matrix in (each for each in _matrices(step) if each.grid not in (None, source[0].grid)):
+            for place in matrix.between(abs(value), abs(value)):
+                if label_at(matrix, place).split(": ")[-1] == label_at(*source).split(": ")[-1]:
+                    yield figure.but(cell=matrix.address(place))
 
 
 def _remark(matrix: Matrix, place: Place, other: Matrix, now: Place) -> str:
@@ -288,13 +314,23 @@ def _row(matrix: Matrix, row: int, other: Matrix, relabelled: Relabelled, column
 
 
 def _successor(label: Cell, old: Sequence[Cell], new: Sequence[Cell], relabelled: Relabelled) -> Cell:
-    """The label itself if it is still there; else what was put in its place, or the one period that follows it."""
-    if label in new:
-        return label
-    if (given := relabelled.get(str(label))) is not None:
-        return next((each for each in new if str(each) == str(given)), label)
-    before, after = ({each for each in set(labels) if period_of(each)} for labels in (old, new))
-    return after.pop() if before == {label} and len(after) == 1 else label
+    """The label itself if it is still there, or else what was put in its place.
+
+    Where a few periods have all moved on together, as this month and last do, each is followed to the next.
+    """
+    before, after = (
+        sorted((period.start, str(each), each) for each in set(labels) if (period := period_of(each)))
+        for labels in ((old, new) if period_of(label) else ((), ()))
+    )
+    if 0 < len(before) == len(after) <= _FEW_PERIODS and (
+        places := [at for at, each in enumerate(before) if each[2] == label]
+    ):
+        shifts = {months_between(was[0], now[0]) for was, now in zip(before, after, strict=True)}
+        is_by_day = len({each[0].day for each in (*before, *after)} - {1, 28, 29, 30, 31}) > 0
+        if len(shifts) == 1 and (len(before) == 1 or not is_by_day):
+            return after[places[0]][2]
+    given = None if label in new else relabelled.get(str(label))
+    return label if given is None else next((each for each in new if str(each) == str(given)), label)
 
 
 def _rows_with(matrix: Matrix, columns: list[int], labels: list[Cell]) -> list[int]:

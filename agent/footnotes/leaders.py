@@ -9,9 +9,10 @@ from agent.core.records import Cell, Step
 from agent.footnotes.axes import LEVELS, Place, is_total
 from agent.footnotes.matrices import Matrix, number_in
 from agent.footnotes.non_figures import LABEL_NOUNS
-from agent.footnotes.row_keys import key_columns
+from agent.footnotes.row_keys import cell_names, key_columns
 
 _NAMES_A_ROW = re.compile(rf"(?i).*(?:\bidxm(?:ax|in)\(\)|\.index\[-?\d+\]|\.name)|(?:.*[_ ])?(?:{LABEL_NOUNS})")
+_LONGEST_NAME = 60
 _CHOSEN_WORD = re.compile(r" if .* else |^plural\(")
 
 
@@ -47,7 +48,8 @@ def holds_named_values(matrix: Matrix) -> bool:
 def leader(matrix: Matrix, column: int) -> str | None:
     """The label of the row with the highest value in that column, if the rows are several things of one kind."""
     keys = key_columns(matrix)
-    values = {row_name(matrix, (row, column), keys): matrix.value((row, column)) for row in range(len(matrix.rows))}
+    rows = range(len(matrix.rows))
+    values = {LEVELS.join(cell_names(matrix, row, keys)): matrix.value((row, column)) for row in rows}
     ranked = sorted(((value, name) for name, value in values.items() if value is not None and not is_total(name)))
     is_by_time = any(period_of(matrix.cell((0, at)), matrix.headings[at]) for at in keys if matrix.rows)
     is_clear = len(ranked) > 1 and ranked[-1][0] > ranked[-2][0]
@@ -64,6 +66,12 @@ def changed_prints(old: Step, new: Step) -> Iterator[tuple[str, str]]:
     if len(before) == len(after) <= 10 and not any(grid.role == "printed" for grid in old.grids):
         lines = zip(before, after, strict=True)
         yield from ((a, b) for a, b in lines if re.findall(r"[^\W\d_]+", a) != re.findall(r"[^\W\d_]+", b))
+
+
+def is_winner(name: Cell) -> bool:
+    """Whether a filled-in name is of one thing, as opposed to a period, a word such as "up", or a whole phrase."""
+    text = str(name)
+    return len(text) <= _LONGEST_NAME and not (text.islower() or period_of(name) or re.search(r"\d[.,]\d|\n", text))
 
 
 def names_a_row(key: Cell, value: Cell) -> bool:

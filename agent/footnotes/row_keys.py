@@ -28,14 +28,26 @@ def key_columns(matrix: Matrix) -> list[int]:
 
 
 def label_at(matrix: Matrix, place: Place) -> str:
-    """The cell's row and column, without any rank."""
+    """The cell's row and column, without any rank; after its table's name, if another could have the same cell."""
     if matrix.is_filled and matrix.kind == "text" and (words := matrix.cell((place[0], 1))):
         return str(words)
+    table = f"{name}: " if (name := table_name(matrix, place[1])) else ""
     if (labels := label_columns(matrix)) == matrix.keys:
-        return matrix.label(place)
-    cells = ((matrix.headings[at], matrix.cell((place[0], at))) for at in labels if at != place[1])
-    names = (cell if isinstance(cell, str) else f"{heading} {cell}" for heading, cell in cells)
-    return LEVELS.join([*names, matrix.headings[place[1]]])
+        return table + matrix.label(place)
+    return table + LEVELS.join([*cell_names(matrix, place[0], [*set(labels) - {place[1]}]), matrix.headings[place[1]]])
+
+
+def cell_names(matrix: Matrix, row: int, columns: list[int]) -> list[str]:
+    """The row's labels in those columns. A bare number says nothing without its column's name."""
+    cells = ((matrix.headings[at], matrix.cell((row, at))) for at in sorted(columns))
+    return [cell if isinstance(cell, str) else f"{heading} {cell}" for heading, cell in cells if cell not in ("", None)]
+
+
+def table_name(matrix: Matrix, column: int) -> str:
+    """What tells the table from the step's others that have a column of that name; "" if none has."""
+    tables = [(at, grid) for at, grid in enumerate(matrix.step.grids if matrix.step else ()) if grid.role == "table"]
+    alike = {at: grid.name for at, grid in tables if matrix.headings[column] in grid.columns}
+    return (alike[matrix.grid] or f"table {matrix.grid + 1}") if matrix.grid in alike and len(alike) > 1 else ""
 
 
 @lru_cache(maxsize=1)  # Each of its cells asks in turn.
@@ -80,8 +92,15 @@ def _is_grouped_by(matrix: Matrix, at: int) -> bool:
 def _may_be_code(matrix: Matrix, at: int) -> bool:
     cells, heading = matrix.columns[at], matrix.headings[at]
     is_measure = not MEASURES.isdisjoint(keys_of(heading)) or _RANK.fullmatch(heading) or _is_rank(matrix, at)
-    is_position = _MAY_BE_RANK.fullmatch(heading)
-    return not (is_measure or is_position) and all(map(_is_whole, cells)) and len(set(cells)) == len(cells)
+    is_computed = heading.endswith("s") or re.search(rf"(?i)\bas {re.escape(heading)}\b", matrix.code)
+    is_measure = (
+        is_measure or is_computed or re.search(rf"{re.escape(heading)}(?:['\"]\s*:|['\"]?\]?\s*=[^=])", matrix.code)
+    )
+    return (
+        not (is_measure or _MAY_BE_RANK.fullmatch(heading))
+        and all(map(_is_whole, cells))
+        and len(set(cells)) == len(cells)
+    )
 
 
 def _is_whole(cell: Cell) -> bool:

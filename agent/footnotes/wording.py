@@ -13,11 +13,12 @@ NAME, NUMBER = "\ufff9", "\ufffa"  # stand for the fields of a template
 
 _DIRECTIONS = (
     r"rose|ris(?:e[sn]?|ing)|f[ae]ll(?:s|en|ing)?|gr[eo]w(?:s|n|ing)?|shr[aiu]nk\w*|drop(?:s|ped)?|declin\w+"
-    r"|(?:in|de)creas\w+|climb\w*|jump\w*|dip(?:s|ped)?|slip\w*|slid|improv\w+|worse\w*|gain\w*|loss|lost|surge\w*"
+    r"|(?:in|de)creas\w+|climb\w*|jump\w*|dip(?:s|ped)?|slip\w*|slid|improv\w+|worse\w*|gain\w*|surge\w*"
     r"|(?<!make )(?<!makes )(?<!made )(?<!add )(?<!adds )up(?! to)|(?<!broken )(?<!breaks )down|recover\w*|▲|▼|↑|↓"
     r"|exceed\w*|short|shortfall|surplus|deficit|(?:over|under)spen\w+|(?:un)?favou?rabl[ey]|adverse|missed|beat"
     r"|flat|unchanged|steady|doubled|halved|twice|positive\w*|negative\w*|significant\w*|strong|weak|ties|reconciles"
     rf"|(?:over|under|above|below|within|on)(?=[ -](?:\w+ )?(?:budget|plan|target|forecast|average|last|prior|by)\b)"
+    rf"|(?:loss|lost)(?= (?:of )?\W?[{NUMBER}\d])"
     rf"|(?:above|below)(?= {NUMBER})|(?:there (?:is|are|was|were)|ha[sd]|have) no|none|matches"
 )
 # Beside a name that the code fills in, these are as true as the code's sorting.

@@ -71,6 +71,12 @@ class Filling:
                 self.wording, self.problem = [], f"{{{ast.unparse(part.value):.200}}} {cause!s:.300}"
                 return
 
+    def _is_last(self, part: ast.expr) -> bool:
+        """Whether the field follows the answer's last full stop, as a remark that is not always needed does."""
+        rest = self.parts[self.parts.index(part) + 1 :]
+        is_at_end = all(isinstance(each, ast.Constant) and not str(each.value).strip() for each in rest)
+        return is_at_end and bool(re.search(r"(?:[.!?] +|\n\n)$", "".join(each.text for each in self.wording)))
+
     def _fill_field(self, part: ast.FormattedValue, namespace: dict[str, Any]) -> None:
         def evaluate(node: ast.expr) -> Any:
             return eval(compile(ast.Expression(node), FILENAME, "eval"), namespace)
@@ -85,7 +91,7 @@ class Filling:
         if part.conversion in _CONVERSIONS:
             shown = _CONVERSIONS[part.conversion](shown)
         text = format(shown, evaluate(part.format_spec)) if part.format_spec else _plain(shown)
-        may_be_empty = isinstance(part.value, ast.IfExp)
+        may_be_empty = isinstance(part.value, ast.IfExp) or (isinstance(part.value, ast.Name) and self._is_last(part))
         if cell(value) is None or _BLANK.search(text) or not (text.strip() or may_be_empty):
             raise UserError("is blank or infinite")
         if len(text) + sum(len(each.text) for each in self.wording) > MOST_CHARACTERS:
