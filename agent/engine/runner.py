@@ -29,11 +29,11 @@ if TYPE_CHECKING:
 
 NO_MODEL = (
     "A question in plain words needs a model. Connect one in Settings, set OPENAI_API_KEY, or use the built-in one "
-    "with `footnote serve --local`. Suggested analyses and commands such as /pandas and /describe work without."
+    "with `footnote serve --local`. Suggested analyses and commands such as /search and /pandas work without."
 )
 NO_TEAM_MODEL = (
     "A question in plain words needs a model, and this server has none: ask whoever runs Footnote to set "
-    "OPENAI_API_KEY. Suggested analyses and commands such as /pandas and /describe work without."
+    "OPENAI_API_KEY. Suggested analyses and commands such as /search and /pandas work without."
 )
 UNCONFINED = (
     "Code cannot be confined where Footnote runs, and nobody is here to approve it. "

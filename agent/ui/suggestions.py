@@ -8,10 +8,12 @@ import streamlit as st
 from agent.core.records import Call, File, Table
 from agent.engine.examples import examples_for
 from agent.engine.suggestions import suggest
+from agent.ui import grouping
 from agent.ui.session import Session
 from agent.ui.text import plain
 
-Idea = str | Call
+Idea = str | Call | None  # a question, an analysis, or one that the user is to put together
+OWN: dict[str, Idea] = {f"{grouping.TITLE}…": None}
 MOST_TABLES = 6
 
 
@@ -24,11 +26,13 @@ def buttons(session: Session, files: Sequence[File]) -> None:
         only = f" of the latest {MOST_TABLES} tables" if sum(len(file.tables) for file in files) > MOST_TABLES else ""
         st.caption(f"Suggested analyses{only}, which need no model")
     if len(tables) == 1:
-        _buttons(session, _analyses(tables[0]))
-    else:
+        _buttons(session, _analyses(tables[0]) | OWN)
+    elif tables:
         with st.container(horizontal=True, gap="xsmall"):
             for table in tables:
                 _menu(session, table.name, _analyses(table), icon=":material/table:")
+            _buttons(session, OWN)
+    grouping.show(session, files)
 
 
 def menu(session: Session, files: Sequence[File]) -> None:
@@ -36,18 +40,26 @@ def menu(session: Session, files: Sequence[File]) -> None:
     for table in tables:
         found |= {f"{table.name}: {title}" if tables[1:] else title: idea for title, idea in _analyses(table).items()}
     if found:
-        _menu(session, "Suggestions", found, icon=":material/lightbulb:", type="tertiary")
+        _menu(session, "Suggestions", (OWN if tables else {}) | found, icon=":material/lightbulb:", type="tertiary")
+    grouping.show(session, files)
+
+
+def _follow(session: Session, idea: Idea) -> None:
+    if idea is None:
+        grouping.open_dialog()
+    else:
+        session.send(idea)
 
 
 def _buttons(session: Session, ideas: dict[str, Idea]) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         for label, idea in ideas.items():
-            st.button(plain(label), wrap=True, on_click=session.send, args=[idea])
+            st.button(plain(label), wrap=True, on_click=_follow, args=(session, idea))
 
 
 def _menu(session: Session, label: str, ideas: dict[str, Idea], **looks: Any) -> None:
     def follow() -> None:
-        session.send(ideas[st.session_state[key]])
+        _follow(session, ideas[st.session_state[key]])
 
     key = f"ideas-{label}"
     st.menu_button(plain(label), list(ideas), format_func=plain, key=key, on_click=follow, **looks)
