@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict
@@ -24,6 +25,7 @@ from agent.sandbox.protocol import Job, Replay, Target, out_of_memory
 
 T = TypeVar("T")
 STEPS_AT_ONCE = min(max(os.cpu_count() or 1, 4), 8)
+SPARES_WITHOUT_FORK = 2  # Each takes seconds to start, so one more waits for a step that follows at once.
 START_SECONDS = 120
 SELF_TEST_SECONDS = 30
 REPLAY_TIME = 3  # as a multiple of a step's limit
@@ -44,7 +46,7 @@ class Sandbox:
         self._slots = threading.Semaphore(STEPS_AT_ONCE)
         self._lock = threading.Lock()
         self._server: ForkServer | None = None
-        self._spare: Worker | None = None
+        self._spares: deque[Worker] = deque()
         self._busy: set[Worker] = set()
         self._protection: Future[Protection] | None = None
         self._closed = False
@@ -125,7 +127,7 @@ class Sandbox:
 
     def _attempt(self, job: Job, read: Callable[[IO[bytes], Job], T], seconds: float, stopped: Stopped) -> T | str:
         """What `read` makes of the job's reply, or why there is none."""
-        for _ in range(2):  # the spare may have died while it waited
+        for _ in range(SPARES_WITHOUT_FORK + 1):  # the spares may have died while they waited
             try:
                 worker = self._take()
             except OSError:
@@ -154,16 +156,18 @@ class Sandbox:
                 self._close_idle()
             if self._fork:
                 self._server = self._server or ForkServer()
-            start = self._server.fork if self._server else spawn
-            worker, self._spare = self._spare or start(), start()
-            self._busy.add(worker)
+            start, spares = (self._server.fork, 1) if self._server else (spawn, SPARES_WITHOUT_FORK)
+            while len(self._spares) <= spares:
+                self._spares.append(start())
+            self._busy.add(worker := self._spares.popleft())
             return worker
 
     def _close_idle(self) -> None:
-        for process in (self._spare, self._server):
+        for process in (*self._spares, self._server):
             if process:
                 process.close()
-        self._spare = self._server = None
+        self._spares.clear()
+        self._server = None
 
 
 def _mentions(code: str, name: str) -> bool:
