@@ -1,8 +1,9 @@
-"""Questions through the browser, HTTP and the command line, beside LangChain's pandas agent."""
+"""Questions through the browser, HTTP and the command line, to a one-second model, beside LangChain's agent."""
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -10,20 +11,21 @@ from statistics import median
 import httpx2
 from playwright.sync_api import Page
 
+from agent.loop.tokens import count_tokens
 from benchmarks import screen
 from benchmarks.stage import QUESTIONS, Peer, Stage, footnote, peer, peer_command
 from benchmarks.timing import Measurement, side_by_side
 from tests.support.serving import serving
 
 SIZES = (10_000, 3_000_000)
-TEN_TIMES_USUAL = 10_000_000  # a worksheet holds a million
 RIVAL = "LangChain's agent"
-ROUNDS = 3
+ROUNDS = 5
+SESSIONS = 1  # each already holds ten questions
 
 
 def measure() -> Iterator[Measurement]:
     command = peer_command()
-    for rows in (*SIZES, TEN_TIMES_USUAL):
+    for rows in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             stage = Stage(Path(folder), rows)
             with stage.model:
@@ -33,9 +35,8 @@ def measure() -> Iterator[Measurement]:
                     peer(stage, command) as rival,
                 ):
                     yield from over_http(stage, api, rival)
-                    if rows in SIZES:
-                        with screen.chromium() as page:
-                            yield from in_the_browser(stage, page, url, api, rival)
+                    with screen.chromium() as page:
+                        yield from in_the_browser(stage, page, url, api, rival)
                 yield from on_the_command_line(stage, command)
 
 
@@ -62,14 +63,26 @@ def over_http(stage: Stage, api: httpx2.Client, rival: Peer) -> Iterator[Measure
 
     first, *rest = QUESTIONS
     stage.latency = 0
-    session(), rival.session()
-    ours, theirs = side_by_side(session, rival.session, rounds=ROUNDS)
-    yield Measurement(f"HTTP: read {stage.rows:,} rows and ask ten questions", ours, theirs, RIVAL, "1.3× as fast")
     file, conversation = begin()
+    rival.read()
+    yield prompt_tokens(stage, lambda question: ask(question, files=[file]), rival)
     stage.latency = 1
     ours, theirs = side_by_side(lambda: ask(first, conversation=conversation), lambda: rival.ask(first), rounds=ROUNDS)
-    yield Measurement(f"HTTP: a traced answer, {stage.rows:,} rows, 1 s model", ours, theirs, RIVAL, "within 10%")
+    yield Measurement(f"HTTP: a traced answer, {stage.rows:,} rows", ours, theirs, RIVAL, "0.55")
     forget(file, conversation)
+    ours, theirs = side_by_side(session, rival.session, rounds=SESSIONS)
+    yield Measurement(f"HTTP: read {stage.rows:,} rows and ask ten questions", ours, theirs, RIVAL, "0.6")
+
+
+def prompt_tokens(stage: Stage, ask: Callable[[str], object], rival: Peer) -> Measurement:
+    def sent_by(ask: Callable[[str], object]) -> int:
+        stage.model.requests.clear()
+        for question in QUESTIONS:
+            ask(question)
+        return sum(count_tokens(json.dumps([each["messages"], each["tools"]])) for each in stage.model.requests)
+
+    what = f"Prompt tokens for ten questions on {stage.rows:,} rows, each in a new conversation"
+    return Measurement(what, sent_by(ask), sent_by(rival.ask), RIVAL, "1", "tokens")
 
 
 def in_the_browser(stage: Stage, page: Page, url: str, api: httpx2.Client, rival: Peer) -> Iterator[Measurement]:
@@ -79,17 +92,13 @@ def in_the_browser(stage: Stage, page: Page, url: str, api: httpx2.Client, rival
         reading = screen.drop(page, url, stage.file, f"{stage.rows:,} rows")
         return reading + sum(screen.ask(page, question, screen.TRACED)[0] for question in QUESTIONS)
 
-    stage.latency = 0
-    ours, theirs = medians((session(), *side_by_side(rival.session, rounds=1)) for _ in range(ROUNDS))
-    yield Measurement(f"Browser: read {stage.rows:,} rows and ask ten questions", ours, theirs, RIVAL, "1.3× as fast")
-    stage.latency = 1
-    result, answer, theirs = medians(
-        (*screen.ask(page, asked, screen.TABLE, screen.TRACED), *side_by_side(lambda: rival.ask(asked), rounds=1))  # noqa: B023
-        for asked in list(QUESTIONS)[:5]
+    ours, theirs = medians((session(), *side_by_side(rival.session, rounds=1)) for _ in range(SESSIONS))
+    yield Measurement(f"Browser: read {stage.rows:,} rows and ask ten questions", ours, theirs, RIVAL, "0.7")
+    ours, theirs = medians(
+        (*screen.ask(page, asked, screen.TRACED), *side_by_side(partial(rival.ask, asked), rounds=1))
+        for asked in list(QUESTIONS)[:ROUNDS]
     )
-    size = f"{stage.rows:,} rows, 1 s model"
-    yield Measurement(f"Browser: Enter to the result, {size}", result, theirs, RIVAL, "1.7× as fast")
-    yield Measurement(f"Browser: Enter to the traced answer, {size}", answer, theirs, RIVAL, "within 10%")
+    yield Measurement(f"Browser: Enter to the traced answer, {stage.rows:,} rows", ours, theirs, RIVAL, "0.65")
 
 
 def on_the_command_line(stage: Stage, command: list[str]) -> Iterator[Measurement]:
@@ -100,10 +109,10 @@ def on_the_command_line(stage: Stage, command: list[str]) -> Iterator[Measuremen
         with peer(stage, command) as rival:
             rival.session()
 
-    stage.latency, homes, batch = 0, count(), stage.folder / "batch.jsonl"
+    homes, batch = count(), stage.folder / "batch.jsonl"
     batch.write_text("".join(f"{json.dumps({'question': asked, 'files': [str(stage.file)]})}\n" for asked in QUESTIONS))
     what = f"Command line: start, read {stage.rows:,} rows and ask ten questions"
-    yield Measurement(what, *side_by_side(ours, theirs, rounds=ROUNDS), RIVAL, "1.3× as fast")
+    yield Measurement(what, *side_by_side(ours, theirs, rounds=SESSIONS), RIVAL)
 
 
 def medians(rounds: Iterator[tuple[float, ...]]) -> list[float]:

@@ -3,6 +3,8 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 
 from agent.core.frames import open_frame, write_table
 from agent.sandbox import Sandbox
-from benchmarks.timing import Measurement
+from benchmarks.timing import Measurement, side_by_side
 
 STEPS = {
     "sum": "sales['amount'].sum()",
@@ -34,6 +36,7 @@ SHOWN = {
     "histogram": "px.histogram(sales, x='amount')",
 }
 ROUNDS = 7
+WARMING_SECONDS = 5
 PAUSE_SECONDS = 0.1  # a model takes longer than this between steps
 
 
@@ -65,6 +68,19 @@ def measure() -> Iterator[Measurement]:
                 yield Measurement(f"A {what} of 1,000,000 rows", large, small, "10,000 rows", "within 2×")
         finally:
             sandbox.close()
+        yield from without_fork(sizes[10_000], folder)
+
+
+def without_fork(tables: dict[str, Path], folder: Path) -> Iterator[Measurement]:
+    """As on Windows and macOS, where each step needs a process that starts afresh."""
+    frames, code = {"sales": open_frame(tables["sales"])}, STEPS["group"]
+    with closing(Sandbox(seconds=60, memory_mb=4096, fork=False)) as sandbox:
+        sandbox.protection()
+        time.sleep(WARMING_SECONDS)
+        step = partial(sandbox.run, code, tables, df="sales", keep=folder / "result")
+        _, second, third, bare = side_by_side(step, step, step, lambda: eval(code, frames), rounds=1)
+    yield Measurement("Added to a step straight after another, with no fork", second - bare, goal="150 ms")
+    yield Measurement("Added to a third straight after those", third - bare)
 
 
 def in_turns(*jobs: Callable[[], object]) -> list[float]:

@@ -26,6 +26,7 @@ QUESTIONS = {
     "Customers by region?": "df.groupby('region')['customer'].nunique()",
     "Cost of discounts?": "(df['price'] * df['units'] * df['discount']).groupby(df['region']).sum()",
 }
+TEMPLATE = "The highest is {result.max():,.2f}."
 
 
 class Stage:
@@ -43,7 +44,7 @@ class Stage:
             return say(self.answers[asked], delay=self.latency)
         if request["tools"][0]["function"]["name"] == "python_repl_ast":
             return call("python_repl_ast", query=QUESTIONS[asked], delay=self.latency)
-        return call("run_query", code=QUESTIONS[asked], delay=self.latency)
+        return call("run_query", code=f"result = {QUESTIONS[asked]}\nresult", answer=TEMPLATE, delay=self.latency)
 
 
 class Peer:
