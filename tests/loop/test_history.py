@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -98,3 +99,13 @@ def test_a_huge_result_reaches_the_model_bounded_and_says_so(chat, model):
     run = chat.ask()
     results = results_in(model.requests[-1])
     assert max(map(len, results)) < 6000 and "cut" in results[0] and run.steps[0].table.row_count == 10**5
+
+
+def test_each_request_starts_as_the_last_did_so_that_a_provider_can_cache_it(model, chat):
+    chat.add_sample("transactions.csv")
+    for column in ("revenue", "units", "cost"):
+        model.script(call("run_query", code=f"top = df[{column!r}].max()\ntop", answer="The highest is {top:,.2f}."))
+        assert chat.ask(f"What is the highest {column}?").status == "done"
+    assert len(model.requests) == 3
+    for last, request in pairwise(model.requests):
+        assert request["tools"] == last["tools"] and request["messages"][: len(last["messages"])] == last["messages"]

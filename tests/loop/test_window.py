@@ -135,8 +135,9 @@ def test_what_the_server_counts_corrects_the_estimate(engine):
 
 def test_the_files_give_way_to_a_long_question_and_one_that_cannot_fit_is_not_sent(engine):
     with Ollama(say("Hello."), say("Hello.")) as ollama:
+        ollama.window = 5120
         chat = chat_with(ollama, engine, "transactions.csv", "statement.pdf")
-        runs = [chat.ask(question) for question in ("Hello", "Add up " + "1" * 1300, "Add up " + "1" * 4000)]
+        runs = [chat.ask(question) for question in ("Hello", "Add up " + "1" * 1700, "Add up " + "1" * 4000)]
     assert ["<page" in request["messages"][0]["content"] for request in ollama.requests] == [True, False]
     assert questions_in(ollama.requests[1])[-1] == runs[1].question
     assert "too long for the context" in runs[2].error
@@ -157,7 +158,7 @@ def test_a_request_over_a_minutes_tokens_is_shortened_and_never_repeated(engine)
 
 
 def test_the_list_of_files_keeps_to_its_budget_and_names_the_newest(chat):
-    file = chat.add().but(notes=["A long note. " * 20] * 3)
+    file = chat.add().but(notes=["A long note. " * 20] * 3, stacked={"": ""})
     files = [file.but(name=f"sales_2026_{number:03}.csv") for number in range(300)]
     for tokens in (300, 1000, 5000):
         described = describe_files(files, [], "", tokens)

@@ -53,8 +53,8 @@ def test_any_command_gives_a_valid_call_or_advice(name, rest):
         TOOLS[call.tool].arguments.model_validate(call.input)
 
 
-def test_every_tool_has_a_command():
-    assert {tool for tool, *_ in COMMANDS.values()} == set(TOOLS)
+def test_every_tool_that_needs_no_model_has_a_command():
+    assert {tool for tool, *_ in COMMANDS.values()} == {name for name, tool in TOOLS.items() if not tool.needs_model}
 
 
 def test_the_document_commands_need_no_model(chat):

@@ -101,8 +101,8 @@ def test_divide_refuses_what_has_no_quotient(chat, a, b, cause):
     [
         ([], set()),
         (["table"], {"describe_column", "load_dataset"}),
-        (["image"], {"search_documents", "extract_text"}),
-        (["pdf"], {"search_documents", "extract_text", "read_pages"}),
+        (["image"], {"search_documents", "extract_text", "extract_fields", "label_rows"}),
+        (["pdf"], {"search_documents", "extract_text", "read_pages", "extract_fields", "label_rows"}),
     ],
 )
 def test_only_the_tools_that_suit_the_files_are_offered(kinds, extra):
