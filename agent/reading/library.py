@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from agent.reading.documents.typeset import READERS
 from agent.reading.documents.typeset.document import TypesetDocument
 from agent.reading.naming import PAGE_PART, page_of, page_table_name, table_name
 from agent.reading.tables import READER_VERSION, TablesRead, check_applied, read_grid, read_tables
+
+REPEAT_SECONDS = 0.4
 
 
 class Library:
@@ -113,14 +116,15 @@ class _Repeating:
     def __init__(self, progress: Progress) -> None:
         self._progress, self._thread = progress, threading.current_thread()
         self._last: tuple[int, int] | None = None
+        self._due = 0.0
 
     def report(self, done: int, total: int) -> None:
-        self._last = done, total
+        self._last, self._due = (done, total), time.monotonic() + REPEAT_SECONDS
         self._progress(done, total)
 
     def stopped(self) -> bool:
-        if self._last and threading.current_thread() is self._thread:
-            self._progress(*self._last)
+        if self._last and threading.current_thread() is self._thread and time.monotonic() > self._due:
+            self.report(*self._last)
         return False
 
 

@@ -2,6 +2,7 @@ import base64
 import gzip
 import io
 import tarfile
+import time
 import zipfile
 
 import pillow_heif
@@ -11,7 +12,7 @@ from PIL import Image
 from agent.core.errors import NotFoundError, UnreadableError, UserError
 from agent.core.records import Corrections, TableFix
 from tests.support.chats import SALES, Chat, everything_in
-from tests.support.documents import FEES, pdf
+from tests.support.documents import FEES, pdf, scan
 from tests.support.mail import mail, saved, zipped
 
 
@@ -135,6 +136,24 @@ def test_a_mail_is_a_document_and_each_attachment_a_file_that_can_be_deleted_for
     assert chat.ask("/search 2731.2").steps[0].pages[0].file == "first.eml"
     chat.engine.files.delete(staff.id)
     assert base64.b64encode(b"name\nQuillfeather\n") not in everything_in(home)
+
+
+def test_a_caller_can_cancel_while_one_page_is_still_being_read(chat, home, monkeypatch):
+    def endless_page(document, _):
+        while not document.stopped():
+            time.sleep(0.01)
+
+    def cancel_at_the_third(*report):
+        reported.append(report)
+        if len(reported) == 3:
+            raise KeyboardInterrupt
+
+    reported = []
+    monkeypatch.setattr("agent.reading.library.REPEAT_SECONDS", 0)
+    monkeypatch.setattr("agent.reading.documents.Document.ocr_text", endless_page)
+    with pytest.raises(KeyboardInterrupt):
+        chat.engine.files.add(chat.id, "scan.pdf", io.BytesIO(scan(FEES)), progress=cancel_at_the_third)
+    assert reported == [(0, 1)] * 3 and not list(home.glob("originals/*"))
 
 
 def test_a_mail_alone_prose_and_an_iphone_photo_are_plain_files(chat):
