@@ -73,9 +73,9 @@ def page_table_name(document: File, part: str, among: Sequence[File]) -> str:
 
 
 def pages_named(code: str, document: File, among: Sequence[File]) -> dict[str, int]:
-    """The page of each name in the code that could be one of the document's tables."""
+    """The page of each name in the code that could be one of the document's tables, even in the wrong case."""
     ends = "|".join([SET_ASIDE, GRID, ""])
-    found = re.finditer(rf"(?<![\w.'\"])({re.escape(_prefix(document, among))}_({PAGE_PART}))(?:{ends})\b", code)
+    found = re.finditer(rf"(?<![\w.'\"])({re.escape(_prefix(document, among))}_({PAGE_PART}))(?:{ends})\b", code, re.I)
     return {each[1]: page_of(each[2]) for each in found}
 
 

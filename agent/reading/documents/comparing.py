@@ -43,9 +43,10 @@ def differences(old: Sequence[Passage], new: Sequence[Passage]) -> list[Differen
     gone, labels = set(moved.values()), _own_labels(before) & _own_labels(after)
     pairs = [(stretch, pair) for stretch in stretches for pair in _pairs(stretch, moved, gone, labels)]
     shifts = any(other in moved or not (one and other) for _, (one, other) in pairs)
+    amounts = _amounts(before) | _amounts(after)
     found = []
     for stretch, (one, other) in pairs:
-        is_renumbered = stretch.is_same and shifts
+        is_renumbered = stretch.is_same and shifts and not amounts & {one, other}
         for was, now in _by_page(one, other, is_whole=other in moved):
             sides = _passage(old, was, stretch.pages[0]), _passage(new, now, stretch.pages[1])
             found.append(Difference(*sides, _changed_figures(was, now), other in moved, is_renumbered))
@@ -74,6 +75,13 @@ def _moved(changed: list[_Stretch]) -> dict[Sentence, Sentence]:
     for sentence in (sentence for stretch in changed for sentence in stretch.old):
         left[sentence.key].append(sentence)
     return {each: left[each.key].pop(0) for stretch in changed for each in stretch.new if left[each.key]}
+
+
+def _amounts(sentences: list[Sentence]) -> set[Sentence]:
+    """Those that open with a number such as 12.50 which, with no 12.49 to follow, is no clause's."""
+    numbers = {each.number for each in sentences}
+    dotted = ((each, re.fullmatch(r"(\d+\.)(\d\d)", each.number)) for each in sentences)
+    return {each for each, found in dotted if found and f"{found[1]}{int(found[2]) - 1}" not in numbers}
 
 
 def _own_labels(sentences: list[Sentence]) -> set[str]:

@@ -97,3 +97,9 @@ def test_a_wrapped_cell_a_repeated_header_and_a_foot_on_each_page_are_no_change(
     word = pages(f"Prices\n{header}\nA1  Export carton with a logo, size 0  10.00", f"{header}\n{last}")
     printed = pages(f"Prices\n{header}\nA1  Export carton  10.00\nwith a logo,\nRef 114", f"size 0\n{last}")
     assert wordings(word, printed) == []
+
+
+def test_an_amount_that_opens_a_line_is_not_taken_for_a_renumbered_clause():
+    old, new = "The rate is:\n12.50 EUR an hour.", f"The rate is:\n15.50 EUR an hour.\n{CLAUSES[0]}"
+    rate, _ = differences(pages(old), pages(new))
+    assert (rate.figures, rate.is_renumbered) == ([("12.50", "15.50")], False)
