@@ -86,11 +86,10 @@ def show_pages(engine: Engine, file: File) -> None:
             st.text(engine.files.passage(file.id, page).text or "There is no text on this page.")
     if tables.open:
         with tables:
-            found = page_tables.read_whole(engine, file, page)
-            if not found:
+            if found := page_tables.read_whole(engine, file, page):
+                show_tables(engine, file, found)
+            elif found is not None:
                 st.caption("No table was found on this page.")
-                return
-            show_tables(engine, file, found)
 
 
 @st.dialog("Delete this file?")

@@ -1,8 +1,10 @@
 """Adds, corrects, shows and deletes one owner's files."""
 
 import stat
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,10 +18,13 @@ from agent.engine.replacing import put_in_place
 from agent.engine.rereading import reread, up_to_date
 from agent.engine.services import Services
 from agent.loop.prompt import SHORT_DOCUMENT_CHARACTERS
+from agent.reading.documents.searching import read_ahead
 from agent.reading.naming import name_with_folders, named_among, page_table_name
 from agent.store import new_id
 
 FILES_IN_A_CONVERSATION = 500
+
+_READING_AHEAD = threading.Lock()  # for one conversation at a time, so that OCR is free for whoever is waiting
 
 
 class Files:
@@ -124,9 +129,9 @@ class Files:
         with self._store.explaining_disk_faults():
             if not found.is_document:
                 return self._library.tables(found)
-            return self._library.page_tables(
-                found, pages, self.of(conversation) if conversation else [], progress=progress
-            )
+            with self._erasing_if_deleted([found]):
+                among = self.of(conversation) if conversation else []
+                return self._library.page_tables(found, pages, among, progress=progress)
 
     def own_rows(self, file: str, page: int) -> list[TableFile]:
         """The tables on a page, with only the rows that it holds."""
@@ -137,12 +142,16 @@ class Files:
         """The names of a document's tables on its first pages, and the number of those pages."""
         found, conversation = self._conversations.file(file, self._owner)
         among = self.of(conversation) if conversation else []
-        try:
+        with self._erasing_if_deleted([found]):
             parts, pages = self._library.document(found).first_parts()
-        finally:
-            if not self._conversations.shares_bytes(found.but(id="")):  # It was deleted, and more was cached since.
-                self._store.release([found])
         return [page_table_name(found, part, among) for part in parts], pages
+
+    def read_ahead(self, conversation: str) -> None:
+        """Does the OCR that the conversation's first search would wait for."""
+        with _READING_AHEAD:
+            documents = [file for file in self.of(conversation) if file.is_document]
+            with self._erasing_if_deleted(documents):
+                read_ahead(list(map(self._library.document, documents)))
 
     def grid(self, file: str, table: Table) -> Path:
         """The Arrow file of the sheet that one of its tables was read from, with what each row was read as."""
@@ -160,6 +169,15 @@ class Files:
         with self._store.explaining_disk_faults():
             document = self._library.document(self.get(file))
             return document.picture(page, words=words, line=line, marked=marked, longest_side=longest_side)
+
+    @contextmanager
+    def _erasing_if_deleted(self, files: Sequence[File]) -> Iterator[None]:
+        """Erases what the block has cached of files that were deleted meanwhile."""
+        try:
+            yield
+        finally:
+            if deleted := [file for file in files if not self._conversations.shares_bytes(file.but(id=""))]:
+                self._store.release(deleted)
 
     def _is_used(self, file: File) -> bool:
         """Whether a step or a figure knows the file by its present names."""
@@ -216,7 +234,8 @@ def _as_newcomer(file: File, others: Sequence[File]) -> File:
     old = by_name.get(file.name.casefold())
     namesake = old.id if old and not (old.source or file.source) else None
     unnamed = [table.but(name="") for table in file.tables]
-    return named_among(file.but(id=new_id(), tables=unnamed, prefix="", namesake=namesake), others)
+    fresh = file.but(id=new_id(), tables=unnamed, prefix="", namesake=namesake, added=datetime.now(UTC))
+    return named_among(fresh, others)
 
 
 def _opened(path: Path) -> BinaryIO:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 from agent.core.display.fences import CLOSING_TAG, opening_tag
@@ -12,8 +11,7 @@ from agent.core.errors import ModelError, UnreadableError, UserError
 from agent.core.notation.numbers import DIGIT_RUN
 from agent.core.records import Call, File, Outcome, PageRef, Passage, Step, Table
 from agent.models import CannotSeeError
-from agent.reading.documents import search
-from agent.reading.documents.searching import falls_short, pictured_pages
+from agent.reading.documents.searching import search_with_ocr
 from agent.reading.naming import pages_named
 from agent.reading.tables import describe_tables
 from agent.tools.workspace import Workspace
@@ -21,7 +19,6 @@ from agent.tools.workspace import Workspace
 PAGES_AT_ONCE = 10
 READ_CHARACTERS = 24_000
 MOST_LISTED = 20
-PICTURED_PAGES_A_SEARCH = (5, 35)  # read by OCR at first, and then if the search falls short
 
 TRANSCRIBE = (
     "Write out all the text in this picture exactly, in reading order, with each table row on one line. "
@@ -36,20 +33,11 @@ def search_documents(workspace: Workspace, query: str, file: str = "") -> Outcom
     if file or not files:
         files = [workspace.file(file, "pdf", "image")]
     documents = [workspace.document(each) for each in files]
-    unread, hits = pictured_pages(documents, are_read=False), list[Passage]()
-    for most in PICTURED_PAGES_A_SEARCH:
-        for done, (document, page) in enumerate(unread[:most]):
-            workspace.report("Reading pictures on typed pages", done, len(unread[:most]))
-            with suppress(UnreadableError):  # The typed pages serve all the same.
-                document.picture_passage(page)
-        unread, hits = unread[most:], search(documents, query)
-        if not (unread and falls_short(hits, query)):
-            break
+    hits, unread = search_with_ocr(documents, query, partial(workspace.report, "Reading pictures"))
     notes = [] if hits else ["No page holds those words. Try other words for the same thing."]
     if unread:
-        notes.append(
-            f"The pictures on {counted(len(unread), 'typed page')} are not searched yet. Each search reads more."
-        )
+        pages = counted(unread, "typed page")
+        notes.append(f"The pictures on {pages} are not searched yet. A search for what the text lacks reads more.")
     return _outcome(hits, notes=notes)
 
 

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import partial
 from itertools import islice
 
 import streamlit as st
 
 from agent.core.display import wording
-from agent.core.records import Doubt, File, Table, TableFix
+from agent.core.records import Doubt, File, Run, Table, TableFix
+from agent.core.stopping import in_background
 from agent.engine import Engine
 from agent.ui import page_tables
 from agent.ui.session import Session
@@ -23,6 +25,7 @@ ICONS = {
 NOUNS = {"table": "spreadsheet", "pdf": "document", "image": "picture", "database": "database"}
 MOST_CARDS = 8
 MOST_MEMBER_CARDS = 3  # An archive with more documents has one card for them all.
+MOST_ATTACHED = 5  # that are named under a question
 MOST_DOUBTS = 3
 MOST_NOTES = 20
 MOST_TIE_OUTS = 3
@@ -30,6 +33,8 @@ THUMBNAIL_PIXELS = 44
 
 
 def show(session: Session, files: Sequence[File]) -> None:
+    if session.conversation and (documents := tuple(file.sha256 for file in files if file.is_document)):
+        _read_ahead(session.engine, session.conversation, documents)
     archives: dict[str, list[File]] = {}
     for file in files:
         if file.origin:
@@ -47,6 +52,18 @@ def show(session: Session, files: Sequence[File]) -> None:
                 draw()
     if len(files) > min(len(cards), MOST_CARDS):
         st.page_link("pages/files.py", label=f"All {len(files)} files", query_params=session.link)
+
+
+def attached(files: Sequence[File], run: Run, before: Run | None) -> str:
+    """A caption naming the files that were added since the question before. An archive stands for its members."""
+    new = (
+        file.origin.archive if file.origin else file.name
+        for file in files
+        if file.added and file.added <= run.created and not (before and file.added <= before.created)
+    )
+    names = list(dict.fromkeys(new))
+    more = f" and {len(names) - MOST_ATTACHED} more" if names[MOST_ATTACHED:] else ""
+    return f":material/attach_file: {plain(', '.join(names[:MOST_ATTACHED]))}{more}" if names else ""
 
 
 def show_tie_outs(tables: Sequence[Table], most: int | None = None) -> None:
@@ -126,14 +143,22 @@ def _card(session: Session, file: File) -> None:
 
 
 def _archive_card(session: Session, name: str, members: Sequence[File]) -> None:
+    is_mail = name.lower().endswith(".eml") and members[0].name.lower().endswith(".eml")
     with st.container(border=True, gap="xsmall", key=f"card-archive-{members[0].id}"):
         with st.container(gap=None):
             link = {**session.link, "file": members[0].id}
-            st.page_link("pages/files.py", label=plain(name), icon=":material/folder_zip:", query_params=link)
-            kinds = Counter(NOUNS[file.kind] for file in members)
+            label = f"Attached to {plain(name)}" if is_mail else plain(name)
+            st.page_link("pages/files.py", label=label, icon=":material/folder_zip:", query_params=link)
+            kinds = Counter(NOUNS[file.kind] for file in members[is_mail:])  # A mail's own text comes first.
             st.caption(", ".join(wording.counted(number, noun) for noun, number in kinds.items()))
         for note in (note for file in members for note in file.left_out):
             st.markdown(f":orange[:material/warning:] :small[{plain(note)}]")
+
+
+@st.cache_resource(show_spinner=False, max_entries=200)
+def _read_ahead(_engine: Engine, conversation: str, documents: tuple[str, ...]) -> Future[None]:
+    """Runs once for each set of documents. A fault is left for the search to report."""
+    return in_background(lambda: _engine.files.read_ahead(conversation))
 
 
 @st.cache_data(show_spinner=False, max_entries=200, ttl=600)

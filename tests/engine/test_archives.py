@@ -126,6 +126,7 @@ def test_another_kind_of_file_is_refused_with_what_to_save_it_as(chat, name, adv
     assert advice in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_mail_is_a_document_and_each_attachment_a_file_that_can_be_deleted_for_good(chat, home):
     forwarded = mail("The rebate is 2,731.20.", {"sales.csv": SALES.encode()})
     message = mail(attachments={"staff.csv": b"name\nQuillfeather\n", "first.eml": forwarded})

@@ -8,6 +8,7 @@ from tests.support.documents import FEES, pdf
 OLD, NEW = "name,code\nQuillfeather,1\n", "name,code\nAnn,7\nBo,8\n"
 
 
+@pytest.mark.slow
 def test_a_file_replaces_its_namesake_under_the_same_names_and_old_answers_are_marked(chat, home):
     files, old, other = chat.engine.files, chat.add("staff.csv", OLD), chat.add()
     files.correct(old.id, Corrections(tables={"": TableFix(types={"code": "text"})}))
@@ -31,6 +32,7 @@ def test_the_offer_ends_when_both_are_kept_or_the_new_one_is_used(chat):
         files.replace(third.id)
 
 
+@pytest.mark.slow
 def test_documents_with_one_stem_keep_their_names_and_their_tables_differ(chat):
     files = [chat.add(name, "| a | b |\n|-|-|\n| x | 1 |") for name in ("a.md", "a.markdown")]
     assert [(file.name, chat.engine.files.first_tables(file.id)[0]) for file in files] == [

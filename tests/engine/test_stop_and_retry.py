@@ -124,7 +124,7 @@ def test_stop_ends_the_reading_of_a_long_table_and_frees_its_slot(open_engine, h
     file = chat.add("long.pdf", pdf(*[page(HEADER, *entries(40)[0])] * 100))  # one table, from first page to last
 
     def pages_read():
-        return len(list((home / "derived" / file.sha256).rglob("areas-*")))
+        return len(list((home / "derived" / file.sha256).rglob("fragments-*")))
 
     run = chat.start("/read long.pdf 1")
     eventually(lambda: pages_read() > 2)

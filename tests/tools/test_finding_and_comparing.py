@@ -1,7 +1,7 @@
 import pymupdf
 import pytest
 
-from tests.support.documents import FEES, pdf, picture, saved, write
+from tests.support.documents import FEES, HEADER, entries, pdf, picture, saved, write
 from tests.support.mail import saved as office_bytes
 from tests.support.mail import word
 from tests.support.scripted import call, say
@@ -17,15 +17,39 @@ def test_a_number_is_found_however_it_is_written_and_never_by_a_part(chat):
     assert {query: pages_found(chat, query) for query in queries} == queries
 
 
-@pytest.mark.slow
-def test_search_covers_a_picture_on_a_typed_page(chat):
+def letter():
     document = pymupdf.open()
     write(page := document.new_page(), "Our fees are in the picture below.")
     page.insert_image((50, 200, 450, 330), stream=saved(picture(FEES)))
-    chat.add("letter.pdf", document.tobytes())
+    return document.tobytes()
+
+
+@pytest.mark.slow
+def test_search_covers_a_picture_on_a_typed_page_but_does_not_wait_for_it_when_the_text_answers(chat):
+    chat.add("letter.pdf", letter())
+    assert "1 typed page are not searched yet" in chat.ask("/search our fee").answer
     [hit] = chat.ask("/search 910.25").steps[0].passages
     assert hit.read_by == "ocr" and "Advice  7  910.25" in hit.text and "Our fees" not in hit.text
     assert "910.25" in chat.ask("/read letter.pdf 1").answer
+
+
+@pytest.mark.slow
+def test_pictures_that_were_read_ahead_are_searched_with_no_ocr(chat, monkeypatch):
+    chat.add("letter.pdf", letter())
+    chat.add("fees.png", saved(picture(FEES)))
+    chat.engine.files.read_ahead(chat.id)
+    monkeypatch.setattr("agent.reading.documents.document.OCR", None)
+    found = {(hit.file, hit.read_by) for hit in chat.ask("/search fee").steps[0].passages}
+    assert found == {("letter.pdf", "text"), ("letter.pdf", "ocr"), ("fees.png", "ocr")}
+
+
+@pytest.mark.slow
+def test_a_long_table_is_followed_through_its_pages_only_once(chat, monkeypatch):
+    lines, _ = entries(12)
+    file = chat.add("bank.pdf", pdf(*("\n".join([HEADER, *each]) for each in (lines[:6], lines[6:]))))
+    [first] = chat.engine.files.tables(file.id, [1])
+    monkeypatch.setattr("agent.reading.documents.document.fragments_on", None)
+    assert chat.engine.files.tables(file.id, [2]) == [first] and first.table.row_count == 12
 
 
 def test_code_can_name_a_pages_table_before_the_page_is_read(chat):
@@ -33,6 +57,11 @@ def test_code_can_name_a_pages_table_before_the_page_is_read(chat):
     first, second = (chat.ask("/pandas fees_p1.Fee.sum()") for _ in range(2))
     assert (first.answer, [step.tool for step in first.steps]) == ("22", ["read_pages", "run_query"])
     assert (second.answer, len(second.steps)) == ("22", 1)
+
+
+def test_a_pages_table_that_is_named_in_the_wrong_case_gets_a_hint(chat):
+    chat.add("Fees.md", "| Service | Fee |\n|---|---|\n| Audit | 15 |\n| Advice | 7 |")
+    assert "Fees_p1" in chat.ask("/pandas fees_p1.Fee.sum()").error
 
 
 def test_versions_are_compared_with_no_model_whatever_their_formats(chat):

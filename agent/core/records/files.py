@@ -1,6 +1,7 @@
 """Files, the tables read from them, and the user's corrections to that reading."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -134,6 +135,7 @@ class File(Record, frozen=True):
     stacked: dict[str, str] = {}  # by `Table.part`, the stack that a table was put in, or "" to keep it out of all
     members: list["File"] = []  # of an archive. They join a conversation in its place.
     origin: Origin | None = None
+    added: datetime | None = None  # to its conversation; None if an earlier version added it
     prefix: str = ""  # of a document's tables' names, where another document had its stem first
     namesake: str | None = None  # the id of the file that had its name, until the user says whether it replaces that
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import itertools
 import os
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,15 +12,17 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import UnreadableError, UserError
 from agent.core.records.base import Record
 from agent.core.records.files import Corrections, Table, TableFile, TableFix
 from agent.core.records.steps import Passage
-from agent.core.stopping import Stopped, check_stop, never
+from agent.core.stopping import Stopped, acquired, check_stop, never
 from agent.reading.cache import Cache
 from agent.reading.documents.fragments import TableFragment, evident_areas, fragments_on
+from agent.reading.documents.fragments_json import fragment_from_json, fragment_to_json
 from agent.reading.documents.highlights import outlines, passage_outlines
 from agent.reading.documents.multipage_tables import whole_tables
 from agent.reading.documents.reading_order import page_text
@@ -39,6 +42,8 @@ PAGES_A_JOB = 50
 PAGES_AT_A_GLANCE = 3
 JOBS_AT_ONCE = min(os.cpu_count() or 1, PAGES.size)
 MAX_PICTURE_SIDE = 6000
+
+_JOBS_IN_HAND = WeakValueDictionary[tuple[Path, str], threading.Semaphore]()
 
 
 class Summary(Record, frozen=True):
@@ -89,6 +94,10 @@ class Document:
         digests = self._of_each_page("pictures", "pdf.pictures") if typed else []
         first_pages = {digest: page for page in reversed(typed) for digest in digests[page - 1]}
         return sorted(set(first_pages.values()))
+
+    @property
+    def is_unread_photo(self) -> bool:
+        return not self._is_pdf and self._cache.find("ocr-text-1") is None
 
     def has_read_pictures(self, page: int) -> bool:
         return self._cache.find(f"pictured-{page}") is not None
@@ -215,7 +224,7 @@ class Document:
     def _page_words(self, page: int) -> PageWords:
         if self._needs_ocr(page):
             return self._ocr_words(page)
-        return PageWords.from_json(self._job(f"words-{page}", PAGES, "pdf.page_words", page))
+        return PageWords.from_json(self._run(PAGES, "pdf.page_words", page))
 
     def _ocr_words(self, page: int) -> PageWords:
         return PageWords.from_json(self._job(f"ocr-{page}", OCR, "ocr.page_words", self._is_pdf, page))
@@ -234,6 +243,12 @@ class Document:
 
     def _fragments(self, page: int) -> list[TableFragment]:
         check_stop(self.stopped)  # a long table takes a while even from the cache
+        kept = self._cache.value(
+            f"fragments-{TABLES_VERSION}-{page}", lambda: list(map(fragment_to_json, self._find_fragments(page)))
+        )
+        return list(map(fragment_from_json, kept))
+
+    def _find_fragments(self, page: int) -> list[TableFragment]:
         if not self._needs_ocr(page):
             page_words, areas = self._page_words(page), []
             if page_words.words:
@@ -264,7 +279,9 @@ class Document:
         return f"{what}-{TABLES_VERSION}-{own}-{len(fragments)}-{hashlib.sha256(str(fixes).encode()).hexdigest()[:16]}"
 
     def _job(self, key: str, pool: Pool, job: str, *arguments: object) -> Any:
-        return self._cache.value(key, lambda: self._run(pool, job, *arguments))
+        """The job's result, from the cache if it is there. One that another thread is doing is waited for."""
+        with acquired(_JOBS_IN_HAND.setdefault((self.folder, key), threading.Semaphore()), self.stopped):
+            return self._cache.value(key, lambda: self._run(pool, job, *arguments))
 
     def _run(self, pool: Pool, job: str, *arguments: object) -> Any:
         return pool.run(self.name, job, self._path, *arguments, stopped=self.stopped)

@@ -2,12 +2,14 @@
 
 import re
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, pairwise, repeat
 from textwrap import wrap
 
+from agent.core.callbacks import Progress, ignore
+from agent.core.errors import UnreadableError
 from agent.core.notation.dates import YEAR
 from agent.core.notation.numbers import digits_pattern
 from agent.core.records.steps import Passage
@@ -17,6 +19,7 @@ from agent.reading.documents.synonyms import SYNONYMS
 SNIPPET_CHARACTERS = 500
 LEADING_PAGES = 2  # One of these usually holds the answer, so their snippets are long enough to spare a call.
 LEADING_SNIPPET_CHARACTERS = 1500
+PICTURED_PAGES_A_SEARCH = (5, 35)  # read by OCR at first, and then if the search falls short
 
 _CREATE = (
     "create virtual table texts using fts5(head, body, content='', tokenize='porter unicode61 remove_diacritics 2')"
@@ -54,7 +57,7 @@ def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Pa
     if not (expression := match_expression(query)):
         return []
     pages = [passage for document in documents for passage in document.passages()]
-    pages += [document.picture_passage(page) for document, page in pictured_pages(documents, are_read=True)]
+    pages += [document.picture_passage(page) for document, page in _pictured_pages(documents, are_read=True)]
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(_index(tuple(page.text for page in pages)))
         found = database.execute(
@@ -65,16 +68,52 @@ def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Pa
         return [pages[row].but(text=_snippet(pages[row].text, expression, next(rooms))) for (row,) in found]
 
 
-def pictured_pages(documents: Sequence[Document], *, are_read: bool) -> list[tuple[Document, int]]:
+def search_with_ocr(documents: Sequence[Document], query: str, progress: Progress) -> tuple[list[Passage], int]:
+    """Searches, reading the pictures that it needs to. Also gives the number of typed pages with unread ones."""
+    _read([(document, 1) for document in documents if document.is_unread_photo], progress)
+    unread, hits = _pictured_pages(documents, are_read=False), search(documents, query)
+    for most, is_enough in zip(PICTURED_PAGES_A_SEARCH, (_settles, _has_its_numbers), strict=True):
+        if not unread or is_enough(hits, query):
+            break
+        _read(unread[:most], progress)
+        unread, hits = unread[most:], search(documents, query)
+    return hits, len(unread)
+
+
+def read_ahead(documents: Sequence[Document]) -> None:
+    """Reads the pictures that a first search would wait for."""
+    photos = [(document, 1) for document in documents if document.is_unread_photo]
+    _read(photos[: sum(PICTURED_PAGES_A_SEARCH)])
+    _read(_pictured_pages(documents, are_read=False)[: PICTURED_PAGES_A_SEARCH[0]])
+
+
+def _read(pages: Sequence[tuple[Document, int]], progress: Progress = ignore) -> None:
+    """Reads photos, and the pictures on typed pages."""
+    for done, (document, page) in enumerate(pages):
+        progress(done, len(pages))
+        with suppress(UnreadableError):  # The other pages serve all the same.
+            (document.picture_passage if page in document.pictured_pages else document.passage)(page)
+
+
+def _pictured_pages(documents: Sequence[Document], *, are_read: bool) -> list[tuple[Document, int]]:
     """The typed pages whose pictures have been read, or those whose pictures have not."""
     pages = ((document, page) for document in documents for page in document.pictured_pages)
     return [(document, page) for document, page in pages if document.has_read_pictures(page) == are_read]
 
 
-def falls_short(hits: Sequence[Passage], query: str) -> bool:
-    """Whether nothing was found, or the query has a number that none of the hits has."""
+def _settles(hits: Sequence[Passage], query: str) -> bool:
+    """Whether the hits have each main word. That never settles an amount, which may be on a pasted receipt too."""
+    words = [word for word in _words_of(query) if word not in _STOP_WORDS]
+    if not hits or any(word[0].isdigit() and not re.fullmatch(YEAR, word) for word in words):
+        return False
+    with _indexed([hit.text for hit in hits]) as database:
+        return all(database.execute("select 1 from texts(?)", [f'"{word}"']).fetchone() for word in words)
+
+
+def _has_its_numbers(hits: Sequence[Passage], query: str) -> bool:
+    """Whether something was found, and with it each number in the query."""
     found = {word for hit in hits for word in _WORD.findall(searchable(hit.text).lower())}
-    return not hits or any(word not in found for word in _words_of(query) if word[0].isdigit())
+    return bool(hits) and all(word in found for word in _words_of(query) if word[0].isdigit())
 
 
 @lru_cache(maxsize=4)
@@ -93,12 +132,18 @@ def _head_and_body(text: str) -> tuple[str, str]:
     return "\n".join(lines[:_HEAD_LINES]), "\n".join(lines[_HEAD_LINES:])
 
 
+@contextmanager
+def _indexed(texts: Sequence[str]) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(_CREATE)
+        database.executemany("insert into texts(rowid, body) values (?, ?)", enumerate(map(searchable, texts)))
+        yield database
+
+
 def _snippet(text: str, expression: str, room: int) -> str:
     """The best lines, the years that head their columns, and as many neighbours as fit, in the page's order."""
     lines = [part for line in text.split("\n") for part in wrap(line, SNIPPET_CHARACTERS)] or [""]
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(_CREATE)
-        database.executemany("insert into texts(rowid, body) values (?, ?)", enumerate(map(searchable, lines)))
+    with _indexed(lines) as database:
         best = [n for (n,) in database.execute("select rowid from texts(?) order by rank limit 3", [expression])] or [0]
     chosen: set[int] = set()
     heading = [n for n in range(best[0]) if _YEAR_COLUMNS.search(lines[n])][-1:]

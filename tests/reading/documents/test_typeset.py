@@ -44,6 +44,7 @@ def run(text, style="", tag="t"):
     return f'<w:r><w:rPr>{style}</w:rPr><w:{tag} xml:space="preserve">{text}</w:{tag}></w:r>'
 
 
+@pytest.mark.slow
 def test_a_word_files_table_is_a_frame_and_its_figures_can_be_highlighted(opened):
     document = opened("fees.docx", saved(word("In thousands of dollars", FEES, "Due <soon> & net.")))
     [found] = document.tables([1])
