@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from agent.core.notation.months import month_words
 from agent.core.records import Cell
-from agent.footnotes.words import EVERYDAY, MEASURES, TOTALS, joined, keys_of, spellings, stems
+from agent.footnotes.words import EVERYDAY, MEASURES, NUMBER_WORDS, TOTALS, joined, keys_of, spellings, stems
 
 Place = tuple[int, int]  # row and column
 Categories = Mapping[str, Sequence[str]]  # the files' columns, and the values that those of text hold
 LEVELS = " · "  # joins the levels of a nested key
 NAMELESS = re.compile(r"|value|index|label|0|level_\d")
-_LEGAL_FORM = re.compile(r"(?i),? (?:ltd|limited|llc|llp|inc|plc|gmbh|ag|sarl|s\.a|s\.l|b\.v|pty ltd)\.?$")
+_LEGAL_FORM = re.compile(r"(?i),? (?:ltd|limited|llc|llp|inc|co|corp|plc|gmbh|ag|sarl|s\.a|s\.l|b\.v|pty ltd)\.?$")
 _PROPER_NAME = re.compile(r"([A-Z][a-z]+) [A-Z&]")
 _OPENING = re.compile(r"[A-Za-z]+(?: [a-z]+){1,3}?(?= (?:to|on) )")
 _YEARS = [str(year) for year in range(2000, 2051)]
@@ -50,15 +51,19 @@ class Axis:
         """Labels by the keys that name them. The file's other categories count too: a result may hold only a few."""
         vocabulary: dict[str, list[str]] = {}
         labels = self.positions.keys() | set(self.categories.get(self.heading, ()))
-        # A ledger's "Acme" is the result's "Acme Ltd", and no other firm.
-        firms = {
-            short: label for label in self.positions if (short := _LEGAL_FORM.sub("", label)) not in self.positions
-        }
-        for name in labels - self._known if self.of_measures else labels:
-            label = firms.get(name, name)
+        firms = self._firms()
+        for name in labels - self._known if self.of_measures else labels | firms.keys():
             for key in spellings(name, self.heading):
-                vocabulary.setdefault(key, []).append(label)
+                vocabulary.setdefault(key, []).extend(firms.get(name, [name]))
         return self._openings() | vocabulary
+
+    def _firms(self) -> dict[str, list[str]]:
+        """Labels by their names without a legal form, since prose or a ledger may call "Acme Ltd" just "Acme"."""
+        firms: dict[str, list[str]] = {}
+        for label in self.positions:
+            if (short := _LEGAL_FORM.sub("", label)) and short not in self.positions:
+                firms.setdefault(short, []).append(label)
+        return firms
 
     def _openings(self) -> dict[str, list[str]]:
         """A statement's row goes by its opening too, as "Dividends paid to shareholders" does by "dividends paid"."""
@@ -88,7 +93,8 @@ class Axis:
         labels = self.positions.keys() | set(self.categories.get(self.heading, ()))
         uses = Counter(word for label in labels for word in label.split())
         proper = ((found[1], label) for label in labels if (found := _PROPER_NAME.match(label)))
-        return {word: label for word, label in proper if uses[word] == 1 and word.casefold() not in EVERYDAY}
+        taken = EVERYDAY | month_words().keys() | {"may", *NUMBER_WORDS, *keys_of(" ".join(self.categories))}
+        return {word: label for word, label in proper if uses[word] == 1 and word.casefold() not in taken}
 
     @cached_property
     def counted(self) -> str | None:

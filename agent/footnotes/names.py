@@ -11,7 +11,7 @@ from agent.footnotes.prose import Sentence
 from agent.footnotes.words import EVERYDAY, joined, key_of, keys_of, word_set
 
 AND = re.compile(r"\s?(?:,|,?\s?(?:and|or|und|oder|et|y|e|vs\.?|versus|&|/))\s?(?:(?:the|in|for)\s)?")
-_LONE_CAPITALISED = re.compile(r"\b[A-Z][a-z]{3,}\b(?! [A-Z&])")
+_LONE_CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b(?! [A-Z&])")
 _POINTERS = {"former": -2, "latter": -1}
 _ONLY_AS_CAPITALS = word_set("a s % may sat sun wed")
 _COUNTING = word_set("top bottom first last step page q")

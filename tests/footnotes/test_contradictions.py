@@ -66,3 +66,20 @@ def test_another_currency_is_flagged_unless_it_was_asked_for():
 )
 def test_one_row_is_not_the_total_unless_it_is_the_topic(question, answer):
     assert misses(answer, variances(question=question)) == []
+
+
+@pytest.mark.parametrize("in_ledger", [[], ["Gorse Fixings", "Yew Cleaning"]])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Acme is {+507.60}, Fox is {+200.84}.",
+        "Acme is {-200.84}, Fox is {-507.60}.",
+        "Acme is {+507.60}, Gorse Fixings is {+23,179.12}.",
+        "Gorse Fixings: the invoice is {+23,179.12}[#1.4b].",
+        "Gorse Fixings: the invoice is {-200.84}[#1.3b].",
+    ],
+)
+def test_a_firm_goes_by_a_short_name(answer, in_ledger):
+    rows = [["Acme Paper Ltd", 507.6], ["Fox Plumbing", 200.84], ["Gorse Fixings Ltd", 23179.12]]
+    table = TABLE.but(columns=[Column(name="supplier", type="text", values=in_ledger)])
+    assert misses(answer, Evidence([result(["supplier", "total"], *rows)], [LEDGER.but(tables=[table])])) == []
