@@ -4,7 +4,7 @@ import hashlib
 import json
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -25,6 +25,7 @@ R = TypeVar("R")
 
 PICTURE_TOKENS = 1500
 SMALLEST_ROOM = 150  # tokens
+RECAP_TOKENS = 250
 FAILURES_IN_A_ROW = 3  # after which the fault is taken to be the server's, and not one input's
 RATE_LIMIT_PAUSE = 15  # seconds, where the server names none
 RATE_LIMIT_PATIENCE = 900  # seconds without a reply
@@ -41,8 +42,13 @@ class Input:
     file: File | None = None  # None where it may come from any of the conversation's
     pictures: tuple[int, ...] = ()  # pages of that file
 
+    @property
+    def file_id(self) -> str | None:
+        return self.file.id if self.file else None
+
 
 Check = Callable[[Sequence[Input], Sequence[Any]], list[bool]]  # says which of one request's replies can be used
+Recap = Callable[[Sequence[Any]], str]  # words the replies so far, to follow the instructions
 
 
 class Batch:
@@ -56,6 +62,10 @@ class Batch:
         self._at_once = self.model.requests_at_once
         self._ended = threading.Event()
         self._paused_until = self._last_reply = time.monotonic()
+
+    @property
+    def recap_tokens(self) -> int:
+        return min(self.room // 5, RECAP_TOKENS)
 
     def run(self, work: Callable[[], T]) -> T:
         """Does the work; and again, with less room or no pictures, if the model turns out to need that."""
@@ -74,30 +84,43 @@ class Batch:
         finally:
             self._ended.set()
 
-    def ask(self, doing: str, instructions: str, inputs: Sequence[Input], check: Check, together: int = 1) -> list[Any]:
+    def ask(
+        self,
+        doing: str,
+        instructions: str,
+        inputs: Sequence[Input],
+        check: Check,
+        together: int = 1,
+        recap: Recap | None = None,
+    ) -> list[Any]:
         """The model's JSON for each input, or the ModelError that says why there is none.
 
-        Up to `together` inputs share a request. One whose reply fails the check is sent once more.
+        Up to `together` inputs share a request. One whose reply fails the check is sent once more. With a `recap`,
+        a sample of each file's inputs goes first, and the other requests are told of its replies, so that they agree.
         """
         workspace, conversation = self.workspace, self.workspace.runs[-1].conversation
         instructions += TOGETHER * (together > 1)
         keys = [self._key(instructions, each) for each in inputs]
-        distinct = dict(zip(keys, inputs, strict=True))
-        places = {key: each.file.id if each.file else None for key, each in distinct.items()}
+        pairs = list(zip(keys, inputs, strict=True))
+        distinct = dict(sorted(pairs, key=lambda pair: pair[0]) if recap else pairs)  # By hash, the first are a sample.
+        places = {key: each.file_id for key, each in distinct.items()}
         found = workspace.store.replies.take(workspace.owner, conversation, places)
         self.reused += sum(key in found for key in keys)
         for most in (together, max(together // 5, 1)):
             missing = {key: each for key, each in distinct.items() if key not in found}
-            groups = self._groups(missing, most, self.room - self.model.count_tokens(instructions))
+            room = self.room - self.model.count_tokens(instructions) - self.recap_tokens * bool(recap)
+            groups = self._groups(missing, most, room)
             self._state_cost(instructions, groups)
-            for group, reply in self._replies(doing, instructions, groups, is_keyed=together > 1):
-                if isinstance(reply, ModelError):
-                    found |= dict.fromkeys(group, reply)
-                    continue
-                usable = zip(group, reply, check(list(group.values()), reply), strict=True)
-                kept = {key: each for key, each, is_usable in usable if is_usable}
-                workspace.store.replies.keep(conversation, places, kept)
-                found |= kept
+            for wave in _samples_first(groups) if recap else [groups]:
+                told = _recaps(recap, distinct, found) if recap else {}
+                for group, reply in self._replies(doing, instructions, told, wave, is_keyed=together > 1):
+                    if isinstance(reply, ModelError):
+                        found |= dict.fromkeys(group, reply)
+                        continue
+                    usable = zip(group, reply, check(list(group.values()), reply), strict=True)
+                    kept = {key: each for key, each, is_usable in usable if is_usable}
+                    workspace.store.replies.keep(conversation, places, kept)
+                    found |= kept
         return [found.get(key, ModelError(UNUSABLE)) for key in keys]
 
     def side_by_side(self, doing: str, work: Callable[[T], R], waiting: deque[T]) -> Iterator[tuple[T, Future[R]]]:
@@ -115,11 +138,17 @@ class Batch:
             check_stop(self.workspace.stopped)
 
     def _replies(
-        self, doing: str, instructions: str, groups: Sequence[dict[str, Input]], *, is_keyed: bool
+        self,
+        doing: str,
+        instructions: str,
+        told: dict[str | None, str],
+        groups: Sequence[dict[str, Input]],
+        *,
+        is_keyed: bool,
     ) -> Iterator[tuple[dict[str, Input], list[Any] | ModelError]]:
         """Each group with its replies. An error that ends the work is raised only when those under way are in."""
         waiting, failures, fatal = deque(groups), 0, None
-        for group, future in self.side_by_side(doing, partial(self._send, instructions, is_keyed), waiting):
+        for group, future in self.side_by_side(doing, partial(self._send, instructions, told, is_keyed), waiting):
             if not isinstance(error := future.exception(), ModelError):
                 failures = 0
                 yield group, future.result()
@@ -135,8 +164,11 @@ class Batch:
         if fatal:
             raise fatal
 
-    def _send(self, instructions: str, is_keyed: bool, group: dict[str, Input]) -> list[Any]:
+    def _send(
+        self, instructions: str, told: dict[str | None, str], is_keyed: bool, group: dict[str, Input]
+    ) -> list[Any]:
         first, *_ = inputs = list(group.values())
+        instructions += told.get(first.file_id, "")
         document = self.workspace.document(first.file) if first.file and first.pictures else None
         jpegs = [document.picture(page) for page in first.pictures] if document else []
         if not is_keyed:
@@ -166,7 +198,7 @@ class Batch:
     def _groups(self, inputs: dict[str, Input], most: int, room: int) -> list[dict[str, Input]]:
         groups, last = list[dict[str, Input]](), dict[str | None, tuple[dict[str, Input], int]]()
         for key, each in inputs.items():
-            file, size = each.file.id if each.file else None, self.model.count_tokens(each.text) + 6
+            file, size = each.file_id, self.model.count_tokens(each.text) + 6
             group, used = last.get(file, ({}, 0))
             if not group or len(group) >= most or used + size > room:
                 groups.append(group := {})
@@ -197,6 +229,22 @@ class Batch:
         to = self.model.connection
         seen = [to.vision_model, each.file.sha256, each.pictures] if each.file and each.pictures else to.model
         return key_of(to.base_url, seen, instructions, each.text)
+
+
+def _samples_first(groups: Sequence[dict[str, Input]]) -> list[list[dict[str, Input]]]:
+    """Each file's first group, and then all the others."""
+    firsts = {next(iter(group.values())).file_id: at for at, group in reversed(list(enumerate(groups)))}
+    places = set(firsts.values())
+    return [[group for at, group in enumerate(groups) if (at in places) == is_first] for is_first in (True, False)]
+
+
+def _recaps(recap: Recap, inputs: dict[str, Input], found: dict[str, Any]) -> dict[str | None, str]:
+    """One for each file, since nothing from one file may sway the replies about another."""
+    replies = defaultdict[str | None, list[Any]](list)
+    for key, reply in found.items():
+        if not isinstance(reply, ModelError):
+            replies[inputs[key].file_id].append(reply)
+    return {file: recap(own) for file, own in replies.items()}
 
 
 def key_of(*parts: object) -> str:
