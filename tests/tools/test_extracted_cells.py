@@ -162,6 +162,43 @@ def test_a_printed_charge_explains_a_gap_in_a_sum():
 
 
 @pytest.mark.parametrize(
+    ("text", "lines", "is_doubtful"),
+    [
+        ("Subtotal  100.00\nDiscount  -10.00\nShipping  5.00\nVAT  19.00\nTotal  114.00", (1, 2, 3, 4, 5), False),
+        ("Subtotal  100.00\nDiscount  10.00\nShipping  5.00\nVAT  19.00\nTotal  114.00", (1, 2, 3, 4, 5), False),
+        ("Discount  10.00\nNet  90.00\nVAT  18.00\nTotal  108.00", (2, 1, None, 3, 4), False),
+        ("Subtotal  100.00\nDiscount  -10.00\nShipping  5.00\nVAT  19.00\nTotal  141.00", (1, 2, 3, 4, 5), True),
+        ("Subtotal  100.00\nShipping  5.00\nVAT  21.00\nTotal  126.00", (1, None, None, 3, 4), True),
+        ("Subtotal  100.00\nVAT  20.00\nTotal  127.00", (1, None, None, 2, 3), True),
+    ],
+)
+def test_a_discount_and_shipping_are_part_of_the_sum_where_they_are_asked_for(text, lines, is_doubtful):
+    amounts, names = text.split()[1::2], ["net", "discount", "shipping", "tax", "total"]
+    given = {f"{name}: number": at and [amounts[at - 1], at] for name, at in zip(names, lines, strict=True)}
+    assert bool(cells(text, given)["total"].untied) == is_doubtful
+
+
+def test_the_usual_sum_leaves_out_a_rate_and_a_balance():
+    names = ["subtotal", "total_discount", "tax_rate", "tax", "total", "balance_due"]
+    fields = parse_fields([f"{name}: number" for name in names], [])
+    assert usual_sums(fields) == ["subtotal - total_discount + tax = total"]
+
+
+@pytest.mark.parametrize(("caption", "is_doubtful"), [("Shipping", False), ("Cleaning service", True)])
+def test_shipping_may_stand_between_the_items_and_their_sum_but_a_skipped_item_may_not(caption, is_doubtful):
+    found = extraction(f"Paper  95.00\n{caption}  5.00\nNet  100.00", ["net: number"], ["amount: number"])
+    found.replies = [{"fields": {"net": ["100.00", 3]}, "items": [{"amount": ["95.00", 1]}]}]
+    document, items = found.cells()
+    assert bool(doubtful(document)) == is_doubtful
+    assert found.wanted.sums[0].is_adjusted(document, items) != is_doubtful
+
+
+def test_a_total_in_a_sentence_is_not_doubted_for_a_date_that_is_due():
+    text = "Our fee comes to £7,800.00 in all. Payment is\ndue by 16 March 2026."
+    assert doubtful(cells(text, {"total: number": ["7,800.00", 1]})) == set()
+
+
+@pytest.mark.parametrize(
     ("said", "value", "is_doubtful"),
     [(["17.20", "TOTAL"], 17.2, False), (["17.28", "TOTAL"], 17.28, True), (["20.00", "TOTAL"], 20, True)],
 )

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -10,7 +10,7 @@ from agent.core.errors import UserError
 from agent.core.notation.numbers import format_number
 from agent.core.records.reviews import Field, Reading
 from agent.core.syntax_trees import parse_or_empty
-from agent.tools.extraction.fields import role_of
+from agent.tools.extraction.fields import role_of, words_in
 from agent.tools.extraction.printed import Printed
 from agent.tools.extraction.swaps import Cells, caption_of
 
@@ -19,10 +19,10 @@ PRODUCT_TOLERANCE = 0.001  # as a share, since a unit price is printed rounded
 LINES_BELOW = 7  # in which a subtotal's total is looked for
 MOST_ADDED = 3
 
-_ADJUSTMENT = re.compile(
-    r"(?i)ship|deliver|freight|carriage|postage|handling|discount|rebate|round|\brnd|servi?c|srv|\btip\b|gratuity"
-    r"|surcharge|\bfee|versand|rabatt|remise|\bport\b"
-)
+_DISCOUNT = re.compile(r"(?i)discount|rebate|rabatt|remise")
+_NO_ITEM = re.compile(rf"{_DISCOUNT.pattern}|ship|deliver|freight|carriage|postage|handling|versand|\bport\b")
+_ADJUSTMENT = re.compile(rf"{_NO_ITEM.pattern}|round|\brnd|servi?c|srv|\btip\b|gratuity|surcharge|\bfee")
+_NO_AMOUNT = {"rate", "percent", "percentage", "pct", "days"}
 
 
 @dataclass(frozen=True)
@@ -81,16 +81,33 @@ class Sum:
 
         return [(value(self.sides[0], cells, how), value(self.sides[1], cells, how)) for how in (False, True)]
 
+    def ties(self, cells: Cells, items: Sequence[Cells]) -> bool:
+        share = PRODUCT_TOLERANCE * ("*" in self.text)
+        return any(abs(a - b) <= TOLERANCE + share * abs(b) for a, b in self.gaps(cells, items))
+
+    def lacks_a_part(self, cells: Cells, items: Sequence[Cells]) -> bool:
+        """A blank discount or charge is no missing part: most documents have none."""
+        is_blank = any(cells[name].value is None and not _is_adjustment(name) for name in self.names if name in cells)
+        return is_blank or not (items or cells.keys() >= set(self.names))
+
+    def is_adjusted(self, cells: Cells, items: Sequence[Cells]) -> bool:
+        """Whether checked cells have a gap in this sum, which something else on their page must have explained."""
+        is_doubted = any(cells[name].doubt or cells[name].by_user for name in self.names if name in cells)
+        return not (self.is_per_item or is_doubted or self.lacks_a_part(cells, items) or self.ties(cells, items))
+
 
 def usual_sums(fields: Sequence[Field]) -> list[str]:
     """Those that the fields' names call for."""
-    numbers = [field for field in fields if field.type == "number"]
+    numbers = [field for field in fields if field.type == "number" and _NO_AMOUNT.isdisjoint(words_in(field.name))]
+    names = [field.name for field in numbers if not field.of_item]
+    added = "".join(f" {'-' if _DISCOUNT.search(name) else '+'} {name}" for name in filter(_is_adjustment, names))
     net, tax, total = (
-        [field.name for field in numbers if not field.of_item and role_of(field.name) == role]
+        [name for name in names if role_of(name) == role and not _is_adjustment(name)]
         for role in ("net", "tax", "total")
     )
+    total = ["total"] if "total" in total else total  # and not the balance that is due after a deposit
     amounts = [field.name for field in numbers if field.of_item and re.search("amount|total", field.name.lower())]
-    sums = [f"{' + '.join([*net, *tax])} = {total[0]}"] if len(net) == len(total) == 1 and tax else []
+    sums = [f"{net[0]}{added} + {' + '.join(tax)} = {total[0]}"] if len(net) == len(total) == 1 and tax else []
     sums += [f"sum({amounts[0]}) = {net[0]}"] if len(amounts) == len(net) == 1 else []
     return [text for text in sums if all(name.isidentifier() for name in re.findall(r"\w+", text))]
 
@@ -119,25 +136,51 @@ def with_totals_checked(cells: Cells, fields: Sequence[Field], printed: Printed)
     return checked
 
 
-def _why_untied(rule: Sum, cells: Mapping[str, Reading], items: Sequence[Cells], printed: Printed) -> str | None:
-    own = [cells[name] for name in rule.names if name in cells]
-    blanks = [cell for cell in own if cell.value is None]
-    is_over_items = len(own) < len(rule.names)
-    gaps = rule.gaps(dict(cells), items)
-    (left, right), share = gaps[0], PRODUCT_TOLERANCE * ("*" in rule.text)
-    if any(abs(a - b) <= TOLERANCE + share * abs(b) for a, b in gaps) or any(cell.problem for cell in blanks):
+def _is_adjustment(name: str) -> bool:
+    """`total_discount` is one, and `net_after_discount` or `total_with_shipping` is not."""
+    rest = [word for word in words_in(name) if not _ADJUSTMENT.search(word)]
+    return len(rest) < len(words_in(name)) and (rest == ["total"] or role_of(" ".join(rest)) is None)
+
+
+def _why_untied(rule: Sum, cells: Cells, items: Sequence[Cells], printed: Printed) -> str | None:
+    blanks = [cells[name] for name in rule.names if name in cells and cells[name].value is None]
+    if rule.ties(cells, items) or any(cell.problem for cell in blanks):
         return None
-    if blanks or (is_over_items and not items):  # Fair, unless the page prints the very amount that is missing.
+    left, right = rule.gaps(cells, items)[0]
+    if rule.lacks_a_part(cells, items):  # Fair, unless the page prints the very amount that is missing.
         sizes = (number.size or 0 for number in printed.numbers_in(printed.text))
         if not (left and right and any(abs(size - abs(left - right)) <= TOLERANCE for size in sizes)):
             return None
-    elif not (is_over_items or rule.is_per_item):
-        places = {cell.at for cell in own if cell.at is not None}
-        between = (at for at in range(min(places, default=0), max(places, default=0)) if at not in places)
-        adjustments = [size for at in between for caption, size in _amounts(printed, at) if _ADJUSTMENT.search(caption)]
-        if _can_make(right - left, adjustments):
+    elif not rule.is_per_item:
+        adjustments = _adjustments(rule, cells, items, printed)
+        if any(_can_make(b - a, adjustments) for a, b in rule.gaps(cells, items)):
             return None
     return f"{rule.text} does not tie: {format_number(round(left, 6))} against {format_number(round(right, 6))}."
+
+
+def _adjustments(rule: Sum, cells: Cells, items: Sequence[Cells], printed: Printed) -> list[float]:
+    """The discounts and charges that may explain a gap in the sum.
+
+    Those are any that are printed between its parts and have no field in it, and any that it counts although they are
+    printed elsewhere: a discount above the net amount has been taken off already.
+    """
+    own = {name: cells[name] for name in rule.names if name in cells}
+    parts = [cell.at for name, cell in own.items() if cell.at is not None and not _is_adjustment(name)]
+    lines = [item[name].at for item in items for name in rule.names if name in item]
+    parts += sorted(at for at in lines if at is not None)[-1:]
+    span, places = range(min(parts, default=0), max(parts, default=0) + 1), {*parts, *(c.at for c in own.values())}
+    asked = {_kind(name.replace("_", " ")) for name in own if _is_adjustment(name)}
+    between = (amount for at in span if at not in places for amount in _amounts(printed, at))
+    known = _NO_ITEM if lines else _ADJUSTMENT  # Under the last item, a service or a fee may be one that was skipped.
+    return [
+        *(size for caption, size in between if known.search(caption) and _kind(caption) not in asked),
+        *(abs(cell.value) for cell in own.values() if isinstance(cell.value, float) and cell.at not in {None, *span}),
+    ]
+
+
+def _kind(caption: str) -> str | None:
+    """Which adjustment the words name, if any."""
+    return found[0].casefold() if (found := _ADJUSTMENT.search(caption)) else None
 
 
 def _later_total(cell: Reading, printed: Printed) -> str | None:
