@@ -11,6 +11,7 @@ from agent.core.records import Figure, Outcome, Run, Step
 from agent.core.records.reviews import Field, Reading, ReviewRow
 from agent.engine.engine import Engine
 from agent.loop.recorder import with_caveats
+from agent.tools.doubtful_rows import with_doubtful_rows
 from agent.tools.doubts import behind, with_doubts
 from agent.tools.extraction.tables import extracted_tables, retied, typed_by_user
 from agent.tools.labelling import encoded_values, labelled_tables
@@ -134,6 +135,7 @@ class Reviewer:
             steps = [outdated(each) if each.number in stale and not each.is_outdated else each for each in run.steps]
             if steps != run.steps or any(is_stale(each) for figure in figures for each in figure.with_operands):
                 run = run.but(steps=steps, is_outdated=True, label=f"Out of date: {cause} after this answer")
+            run = run.but(steps=[each if each.is_outdated else with_doubtful_rows(each, workspace) for each in steps])
             marked = with_doubts(run, workspace)
             return run.but(notes=marked.notes) if run.is_outdated else marked
 

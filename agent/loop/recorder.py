@@ -13,6 +13,7 @@ from agent.core.records import Call, Outcome, Run, Step
 from agent.core.records.steps import StepProgress
 from agent.store import Lease
 from agent.tools import Workspace
+from agent.tools.doubtful_rows import with_doubtful_rows
 
 DRAFT_EVERY_SECONDS = 0.08
 PROGRESS_EVERY_SECONDS = 0.4
@@ -86,7 +87,7 @@ class Recorder:
         except FootnoteError as error:
             outcome = Outcome(error=str(error))
         step = step.but(**dict(outcome), state="ended", seconds=round(time.monotonic() - started, 3))
-        self.save(step := with_caveats(step))
+        self.save(step := with_caveats(with_doubtful_rows(step, self.workspace)))
         self.log(
             "step", step=number, tool=call.tool if call.tool in tools.TOOLS else None, ok=step.ok, seconds=step.seconds
         )

@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from agent.core.answer_template import fields_as_code
 from agent.core.display.wording import counted, instruction
 from agent.core.notation.amounts import find_amounts
-from agent.core.records import Figure, Run, Step
+from agent.core.records import Cell, Figure, Run, Step
 from agent.core.records.reviews import Reading, ReviewRow
 from agent.core.syntax_trees import parse_or_empty
 from agent.tools.reviews import load_sheet, some
@@ -29,6 +29,18 @@ def with_doubts(run: Run, workspace: Workspace) -> Run:
     steps = {step.number: step for step in workspace.steps if step.ok}
     if not any(step.review for step in steps.values()):
         return run
+    used = [*run.steps, *(steps[each.step] for each in run.figures if each.step in steps)]
+    sources = {each.number: each for step in used if step.ok for each in behind(step, workspace.steps)}
+    notes = [note for note in run.notes if not _OWN_NOTE.match(note)]
+    notes += filter(None, map(_note, sources.values()))
+    return run.but(figures=marked_figures(run.figures, workspace), notes=notes)
+
+
+def marked_figures(figures: Sequence[Figure], workspace: Workspace) -> list[Figure]:
+    """The figures, each with its page if it is an extracted cell, and not checked if it may rest on a doubtful one."""
+    steps = {step.number: step for step in workspace.steps if step.ok}
+    if not any(step.review for step in steps.values()):
+        return list(figures)
 
     @cache
     def origins(number: int, grid: int) -> list[ReviewRow]:
@@ -69,11 +81,7 @@ def with_doubts(run: Run, workspace: Workspace) -> Run:
         is_own_count = step.review and step.review.kind == "extracted"
         return figure if is_own_count else _with_doubt_behind(figure, behind(step, workspace.steps))
 
-    used = [*run.steps, *(steps[each.step] for each in run.figures if each.step in steps)]
-    sources = {each.number: each for step in used if step.ok for each in behind(step, workspace.steps)}
-    notes = [note for note in run.notes if not _OWN_NOTE.match(note)]
-    notes += filter(None, map(_note, sources.values()))
-    return run.but(figures=[marked(unmarked(figure)) for figure in run.figures], notes=notes)
+    return [marked(unmarked(figure)) for figure in figures]
 
 
 def unmarked(figure: Figure) -> Figure:
@@ -112,9 +120,16 @@ def _doubted(figure: Figure, step: int | None, problem: str | None) -> Figure:
 
 
 def _with_doubt_behind(figure: Figure, chain: Sequence[Step]) -> Figure:
-    """Marks the figure if a column with doubtful cells may have gone into it: one that is named, or any if none is."""
+    for step, doubts in doubts_behind(chain, figure.label or ""):
+        cells = counted(sum(map(len, doubts.values())), "doubtful cell")
+        return _doubted(figure, step.number, f"Not checked: {figure.text} may rest on {cells} of step {step.number}.")
+    return figure
+
+
+def doubts_behind(chain: Sequence[Step], label: str) -> Iterator[tuple[Step, dict[str, list[Cell]]]]:
+    """The columns with doubtful cells that may have gone into what is so labelled: those named, or all if none is."""
     texts = [(f"{instruction(step)}\n{fields_as_code(step.template)}") for step in chain if step.tables_used]
-    written, computed = ("\n".join([figure.label or "", *parts]) for parts in (texts, map(_without_display, texts)))
+    written, computed = ("\n".join([label, *parts]) for parts in (texts, map(_without_display, texts)))
     for step in chain:
         if step.review:
             fields = {field.name: field for field in step.review.fields}
@@ -126,10 +141,7 @@ def _with_doubt_behind(figure: Figure, chain: Sequence[Step]) -> Figure:
                 or _names(computed if name in fields and fields[name].type in ("text", "date") else written, name)
             }
             if doubts:
-                cells = counted(sum(map(len, doubts.values())), "doubtful cell")
-                problem = f"Not checked: {figure.text} may rest on {cells} of step {step.number}."
-                return _doubted(figure, step.number, problem)
-    return figure
+                yield step, doubts
 
 
 def _names(text: str, column: str) -> bool:

@@ -109,6 +109,6 @@ def _key(row: ReviewRow, field: Field) -> str:
     return key_of(row.key, field.name, field.type)
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], separator: str = ", ") -> str:
     more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    return separator.join(names[:MOST_NAMED]) + more

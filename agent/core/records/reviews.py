@@ -59,6 +59,18 @@ class ReviewRow(Record, frozen=True):
         return cell.but(page=cell.page or self.page or 1)
 
 
+class RowDoubts(Record, frozen=True):
+    """Which rows of a computed table come from doubtful cells. It is shown and exported as one more column."""
+
+    heading: str
+    column: int = 0  # that names each row's documents
+    by_value: dict[str, str] = {}  # the mark, by that column's value
+    otherwise: str = ""
+
+    def of(self, value: object) -> str:
+        return self.by_value.get(str(value or ""), self.otherwise)
+
+
 class Review(Record, frozen=True):
     """What a step keeps so that the tables which the model made can be checked and corrected."""
 

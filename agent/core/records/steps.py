@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from agent.core.records.base import Cell, Record
 from agent.core.records.files import Table
-from agent.core.records.reviews import Review
+from agent.core.records.reviews import Review, RowDoubts
 from agent.core.records.sources import Query
 
 
@@ -22,6 +22,14 @@ class Grid(Record, frozen=True):
     row_count: int  # of the whole table, which may be longer than `rows`
     label_columns: int = 0  # how many leading columns were the index
     result: str | None = None  # the store's name for the whole table
+    doubts: RowDoubts | None = None
+
+    def with_doubts(self) -> Self:
+        """The grid with a last column that marks its doubtful rows, if it has any."""
+        if not (doubts := self.doubts) or doubts.heading in self.columns:
+            return self
+        rows = [[*row, doubts.of(dict(enumerate(row)).get(doubts.column))] for row in self.rows]
+        return self.but(columns=[*self.columns, doubts.heading], rows=rows)
 
 
 class WordingPart(Record, frozen=True):

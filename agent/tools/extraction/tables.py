@@ -15,6 +15,7 @@ from agent.tools.extraction.dates import parse_date
 from agent.tools.extraction.fields import FILE, ITEMS, PAGE, REVIEW, is_currency
 from agent.tools.extraction.printed import Printed
 from agent.tools.extraction.sums import Sum, tied
+from agent.tools.extraction.swaps import Cells
 from agent.tools.reviews import Sheets, reviewable, some
 from agent.tools.sections import Section, lines_of
 from agent.tools.workspace import Workspace
@@ -38,12 +39,11 @@ def extracted_tables(workspace: Workspace, review: Review, sheets: Sheets) -> Ou
     code = "{" + ", ".join(f"{name!r}: {name}.set_index({index})" for name in tables) + "}"
     blanks = {field.name: sum(row.cells[field.name].value is None for row in documents) for field in columns[0]}
     notes = [f"{name} is blank for {counted(count, 'document')}." for name, count in blanks.items() if count]
+    notes += _adjusted(review, sheets)
     notes += [f"Not read: {some(review.left_out)}."] * bool(review.left_out)
     outcome = reviewable(workspace, review, sheets, tables, code, notes)
     assert outcome.review
-    advice = f"\nKeep the column {REVIEW} in any table that you make from these." * bool(outcome.review.doubts)
     return outcome.but(
-        output=outcome.output + advice,
         review=outcome.review.but(origins=outcome.review.sheets),
         pages=[PageRef(file=name or "", page=1) for name in dict.fromkeys(row.file for row in documents)],
         warnings=[*outcome.warnings, *_mixed_currencies(review, sheets), *_copies(documents)],
@@ -130,6 +130,18 @@ def _review_text(row: ReviewRow) -> str:
         "Set in review": [name for name, cell in row.cells.items() if cell.by_user],
     }
     return "; ".join(f"{mark}: {', '.join(names)}" for mark, names in marks.items() if names)
+
+
+def _adjusted(review: Review, sheets: Sheets) -> list[str]:
+    """A note on each sum that passed its check, and yet does not tie by the table's own columns."""
+    items, notes = defaultdict[object, list[Cells]](list), []
+    for row in (row for rows in sheets[1:] for row in rows):
+        items[row.file, row.page].append(row.cells)
+    for rule in (Sum.parse(text, review.fields) for text in review.sums):
+        files = [row.file or "" for row in sheets[0] if rule.is_adjusted(row.cells, items[row.file, row.page])]
+        where = some(list(dict.fromkeys(files)))
+        notes += [f"{rule.text} ties only with a discount or charge that is printed in {where}."] * bool(files)
+    return notes
 
 
 def _mixed_currencies(review: Review, sheets: Sheets) -> list[str]:
