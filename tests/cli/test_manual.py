@@ -104,4 +104,4 @@ def test_the_manuals_settings_are_real_and_have_those_defaults():
     rows = re.findall(r"^\| `(?:FOOTNOTE_)?([A-Z_]+)` \| (.*?) ?\|", manual("settings.md"), re.MULTILINE)
     defaults = {name: str(Settings.model_fields[name.lower()].default) for name, _ in rows}
     stated = {name: default for name, default in rows if default.isdigit() or default == "False"}
-    assert len(stated) == 6 and stated.items() <= defaults.items()
+    assert len(stated) == 7 and stated.items() <= defaults.items()
