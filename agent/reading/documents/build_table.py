@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from string import ascii_lowercase
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from agent.core.records.files import TableFix
 from agent.reading.documents.cells import is_amount
 from agent.reading.documents.fragments import TableFragment
 from agent.reading.documents.headings import Extent, header_rows
-from agent.reading.documents.multipage_tables import nearest
+from agent.reading.documents.multipage_tables import is_one_row, nearest
 from agent.reading.tables.build import BuiltTable, build_table
 from agent.reading.tables.grid import Row, TextGrid, columns_of, filled
 from agent.reading.tables.layout.splitting import split
@@ -25,6 +26,9 @@ def tables_of(fragments: list[TableFragment], fix_of: Callable[[str], TableFix])
     first = fragments[0]
     columns = first.extents if first.headings else max((fragment.extents for fragment in fragments), key=len)
     bodies = [[_placed(row, fragment, columns) for row in fragment.body] for fragment in fragments]
+    for earlier, later in pairwise(bodies):
+        if earlier and is_one_row(earlier[-1], later[0]):
+            earlier[-1] = [f"{start} {rest}".strip() for start, rest in zip(earlier[-1], later.pop(0), strict=True)]
     headers = [header_rows(fragment.headings, len(columns)) for fragment in fragments]
     rows = [
         (fragment.page, row)

@@ -186,14 +186,17 @@ def _label_runs_on(above: RowWords, row: RowWords, edge: float) -> bool:
     start, rest = text_of(above[0]), text_of(row[0])
     if start.endswith(":") or not _just_below(above, row):
         return False
-    if _UNFINISHED.search(start) or (
-        re.match(r"[a-z]", rest) and not start[0].islower() and not _heads_list(above, row)
-    ):
+    if _UNFINISHED.search(start) or (text_goes_on(start, rest) and not _heads_list(above, row)):
         return True
     if re.match(r"\([a-z]{2}", rest) and not any(row[1:]):
         return True
     filled_its_line = above[0][-1].right > edge - 3 * above[0][-1].height and len(start.split()) >= 6
     return filled_its_line and not any(above[1:]) and len(above[0]) == 1 and not start.isupper()
+
+
+def text_goes_on(start: str, rest: str) -> bool:
+    """Whether two lines read as one text."""
+    return bool(_UNFINISHED.search(start) or (re.match(r"[a-z]", rest) and not start[:1].islower()))
 
 
 def _heads_list(above: RowWords, row: RowWords) -> bool:

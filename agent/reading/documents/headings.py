@@ -34,7 +34,16 @@ def header_depth(rows: list[RowWords], xs: Sequence[float]) -> int:
         return 1
     while depth and not any(rows[depth - 1][1:]):  # a label alone opens a section of the body
         depth -= 1
-    return depth
+    return 0 if _is_wrapped_text(rows[:depth], amounts, xs) else depth
+
+
+def _is_wrapped_text(rows: list[RowWords], amounts: list[int], xs: Sequence[float]) -> bool:
+    """Whether a page's first lines are only the rest of a row's text from the page before: they name no amounts."""
+    cells = [(row, n) for row in rows for n, cell in enumerate(row) if cell]
+    is_text = bool(amounts) and all(
+        n < amounts[-1] and n not in amounts and _keeps_to_column(row, n, xs) for row, n in cells
+    )
+    return is_text and all(not row[0] or _runs_on(row) for row in rows)
 
 
 def _in_header(row: RowWords, above: list[RowWords], amounts: list[int], xs: Sequence[float]) -> bool:

@@ -8,7 +8,7 @@ from statistics import median_low
 
 from agent.core.notation.dates import is_date
 from agent.core.notation.totals import is_closing_label
-from agent.reading.documents.cells import is_amount
+from agent.reading.documents.cells import is_amount, text_goes_on
 from agent.reading.documents.fragments import EDGE_LINES, TableFragment
 from agent.reading.documents.headings import Extent
 from agent.reading.documents.words import Word
@@ -80,10 +80,10 @@ def continues(before: TableFragment, after: TableFragment) -> bool:
         return True
     if any(map(is_closing_label, before.body[-1])):
         return False
-    if _fills_page(before) and not after.headings and len(after.above) < 3:
-        return True
     known = _words([*before.page_top, *before.above, *before.below])
     new_above = [line for line in after.above if not _words([line]) <= known]
+    if _fills_page(before) and not after.headings and len(new_above) < 3:
+        return True
     if _has_dated_rows(before) and _has_dated_rows(after):
         if _balance_runs_on(before, after):
             return True
@@ -92,6 +92,15 @@ def continues(before: TableFragment, after: TableFragment) -> bool:
     new_below = [line for line in before.below if not _words([line]) <= _words(after.below[-EDGE_LINES:])]
     in_foot = all(line.top > (1 - MARGIN) * before.page_height for line in new_below)
     return in_foot and all(_PAGE_NUMBER.search(line.text.lower()) for line in new_above)
+
+
+def is_one_row(last: list[str], first: list[str]) -> bool:
+    """Whether a page's last row and the next one's first are one row, whose text wraps over the break."""
+    if not last[0] or last[0].endswith(":"):
+        return False
+    if any(map(is_amount, first[1:])):
+        return not any(map(is_amount, last[1:])) and (not first[0] or text_goes_on(last[0], first[0]))
+    return bool(first[0]) and text_goes_on(last[0], first[0])  # with no label, it is joined as on any page
 
 
 def _says_continued(line: str) -> bool:

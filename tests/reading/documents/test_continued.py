@@ -14,6 +14,7 @@ def test_a_statement_over_two_pages_is_one_table_to_its_last_row(tables, header,
     assert (table.pages, len(frame), frame["Paid out"].sum()) == ([1, 2], len(lines), out)
 
 
+@pytest.mark.slow
 def test_a_first_row_alone_at_the_foot_of_a_page_is_kept(tables):
     lines, out = entries(9)
     [(_, frame)] = tables(pdf(page("Northbank", *[""] * (FULL - 2), HEADER, lines[0]), page(HEADER, *lines[1:])))
@@ -30,6 +31,7 @@ def test_every_page_gives_the_same_whole_table_and_a_total_alone_on_the_last_is_
     assert (found.table.row_count, found.table.set_aside[0].cells["Paid out"]) == (2 * FULL, out)
 
 
+@pytest.mark.slow
 def test_a_balance_carried_over_the_page_is_not_an_entry(tables):
     lines, _ = entries(10)
     balance = lines[4].split()[-1]
@@ -39,6 +41,7 @@ def test_a_balance_carried_over_the_page_is_not_an_entry(tables):
     assert len(frame) == 10
 
 
+@pytest.mark.slow
 def test_another_account_with_the_same_columns_is_another_table(tables):
     lines, _ = entries(5)
     found = tables(pdf(*(page(f"Account {number}", "", HEADER, *lines) for number in (12345678, 87654321))))
@@ -72,3 +75,33 @@ def test_a_plain_page_of_a_statement_needs_no_layout_model(tables, monkeypatch):
     lines, out = entries(FULL + 20)
     [(_, frame)] = tables(pdf(page(HEADER, *lines[:FULL]), page(*lines[FULL:])))
     assert (list(frame), frame["Paid out"].sum()) == (["Date", "Details", "Paid out", "Paid in", "Balance"], out)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("last", "first"),
+    [
+        (("HP-1", "Export carton", "666.25"), ("", "with printed logo", "")),
+        (("HP-1", "Export carton", ""), ("", "with printed logo", "666.25")),
+    ],
+    ids=["amount before the break", "amount after it"],
+)
+def test_a_row_that_wraps_over_the_page_break_stays_one_row_of_one_table(tables, last, first):
+    line = "{:<14}{:<30}{:>12}".format
+    rows = [line(f"HP-{100 + n}", f"Carton size {n}", f"{10 + n * n}.25") for n in range(FULL + 8)]
+    earlier = page(line("Code", "Description", "Price"), *rows[: FULL - 1], line(*last))
+    [(_, frame)] = tables(pdf(earlier, page(line(*first), *rows[FULL - 1 :])))
+    assert frame.iloc[FULL - 1].tolist() == ["HP-1", "Export carton with printed logo", 666.25]
+    assert (len(frame), frame["Price"].sum()) == (len(rows) + 1, 666.25 + sum(10.25 + n * n for n in range(len(rows))))
+
+
+@pytest.mark.slow
+def test_a_label_that_wraps_under_a_repeated_header_heads_no_section(tables):
+    line = "{:<34}{:>12}{:>12}".format
+    header, rows = (
+        line("Item", "Units", "Price"),
+        [line(f"Carton size {n}", n + 1, f"{10 + n * n}.25") for n in range(50)],
+    )
+    later = page(header, "with printed logo", *rows[FULL:])
+    [(_, frame)] = tables(pdf(page(header, *rows[:FULL]), later))
+    assert (frame.shape, frame["Item"][FULL - 1]) == ((50, 3), f"Carton size {FULL - 1} with printed logo")
