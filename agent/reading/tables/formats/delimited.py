@@ -14,6 +14,7 @@ import pyarrow as pa
 from agent.core.errors import UnreadableError
 from agent.core.records import Corrections
 from agent.reading.tables.build import BuiltTable, build_parts
+from agent.reading.tables.formats import fixed_width
 from agent.reading.tables.formats.arrow_csv import Columns, read_even_rows
 from agent.reading.tables.formats.encoding import FileScan, encoding_of, scan_file, undecodable
 from agent.reading.tables.formats.limits import FREE_CELLS, MAX_CELLS, check_cells
@@ -54,15 +55,19 @@ def _read_grid(path: Path, name: str, encoding: str, chosen: str | None, found: 
         if declared:
             lines[0] = "\n"
         given = chosen or (declared and declared[1])
-        separator = chosen_separator(given) if given else find_separator([line[:100_000] for line in lines])
+        sniffed = [line[:100_000] for line in lines]
+        separator = chosen_separator(given) if given else find_separator(sniffed)
+        # A cell takes a byte at least, unless one wide line makes all the others short.
+        most = min(MAX_CELLS, FREE_CELLS + 10 * path.stat().st_size)
+        check = partial(check_cells, name, most=most)
+        if not given and fixed_width.is_fixed_width(sniffed, separator):
+            numbers, columns = _stacked(list(_batches(fixed_width.rows_in([*lines, *file]), check)))
+            return TextGrid(columns, numbers, name=name)
+
         source = _Lines(chain(lines, file), strip=separator == " ")
         dialect = dialect_of(lines, separator)
         records = _records(source, dialect, name)
         head = list(islice(records, _SNIFFED_LINES))
-        # A cell takes a byte at least, unless one wide line makes all the others short.
-        most = min(MAX_CELLS, FREE_CELLS + 10 * path.stat().st_size)
-        check = partial(check_cells, name, most=most)
-
         even, usual = None, max(map(len, head[-10:]), default=0)
         padded = separator == " " or any(f'{separator} "' in line for line in lines)
         # Arrow makes a full row of each blank line.

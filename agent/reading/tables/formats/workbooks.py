@@ -29,13 +29,17 @@ from agent.reading.tables.formats import delimited
 from agent.reading.tables.formats.formulas import worked_out
 from agent.reading.tables.formats.limits import MAX_SHEET_CELLS, check_cells
 from agent.reading.tables.formats.sheet_formats import Address, SheetFormats, sheet_formats
-from agent.reading.tables.formats.sparse import Places, compacted, ods
+from agent.reading.tables.formats.sparse import Places, compacted, ods, xls
 from agent.reading.tables.formats.stored_values import as_text_columns, zero_padded
 from agent.reading.tables.grid import Merge, TextGrid
 from agent.reading.tables.wording import listed, quoted
 
 _ALL_ZERO = (
     "Every figure in sheet {} is 0. If they are formulas that were saved without results, open the workbook in a "
+    "spreadsheet program, save it, and add it again."
+)
+_NO_RESULTS = (
+    "The workbook has formulas that were saved without their results, so their cells read as blank. Open it in a "
     "spreadsheet program, save it, and add it again."
 )
 _DAMAGE = (
@@ -112,6 +116,9 @@ def _read_sheets(path: Path, name: str) -> tuple[list[tuple[str | None, TextGrid
         with zipfile.ZipFile(path) as archive:
             spans = ods.merged_ranges(archive) if ods.INDEX in archive.NameToInfo else None  # calamine finds none
             formats = sheet_formats(archive)
+            notes += [_NO_RESULTS] * (spans is not None and ods.lacks_results(archive))
+    elif stream := xls.stream_of(path):
+        notes += [_NO_RESULTS] * xls.lacks_results(stream)
     sheets: list[tuple[str | None, TextGrid]] = []
     hidden, empty, cells = [], [], 0
     with CalamineWorkbook.from_object(copy or path) as workbook:

@@ -5,6 +5,7 @@ import pytest
 import xlsxwriter
 
 from agent.reading.tables.formats.sheet_formats import unit_of
+from tests.support.sparse_books import ods_cell, ods_of, ods_row
 from tests.support.tables import FILES, read, read_all, workbook
 
 HEADER = ["Region", "Day", "Amount"]
@@ -126,6 +127,17 @@ def test_formats_and_formulas_count_far_down_a_sheet():
 )
 def test_markup_saved_as_xls(content):
     assert read(content, "a.xls").rows == [["North", "R&D", 1.5], ["North", "b", 2]]
+
+
+@pytest.mark.parametrize(("result", "warned"), [("", True), ('office:value-type="float" office:value="2"', False)])
+def test_an_ods_formula_with_no_result_is_pointed_out(result, warned):
+    formula = f'<table:table-cell table:formula="of:=IF([.A2]>0;2;3)" {result}/>'
+    found = read(ods_of("".join(map(ods_row, [ods_cell("A"), ods_cell(1), formula]))), "a.ods")
+    assert ("without their results" in found.notes) == warned
+
+
+def test_an_xls_whose_formulas_have_no_results_is_pointed_out():
+    assert "without their results" in read((FILES / "no_results.xls").read_bytes(), "a.xls").notes
 
 
 @pytest.mark.parametrize(("result", "warned"), [(0, True), (2, False)])

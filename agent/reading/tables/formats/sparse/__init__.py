@@ -14,7 +14,7 @@ from agent.reading.tables.formats.limits import check_spread, check_unpacked
 from agent.reading.tables.formats.sparse import ods, xls, xlsb, xlsx
 from agent.reading.tables.formats.sparse.extent import Extent, Places
 
-__all__ = ["Places", "compacted", "ods"]
+__all__ = ["Places", "compacted", "ods", "xls"]
 
 
 def compacted(path: Path, name: str) -> tuple[io.BytesIO | None, dict[int, Places]]:

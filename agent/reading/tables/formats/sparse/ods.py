@@ -17,6 +17,8 @@ _MOST_ROWS = 2**20  # calamine reads no further, nor beyond MAX_COLUMNS
 _ROW = b"<table:table-row"
 _SHEET = re.compile(rb"(?=<table:table[\s/>])")
 _CELL = re.compile(rb"<table:(?:covered-)?table-cell\b([^>]*)>")
+_FORMULA = re.compile(rb"""<table:table-cell\b[^<>]*table:formula=(?:"[^"]*"|'[^']*')[^<>]*>""")
+_RESULT = re.compile(rb"office:(?:\w+-)?value=|value-type=.(?:string|error)")
 _ROWS = re.compile(rb"""(number-rows-repeated=["'])([0-9]+)""")
 _COLUMNS = re.compile(rb"""(number-columns-repeated=["'])([0-9]+)""")
 _SPANS = [re.compile(rb"""(number-%s-spanned=["'])([0-9]{1,7})""" % way) for way in (b"rows", b"columns")]
@@ -53,6 +55,13 @@ def merged_ranges(archive: ZipFile) -> dict[int, list[tuple[Address, Address]]]:
                     corners = (span.start, across.start), (span.start + down, across.start + along)
                     ranges.setdefault(sheet, []).append(corners)
     return ranges
+
+
+def lacks_results(archive: ZipFile) -> bool:
+    """Whether some formula was saved with no result."""
+    blocks = (block for block in xml_blocks(archive, INDEX) if b"table:formula=" in block)
+    tags = (tag for block in blocks for tag in _FORMULA.findall(block))
+    return any(not _RESULT.search(tag) for tag in tags)
 
 
 def _quick_extent(rows: Iterable[_Row]) -> Extent:

@@ -11,7 +11,8 @@ from agent.reading.tables.formats.sparse.extent import Extent, Places, extent_of
 
 _SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
 _END, _PASSWORD, _SHEET, _NUMBERS, _DIMENSIONS = 0x0A, 0x2F, 0x85, 0xBD, 0x200
-_CELLS = {0x06, _NUMBERS, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}  # which begin with their row and column
+_FORMULA, _NO_RESULT = 0x06, bytes.fromhex("030000000000ffff")
+_CELLS = {_FORMULA, _NUMBERS, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}  # which begin with their row and column
 
 
 class Stream(NamedTuple):
@@ -54,6 +55,13 @@ def rewritten(path: Path, stream: Stream, places: dict[int, Places]) -> io.Bytes
         container.write_stream(stream.name, bytes(moved))
     copy.seek(0)
     return copy
+
+
+def lacks_results(stream: Stream) -> bool:
+    """Whether it has formulas and every one gives empty text, which is what libraries write in place of a result."""
+    content = stream.content
+    records = (each for start in _starts(content) for each in _records(content, start)) if _NO_RESULT in content else ()
+    return {content[at + 6 : at + 14] for kind, at, _ in records if kind == _FORMULA} == {_NO_RESULT}
 
 
 def _starts(content: bytes) -> list[int]:
