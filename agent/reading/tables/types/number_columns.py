@@ -45,6 +45,10 @@ def read_numbers(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
             return as_text_in_doubt(raw, why, {"Read as dates": "date", "Keep as text": "text"})
         return as_text(raw, f"{raw.title} stays text: it is numbers except for {raw.cite(strays)}.")
 
+    if not raw.fix and _may_be_crores(raw, cell_shapes, fitting[0]):
+        why = "does Cr stand for credit, or for crore?"
+        return as_text_in_doubt(raw, why, {"Credit": "number", "Crore: keep as text": "text"})
+
     marked = [not is_placeholder(shape) and ("." in shape or "," in shape) for shape in cell_shapes.shapes]
     if len(fitting) == 1 or not any(marked) or raw.stored_numbers:
         proven = any(marked) and not raw.stored_numbers
@@ -83,6 +87,16 @@ def _formats(cell_shapes: CellShapes, mark: str) -> list[NumberFormat | None]:
     if sides == {"", "cr"}:
         return [form._replace(negative=True) if form and form.side else form for form in formats]
     return formats
+
+
+def _may_be_crores(raw: RawColumn, cell_shapes: CellShapes, mark: str) -> bool:
+    """Whether nothing shows Cr to mean credit: capitals, a debit, a balance, or cents on marked and plain amounts."""
+    forms = [form for form in _formats(cell_shapes, mark) if form]
+    if {form.side for form in forms} - {""} != {"cr"} or any("CR" in shape for shape in cell_shapes.shapes):
+        return False
+    have_cents = all(form.places == 2 for form in forms if form.side)
+    is_a_statement = have_cents and any(form.places and not form.side for form in forms)
+    return not is_a_statement and meaning_of(raw.name) != "balance"
 
 
 def _unless_suffixes_are_clear(raw: RawColumn, cell_shapes: CellShapes, all_fit: bool) -> TypedColumn | None:

@@ -120,3 +120,10 @@ def test_dots_before_three_digits_ask_beside_a_bare_number():
 
 def test_an_empty_column_is_called_empty():
     assert read("Item,Credit,Debit\na,,1\nb,,2\n").types == ["text", "empty", "integer"]
+
+
+@pytest.mark.parametrize("cells", [["1.2 Cr", "12 Cr"], ["₹1.25 Cr", "₹8,00,000"]])
+def test_crores_are_not_taken_for_credits(cells):
+    found = column(*cells)
+    assert found.values == cells
+    assert "credit, or for crore?" in found.table.doubts[0].question
