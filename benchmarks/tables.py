@@ -1,11 +1,13 @@
 """Reading a table, beside pandas told exactly how to read it."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from agent.core.frames import open_frame
 from agent.core.records import Corrections
 from agent.reading.tables import read_tables
 from agent.reading.tables.formats.delimited import read
-from benchmarks.timing import Measurement, side_by_side
+from benchmarks.timing import Measurement, side_by_side, wall_and_cpu
 
 SIZES = (10_000, 3_000_000)
 CLEAN: dict[str, Any] = {"parse_dates": ["day"]}
@@ -98,6 +100,24 @@ def compare(path: Path, options: dict[str, Any], what: str, goal: str, rounds: i
     yield Measurement(f"Open {what} once stored", reopen, theirs, "pandas.read_csv", "10× as fast")
 
 
+def command(path: Path, options: dict[str, Any], what: str, goal: str) -> Iterator[Measurement]:
+    """`footnote read`, which also hashes the file and stores it and its table. A ten-line file gives its start-up."""
+    short = path.with_name(f"short-{path.name}")
+    with path.open("rb") as file:
+        short.write_bytes(b"".join(islice(file, 10)))
+
+    def footnote_read(file: Path) -> None:
+        environment = os.environ | {"FOOTNOTE_HOME": str(path.with_name("home"))}
+        program = Path(sys.executable).with_name("footnote")
+        subprocess.run([program, "read", file], env=environment, check=True, capture_output=True)
+
+    footnote_read(short)  # which sets up the home folder
+    jobs = partial(footnote_read, path), partial(footnote_read, short), partial(pd.read_csv, path, **options)
+    for (ours, start_up, theirs), how in zip(wall_and_cpu(*jobs), ("", ", in processor time"), strict=True):
+        name = f"`footnote read` less its start-up{how}: {what}"
+        yield Measurement(name, ours - start_up, theirs, "pandas.read_csv", "" if how else goal)
+
+
 def our_peak(path: Path) -> float:
     return peak_megabytes(
         "from pathlib import Path; from agent.reading.tables import read_tables; "
@@ -129,3 +149,5 @@ def measure() -> Iterator[Measurement]:
             yield Measurement(what, ours, theirs, "pandas.read_csv", "no more", "MB")
             if rows == max(SIZES):
                 yield from growth(clean, rows, ours)
+                yield from command(european, EUROPEAN, f"a European export of {rows:,} rows", "0.4 of the time")
+                yield from command(clean, CLEAN, f"a clean CSV of {rows:,} rows", "at most 1.2× the time")
