@@ -90,6 +90,7 @@ def test_a_file_that_an_earlier_reader_listed_is_read_again(chat, differs):
     assert chat.engine.files.of(chat.id) == [file]
 
 
+@pytest.mark.slow
 def test_a_pages_table_is_corrected_as_a_sheets_is(chat):
     file = chat.add("fees.pdf", pdf(FEES))
     chat.ask("/read fees.pdf 1"), chat.ask("/pandas fees_p1.Fee.sum()")

@@ -49,11 +49,13 @@ _WHEN = r"(?:\W+(?:(?:as|of|at|on|for|from|to|the|per|am|vom|zum|au|al|em|page|l
 _WHEN += rf"|(?:{_MONTHS})[a-z]*|(?-i:[A-Z]{{3}}))\b|\d+(?:st|nd|rd|th)?))*\W*"
 _PATTERNS: dict[LabelKind, str] = {
     "opening": rf"(?:to |by )?(?:(?:opening|beginning|starting|start|previous|prior|initial|old) {_BALANCE}"
+    r"|(?:opening|beginning|starting) cash(?: position)?"
     rf"|{_CARRIED}(?:brought (?:forward|fwd|down)|b/(?:f|fwd|d))|{_BALANCE} forward"
     rf"|(?:anfangs|eröffnungs|start|begin|alg|alter |vorig |ingående ){_SALDO}|saldovortrag|(?:ancien ){_SALDO}"
     rf"|{_SALDO} (?:initial|inicial|iniziale|anterior|précédent|początkowe)|{_OTHER_OPENINGS}){_WHEN}"
     rf"|{_CASH} (?:beginning|start) of .*",
     "closing": rf"(?:to |by )?(?:(?:closing|ending|end|final|current) {_BALANCE}"
+    r"|(?:closing|ending) cash(?: position)?"
     rf"|{_CARRIED}(?:carried (?:forward|fwd|down|over)|c/(?:f|fwd|d))"
     rf"|(?:end|schluss|eind|lõpp|neuer |nieuw |nouveau |utgående ){_SALDO}"
     rf"|{_SALDO} (?:final|finale|actual|atual|końcowe)|{_OTHER_CLOSINGS}){_WHEN}|{_CASH} end of .*",

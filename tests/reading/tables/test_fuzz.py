@@ -15,7 +15,7 @@ from agent.core.records import ColumnFix, TableFix
 from agent.reading.tables import describe_tables
 from tests.support.tables import FILES, read_all, table_from_grid, workbook
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 DIGITS = ["0", "1", "00", "12", "31", "99", "234", "2026", "46047", "9" * 19, "9" * 400, "٣", "²", "５"]
 NUMBER_PARTS = [*DIGITS, *".,-−+()%$€' \xa0eE", "e999", "kr.", "USD", "inf", "\u200e", '="', '"']

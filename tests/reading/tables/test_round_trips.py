@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.tables import read, workbook
+
+pytestmark = pytest.mark.slow
 
 WORDS = [
     "North",

@@ -21,6 +21,7 @@ _PRECISE = re.compile(r"9[.,]9|999")
 _CLOCK = re.compile(r"99?:99(:99(\.9+)?)?( ?[ap]m)?", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)  # each rule looks at the same few rows
 def kind_of(cell: str, suffixed: bool = False) -> Kind:
     """With `suffixed`, 3M is a number as 1.2M always is. Without, it may name a column."""
     return _kind_of_shape(cell.translate(_NINES), suffixed) if len(cell) <= 80 else "text"

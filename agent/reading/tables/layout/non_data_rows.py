@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -43,16 +43,17 @@ def _matches(column: pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask
 
 def with_fields_as_headings(grid: TextGrid) -> TextGrid:
     """Makes one cell of each recurring line such as `Code:, 7100, Name:, Rent`, which heads the rows under it."""
-    keys = grid.columns[0][:SEARCHED_ROWS].to_pylist() if grid.columns else []
     edits = defaultdict[int, dict[int, str]](dict)
-    for key in {key for key in keys if key and key.endswith(":")}:
-        rows = np.flatnonzero(as_mask(pc.equal(grid.columns[0], key))).tolist()
-        for at in rows if 1 < len(rows) < len(grid) / 2 else ():
-            cells = list(filter(None, grid.row(at)))
-            if len(cells) >= 4 and [cell.endswith(":") for cell in cells] == [True, False] * (len(cells) // 2):
-                values = (value for name, value in zip(cells[::2], cells[1::2], strict=True) if not label_kind(name))
-                for column in range(len(grid.columns)):
-                    edits[column][at] = "" if column else " ".join(values)
+    for first, column in enumerate(grid.columns[:2]):
+        for key in {key for key in column[:SEARCHED_ROWS].to_pylist() if key and key.endswith(":")}:
+            rows = np.flatnonzero(as_mask(pc.equal(column, key))).tolist()
+            for at in rows if 1 < len(rows) < len(grid) / 2 else ():
+                cells = list(filter(None, grid.row(at)))
+                fields = [(name, value) for name, value in pairwise(cells) if name[-1] == ":" != value[-1]]
+                if len(fields) > 1 and cells[0] == key and not label_kind(key):
+                    heading = " ".join(value for name, value in fields if not label_kind(name))
+                    for place in range(len(grid.columns)):
+                        edits[place][at] = heading if place == first else ""
     return grid.edited(edits)
 
 

@@ -14,6 +14,7 @@ from agent.reading.tables.structure.report import Figures
 Method = Literal["sum", "part", "result", "difference", "mixed"]  # the last three use totals as printed
 
 _MOST_TERMS, _MOST_SIGNED_TERMS = 60, 5
+_STEPS = 10.0 ** np.arange(-5, 4)
 _SHOWS_ROUNDING = 15  # figures that all end in a zero
 _MOST_STARTS, _MOST_LOOSE_STARTS = 1000, 200
 
@@ -38,12 +39,11 @@ class Tolerance(NamedTuple):
 
     @classmethod
     def of(cls, figures: Figures) -> "Tolerance":
-        some = np.nan_to_num(figures[:1000])
-        steps = np.full(figures.shape[1], 1e-6)
-        for places in range(5, -4 if len(some) >= _SHOWS_ROUNDING else -1, -1):
-            fits = (np.abs(some - np.round(some, places)) < 1e-9).mean(axis=0) > 0.99
-            steps[fits & ((places >= 0) | (np.count_nonzero(some, axis=0) >= _SHOWS_ROUNDING))] = 10.0**-places
-        return cls(steps)
+        some, steps = np.nan_to_num(figures[:1000]), _STEPS[:, None]
+        units = some / steps[..., None]
+        fits = (np.abs(units - np.rint(units)) < 1e-9 / steps[..., None] + 1e-15 * np.abs(units)).mean(axis=1) > 0.99
+        fits &= (steps <= 1) | (np.count_nonzero(some, axis=0) >= _SHOWS_ROUNDING)
+        return cls(np.where(fits, steps, 1e-6).max(axis=0, initial=1e-6))
 
     def agrees(self, stated: Figures, sums: Figures, terms: Indexes | int = 0) -> Mask:
         rounding = np.minimum(self.steps * np.sqrt(np.asarray(terms))[..., None], 0.002 * np.abs(stated))

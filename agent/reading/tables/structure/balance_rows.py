@@ -16,6 +16,7 @@ from agent.reading.tables.structure.report import LONG, Line, Report
 
 BALANCE_KINDS = ("opening", "closing", "balance")
 _END_ROWS, _NEAR_ROWS = 300, 10
+_CARRIED_DIGITS = 6
 _DAY = re.compile(r"\d[./-]\d\d?[./-]|\b20\d\d\b")
 _STEM = re.compile(r"(?=([^\W\d]{4}|[\u2e80-\ud7ff]{2}))")
 
@@ -34,6 +35,8 @@ def find_balances(report: Report) -> Balances:
         doubtful = asked or doubtful
         known = {line.at for line in sure}
         sure += [line for line in found if line.at not in known and not kept[line.at]]
+    elif report.date is None and not sure and not kept[[0, -1]].any():
+        sure = _rolled_forward(report)
     perhaps = [line for line in perhaps if all(line.at != other.at for other in sure)]
     return Balances(sorted(sure, key=lambda line: line.at), perhaps, [line for line in doubtful if not kept[line.at]])
 
@@ -135,11 +138,12 @@ def _at_both_ends(report: Report) -> tuple[list[Line], list[Line]]:
 
     They are sure if something marks both: a word that no other row has, a missing cell, or the user's choice.
     """
-    ends = [replace(report.line(at), kind="balance") for at in (0, len(report) - 1)]
-    if any(report.line(line.at).kind in TOTAL_KINDS for line in ends):
+    places = 0, len(report) - 1
+    if any(sum(bool(row[at].strip("0.,")) for at in report.amounts) != 1 for row in map(report.grid.row, places)):
         return [], []
-    if any(sum(bool(line.cells[at].strip("0.,")) for at in report.amounts) != 1 for line in ends):
+    if any(report.line(at).kind in TOTAL_KINDS for at in places):
         return [], []
+    ends = [replace(report.line(at), kind="balance") for at in places]
     is_marked = (
         all(line.lacks_usual for line in ends)
         or all(report.number(line.at) in report.fix.set_aside_rows for line in ends)
@@ -158,6 +162,18 @@ def _at_both_ends(report: Report) -> tuple[list[Line], list[Line]]:
                 return lines, []
             return [], lines if is_marked or digits >= 4 else []
     return [], []
+
+
+def _rolled_forward(report: Report) -> list[Line]:
+    """The first and last rows, if each period's column opens with the figure that the one before it closes on."""
+    last = len(report) - 1
+    opening, closing = ([row[at] for at in report.amounts] for row in map(report.grid.row, (0, last)))
+    for step in (1, -1) if last > 2 else ():  # the newest period may be last or first
+        carried = {cell for cell, before in zip(opening[::step][1:], closing[::step], strict=False) if cell == before}
+        digits = sum(len(re.sub(r"\D", "", cell).strip("0")) for cell in carried)
+        if len(carried) * 2 >= len(opening) and digits >= _CARRIED_DIGITS:
+            return [replace(report.line(0), kind="opening"), replace(report.line(last), kind="closing")]
+    return []
 
 
 def _labelled_as(report: Report, line: Line) -> Mask:

@@ -45,7 +45,8 @@ def may_hold_groups(figures: Figures, tolerance: Tolerance) -> bool:
     found &= (units != 0) & (np.abs(units - np.stack([np.roll(units, step, axis=0) for step in (1, -1)])) > slack)
     sizes = np.abs(units) / _common_unit(units)
     if len(units) <= _FEW_ROWS:
-        return bool((found & (sizes >= len(units))).any())
+        fewest = np.maximum(np.minimum(sizes.max(axis=1, keepdims=True) / 10, 1000), len(units))
+        return bool((found & (sizes >= fewest)).any())
     by_chance = (1 + 2 * slack).sum(axis=0) / np.maximum(sizes.mean(axis=0), 1)
     return bool((found.sum(axis=1) > by_chance + 4 * np.sqrt(by_chance)).any())
 

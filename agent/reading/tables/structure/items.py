@@ -154,7 +154,7 @@ def _structure_of(report: Report) -> Structure:
         questions.about_balances(report, [line for line in doubtful_balances if is_item[line.at]])
         or questions.about_totals(report, [total for at, total in sorted(totals.doubtful.items()) if is_item[at]])
         or questions.about_uncovered(report, [line for line in uncovered if is_item[line.at]])
-        or questions.about_undated_ends(report, is_item)
+        or questions.about_odd_ends(report, is_item)
     ):
         found.doubts, found.tie_outs = [asked.doubt], [*found.tie_outs, asked.warning]
     return found

@@ -48,18 +48,26 @@ def about_uncovered(report: Report, lines: list[Line]) -> Question | None:
     return _question(report, lines, f"{why} {what}") if lines else None
 
 
-def about_undated_ends(report: Report, is_item: Mask) -> Question | None:
-    """Asks about the rows with no date, if there are a few at the table's ends and none elsewhere."""
-    if report.date is None or not 0 < np.count_nonzero(undated := report.lacking & is_item) * 2 < is_item.sum() - 1:
+def about_odd_ends(report: Report, is_item: Mask) -> Question | None:
+    """Asks about a few rows at the table's ends that lack the date, or the number, that all the others have.
+
+    With no dates to go by, they must also be larger than all the others.
+    """
+    if not 0 < np.count_nonzero(odd := report.lacking & is_item) * 2 < is_item.sum() - 1:
         return None
     items = np.flatnonzero(is_item)
-    if undated[items[1:-_END_ROWS]].any() or (np.diff(undated[items[1:][-_END_ROWS:]].astype(int)) < 0).any():
+    if odd[items[1:-_END_ROWS]].any() or (np.diff(odd[items[1:][-_END_ROWS:]].astype(int)) < 0).any():
         return None
-    lines = [report.line(int(at)) for at in np.flatnonzero(undated & ~report.rows_numbered(report.fix.keep_rows))]
-    if not (lines := [line for line in lines if not line.cells[report.date]]):
-        return None
+    lines = [report.line(int(at)) for at in np.flatnonzero(odd & ~report.rows_numbered(report.fix.keep_rows))]
+    if report.date is None:
+        sizes = np.abs(np.nan_to_num(report.figures[:, report.additive]))
+        largest = sizes[is_item & ~odd].max(axis=0)
+        lines = [line for line in lines if (sizes[line.at] > 1.5 * largest).mean() > 0.5]
+    else:
+        lines = [line for line in lines if not line.cells[report.date]]
     what = "Are they totals or balances?" if len(lines) > 1 else "Is it a total or a balance?"
-    return _question(report, lines, f"as data, with no date where every other row has one. {what}")
+    gap = "a gap" if report.date is None else "no date"
+    return _question(report, lines, f"as data, with {gap} where every other row has a value. {what}") if lines else None
 
 
 def _question(report: Report, lines: list[Line], rest: str) -> Question:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agent.core.notation.totals import is_bare_total_label
+from agent.core.notation.totals import is_bare_total_label, label_kind
 from agent.core.records.files import RowKind
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.arithmetic import Tolerance
@@ -42,6 +42,8 @@ def _is_statistic(line: Line, total: Line) -> bool:
 def _closing_statistics(report: Report) -> Iterator[int]:
     """The last rows, if they are labelled as statistics and hold the mean, median or an extreme of those above."""
     end = len(report)
+    if "statistic" not in map(label_kind, report.grid.row(end - 1)[:2]):
+        return
     while end > 3 and (line := report.line(end - 1)).kind == "statistic" and not line.is_like_an_item:
         end -= 1
     if end == len(report):

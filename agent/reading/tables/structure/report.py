@@ -31,6 +31,7 @@ _SEARCHED_CELLS = 100_000  # of a column whose cells all differ
 _LARGEST = 1e100  # beyond which sums could overflow
 _LIKE_A_DATE = r"^(\pL{3,10}\.?,?[ -]){0,2}\d{1,2}(\D|$)|^\d"
 _OUTLINE_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})?")
+_THOUSANDS_MARK = re.compile(r"[,.\s](?=\d{3}\b)")
 _CENTS = re.compile(r"\d[.,]\d\d\b")
 _MARKS = {"decimal-point": ".", "decimal-comma": ","}
 
@@ -283,11 +284,14 @@ class Report:
         if meaning not in ("code", None):
             return False
         cells = [cell for cell in sample_of(self.grid.columns[at], length=6) if kind_of(cell) == "number"]
+        cells = [cell.removesuffix(".0") for cell in cells] if all(cell.endswith(".0") for cell in cells) else cells
         is_padded = any(cell[0] == "0" and cell[1:2].isdigit() for cell in cells)
         leads = has_others and not any(kind != "blank" for kind in self.kinds[:at])
         is_outline = leads and all(_OUTLINE_NUMBER.fullmatch(cell) for cell in cells)
         if is_outline and (numbers := [[int(part) for part in cell.split(".")] for cell in cells]) == sorted(numbers):
             return True
+        if leads and meaning == "code":  # a spreadsheet may have given the whole sheet thousands marks
+            cells = [_THOUSANDS_MARK.sub("", cell) for cell in cells]
         return is_padded or (all(map(str.isdigit, cells)) and has_others and (leads or meaning == "code"))
 
     def _figures_to(self, stop: int) -> Figures:

@@ -52,7 +52,7 @@ def _found(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
     totals = settled(report, totals)
     counted = [total.rows for total in totals.found.values() if total.tie and total.tie.method == "sum"]
     for at, total in islice(known.doubtful.items(), LONG):
-        if at not in totals.found and not any(at in rows for rows in counted):
+        if at not in totals.found and not (total.tie and any(at in rows for rows in counted)):
             totals.doubtful[at] = total
     return totals
 

@@ -24,7 +24,7 @@ from agent.reading.tables.structure.total_records import Total, Totals
 _SURE, _WORTH_ASKING = 4, 2.5  # digits of evidence
 _NEAR = 0.05
 _MOST_ROWS, _MOST_COLUMNS = 100_000, 24
-_CODE = re.compile(r"\d[\d.\-/]*")
+_CODE = re.compile(r"\d[\d.,\xa0\-/]*")
 
 
 def unlabelled_totals(report: Report, is_item: Mask) -> Totals:
@@ -112,15 +112,16 @@ class _Pattern:
             elif is_open or (has_totals and total.tie and total.tie.terms == 1):
                 totals.doubtful[total.line.at] = total
         if totals.found and not self._is_stepped:
-            totals.doubtful |= {group.line.at: group for group in self._near_misses()}
+            kept = report.fix.keep_rows
+            misses = (self._total(group)._replace(tie=None) for group in (*self._near_misses(), *self._odd_terms()))
+            totals.doubtful |= {each.line.at: each for each in misses if report.number(each.line.at) not in kept}
         return totals
 
-    def _near_misses(self) -> Iterator[Total]:
+    def _near_misses(self) -> Iterator[Group]:
         """The rows that stand where another group's total would, and come close to being one."""
         for is_a_group, run in groupby(self.outermost, lambda outer: bool(outer.terms)):
             *terms, last = run
-            line = self._line(last.at)
-            if is_a_group or len(terms) < 2 or line.kind or self.report.number(line.at) in self.report.fix.keep_rows:
+            if is_a_group or len(terms) < 2 or self._line(last.at).kind:
                 continue
             stated = self.figures[last.at]
             sums = np.cumsum(self.figures[[term.at for term in reversed(terms)]], axis=0)
@@ -128,7 +129,15 @@ class _Pattern:
             gaps[0], gaps[-1] = np.inf, gaps[-1] / 3  # all the rows since the last group are the likeliest
             if gaps.min() < _NEAR:
                 near = terms[-1 - int(gaps.argmin()) :]
-                yield self._total(Group(last.at, near[0].start, tuple(near)))._replace(tie=None)
+                yield Group(last.at, near[0].start, tuple(near))
+
+    def _odd_terms(self) -> Iterator[Group]:
+        """A row that is added up with totals, as if it stood for the rows before it, which are in no group."""
+        *before, last = self.outermost
+        if before and len(last.terms) > 1 and not any(each.terms for each in (*before, last.terms[0])):
+            first, *others = last.terms
+            if all(other.terms for other in others) and not self._line(first.at).kind:
+                yield Group(first.at, before[0].start, tuple(before))
 
     def _weight(self, group: Group) -> float:
         """Its digits of evidence. Lacking a cell that its rows have is worth one."""
@@ -206,4 +215,4 @@ class _Pattern:
 
 def _code(line: Line) -> str:
     found = _CODE.match(next(filter(None, line.cells)))
-    return found[0] if found else ""
+    return re.sub("[,\xa0]", "", found[0]) if found else ""

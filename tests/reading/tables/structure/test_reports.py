@@ -62,3 +62,31 @@ def test_a_long_ledger_loses_every_subtotal():
     found = read("\n".join([*lines, "TOTAL,,15000"]))
     assert (found.table.row_count, total(found, "Amount", "Account 299")) == (6000, 50)
     assert [(each.subject, each.ties) for each in found.table.tie_outs] == [("301 totals", True)]
+
+
+def test_a_long_recap_under_the_total_leaves():
+    pay = [100.25 + n * n % 977 for n in range(80)]
+    lines = ["Name,Dept,Gross", *(f"E{n},D{n % 40},{each}" for n, each in enumerate(pay)), f"Total,,{sum(pay)}"]
+    found = read("\n".join([*lines, *(f"D{n},,{pay[n] + pay[n + 40]}" for n in range(40))]))
+    assert found.values == pay
+
+
+def test_the_year_to_date_heads_no_section():
+    assert read(REPORTS["ledger_with_one_column_and_the_year_to_date"]["text"]).names == [
+        "日期",
+        "凭证号",
+        "摘要",
+        "借方",
+    ]
+
+
+def test_a_column_that_cannot_be_summed_is_told_from_missing_rows():
+    notes = read(REPORTS["ads_with_all_rows_for_each_level"]["text"]).notes
+    assert 'It ties in "Impressions" and "Amount spent (USD)"' in notes
+    assert "may be missing" not in notes
+
+
+def test_a_total_of_part_of_the_items_is_not_compared_with_all():
+    text = "Campaign,Cost\nBrand,536.37\nGeneric,270.98\nPMax,325.36\nVideo,951.78\nTotal: Campaigns,2084.49\n"
+    found = read(text + "Total: Search,846.19\nTotal: Performance Max,325.36\n")
+    assert (found.table.row_count, all(each.ties for each in found.table.tie_outs)) == (4, True)

@@ -75,6 +75,7 @@ def test_subtotals_leave():
     assert [(each.subject, each.ties) for each in found.table.tie_outs] == [("3 totals", True)]
 
 
+@pytest.mark.slow
 def test_a_subtotal_is_found_among_many_different_names():
     lines = [f"firm {n},2026-01-01,1" for n in range(110_000)]
     lines.insert(70_000, "Subtotal,,70000")
@@ -143,7 +144,19 @@ def test_an_undated_row_at_the_end_of_dated_ones_is_asked_about():
     assert read(f"Day,Text,Amount\n{entries},Sisa,730\n").table.doubts[0].rows == [7]
 
 
+@pytest.mark.slow
 def test_a_long_table_loses_its_unlabelled_subtotals():
     amounts = [(1001 + 37 * n, 2003 + 11 * n) for n in range(600)]
     found = read("Name,Amount\n" + "".join(f"a,{a}.25\nb,{b}.12\nc,{a + b}.37\n" for a, b in amounts))
     assert found.table.row_count == 1200
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("Name,Cheque No,Gross\nA,11,\nB,12,210.5\nC,13,130\nD,14,99\nThis period,,720.25\n", 6),
+        ("Month,Sales\nJan,n/a\nFeb,1250.5\nMar,980\nQ1,3330.5\nApr,1400\nMay,1320.25\nQ2,2720.25\nYTD,6050.75\n", 5),
+    ],
+)
+def test_an_unlabelled_total_is_asked_about_where_one_of_its_figures_is_missing(text, row):
+    assert read(text).table.doubts[0].rows == [row]
