@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent.core.display import markup
-from agent.core.display.charts import Plotly, title_of, value_letter
+from agent.core.display.charts import Plotly, is_number, title_of, value_letter
 from agent.core.display.columns import heading
 from agent.core.display.fences import shown_output
 from agent.core.display.wording import counted
-from agent.core.records import Figure, Grid, Run, SavedConversation, Step
+from agent.core.records import Cell, Figure, Grid, Run, SavedConversation, Step
 from agent.core.records.write_ups import Section, Wording
 
 MOST_NAMED = 5
@@ -199,12 +199,20 @@ def _heading(run: Run, exhibits: Sequence[Exhibit]) -> str:
 def _exhibits(run: Run, steps: Sequence[Step]) -> Iterator[Exhibit]:
     """The run's charts and tables, and the earlier tables that it cites.
 
-    A table is shown if it is quoted or is the final result. One that was only on the way there may hold every row.
+    A table is shown if it is quoted, charted or the last result. One that was only on the way may hold every row.
     """
-    figures = [each for figure in run.figures if figure.traced for each in figure.with_operands]
+    figures = [*run.figures, *(each.now for each in run.changes if each.now)]
+    sources = (each for figure in figures if figure.traced for each in figure.with_operands)
+    cited = {(each.step, each.cell.grid) for each in sources if each.cell}
     own = [step for step in run.steps if step.ok]
-    results = [step for step in own if any(grid.role in ("table", "value") for grid in step.grids)]
-    wanted = {each.step for each in figures} | {step.number for step in results[-1:]}
+    plotted = {column for step in own for grid in step.grids if grid.role == "chart" for column in _numbers(grid)}
+    last = max((step.number for step in own if step.code or step.grids), default=0)
+    wanted = {last} | {
+        step.number
+        for step in own
+        for position, grid in enumerate(step.grids)
+        if (step.number, position) in cited or (grid.role == "table" and plotted & _numbers(grid))
+    }
     for step in own:
         for position, chart in enumerate(step.charts):
             title = Text(_chart_title(json.loads(chart)) or step.title)
@@ -215,10 +223,15 @@ def _exhibits(run: Run, steps: Sequence[Step]) -> Iterator[Exhibit]:
                 yield _table(step, position, step.number in wanted)
             elif grid.role == "value" and (len(grid.rows) > 1 or not run.is_prose):
                 yield _table(step, position, step.number in wanted and not run.is_prose and not run.changes)
-    cited = {(each.step, each.cell.grid) for each in figures if each.cell}
     for step in (step for step in steps if all(step.number != each.number for each in run.steps)):
         tables = (at for at, grid in enumerate(step.grids) if grid.role == "table" and (step.number, at) in cited)
         yield from (_table(step, position, True) for position in tables)
+
+
+def _numbers(grid: Grid) -> set[frozenset[Cell]]:
+    """The numbers in each of its columns."""
+    columns = list(zip(*grid.rows, strict=True))[grid.label_columns :]
+    return {found for cells in columns if (found := frozenset(filter(is_number, cells)))}
 
 
 def _table(step: Step, position: int, is_shown: bool) -> Exhibit:

@@ -14,6 +14,8 @@ from tests.engine.test_exporting import unzipped
 from tests.support.chats import BY_REGION, TOTAL
 from tests.support.scripted import call, say
 
+pytestmark = pytest.mark.slow
+
 PAY = "name,team,salary\nQuillfeather,Legal,91234\nOther,Legal,50000\nThird,Sales,40000\n"
 
 
@@ -106,6 +108,20 @@ def test_rows_are_sent_only_on_request_and_only_in_the_columns_used(chat, model)
     ]
     assert b"Quillfeather" not in unzipped(data)
     assert "JST" in book["Answers"]["A2"].value
+
+
+def test_a_table_on_the_way_is_sent_only_if_it_is_quoted_or_charted(chat, model):
+    def shown(first, last, answer="Here it is."):
+        model.script(call("run_query", code=first), call("run_query", code=last), say(answer))
+        chat.ask("What do they earn?")
+        return [each.kind for each in Writing(chat.engine, chat.id).outline().parts[-1].shown]
+
+    chat.add("pay.csv", PAY)
+    means = "df.groupby('team', as_index=False).salary.mean()"
+    chart = f"px.bar({means}, x='team', y='salary')"
+    assert shown("df.head()", chart) == ["chart"]
+    assert shown("df.head()", "print(df.salary.mean())", "Over 3 rows, the mean salary is 60,411.") == []
+    assert shown(means, chart) == ["chart", "table"]
 
 
 def test_asking_for_a_memo_leads_to_the_write_up_and_is_no_part_of_it(chat, model, answers, writing):
