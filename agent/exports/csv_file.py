@@ -46,10 +46,13 @@ def _without_noise(column: pa.ChunkedArray) -> pa.ChunkedArray:
     sizes = np.abs(values)
     # A difference carries the error of the larger amounts that it came from.
     noise = np.maximum(sizes * 2e-15, np.minimum(sizes * FLOAT_NOISE, FLOAT_NOISE))
-    if sizes[np.isfinite(sizes)].max(initial=0) >= 10:  # Beside amounts, 5.7e-14 is a difference of nothing.
+    if (largest := sizes[np.isfinite(sizes)].max(initial=0)) >= 10:  # Beside amounts, 5.7e-14 is nothing.
         noise = np.maximum(noise, FLOAT_NOISE / 10)
     cleaned = values
     with np.errstate(all="ignore"):
+        # A running balance gathers the error of every row before it, so a column of cents is judged as a whole.
+        if not (np.abs(values - values.round(2)) > (gathered := np.maximum(noise, min(largest * 1e-12, 1e-5)))).any():
+            noise = gathered
         for decimals in (6, 2):
             short = values.round(decimals) + 0.0  # which turns -0 into 0
             cleaned = np.where(np.abs(values - short) <= noise, short, cleaned)

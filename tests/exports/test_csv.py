@@ -1,7 +1,9 @@
 import codecs
 import csv
 import io
+from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -61,6 +63,12 @@ def test_rounding_error_is_left_out_and_true_digits_are_kept(arrow_file):
         ("14213.63", "0.1", "0.0", "98765432101.23", str(1 / 3)),
         ("0.5", "3e-20", "1e-12", "0.3", "0.1234567"),
     ]
+
+
+def test_a_running_balance_stays_in_cents(arrow_file):
+    cents = np.random.default_rng(0).integers(-(10**8), 10**8, 5000)
+    written = rows(table_csv(arrow_file({"balance": (cents / 100).cumsum()})))[1:]
+    assert [Decimal(each) * 100 for (each,) in written] == cents.cumsum().tolist()
 
 
 def test_an_empty_result_keeps_its_header(arrow_file):
