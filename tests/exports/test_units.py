@@ -64,10 +64,19 @@ def test_an_axis_is_in_its_columns_unit():
     assert styled(json.dumps(chart), units)["layout"]["yaxis"]["tickformat"].endswith("%")
 
 
-def test_a_tall_chart_keeps_its_height_and_every_label():
-    bars = {"type": "bar", "orientation": "h", "x": list(range(25)), "y": [f"Store {n}" for n in range(25)]}
+@pytest.mark.parametrize("label", ["Store {}".format, "40{}0".format, lambda n: 4000 + n * n])
+def test_a_tall_chart_keeps_its_height_and_every_label(label):
+    bars = {"type": "bar", "orientation": "h", "x": list(range(25)), "y": list(map(label, range(25)))}
     layout = styled(json.dumps({"data": [bars], "layout": {}}), units_of(BUDGET, "")[1])["layout"]
     assert (layout["height"] > 25 * 22, layout["yaxis"]["dtick"]) == (True, 1)
+
+
+def test_labels_that_must_slant_get_room_of_their_own():
+    def height(labels):
+        bars = {"type": "bar", "x": labels, "y": list(range(len(labels)))}
+        return styled(json.dumps({"data": [bars], "layout": {}}), units_of(BUDGET, "")[1])["layout"]["height"]
+
+    assert height([f"Regional cost centre {n}" for n in range(25)]) > height(["North", "South"]) + 100
 
 
 def test_chosen_colours_become_the_nearest_of_the_houses():

@@ -23,13 +23,14 @@ HEIGHT, TALLEST = 340, 4000
 PANEL_HEIGHT = 220  # of each row of facets
 ROW_HEIGHT, FRAME_HEIGHT = 22, 130  # of each label down the side, and of the title and axis around them
 MOST_LABELS_ACROSS = 40
+USUAL_WIDTH, LETTER_WIDTH = 640, 6
 
 
 def styled(chart: str, units: Units, title: str | None = None) -> Plotly:
     """The chart, ready to draw. An axis with a unit has it under `meta`, for those who draw it without Plotly."""
     figure = json.loads(chart)
     traces, layout = figure["data"], figure["layout"]
-    layout["colorway"] = PALETTE
+    layout.update(colorway=PALETTE, autotypenumbers="strict")  # Text such as "4010" is a name.
     if title is not None:
         layout["title"] = {"text": escape(title, quote=False)}
     _use_house_colours(traces)
@@ -38,16 +39,14 @@ def styled(chart: str, units: Units, title: str | None = None) -> Plotly:
     for axis in (part for name, part in layout.items() if re.fullmatch(r"[xy]axis\d*|legend", name)):
         if name := title_of(axis):
             axis["title"] = {"text": escape(heading(name), quote=False)}
+    for trace in filter(_has_numbered_rows, traces):
+        layout.setdefault(axis_name(trace, "y"), {}).setdefault("type", "category")
     labels = {letter: _labels(traces, letter) for letter in "xy"}
     for letter, most in (("x", MOST_LABELS_ACROSS), ("y", TALLEST // ROW_HEIGHT)):
         axis = layout.setdefault(f"{letter}axis", {})
         if 0 < len(labels[letter]) <= most and axis.get("type", "category") == "category" and "tickvals" not in axis:
             axis.update(dtick=1, automargin=True)
-    asked = layout["height"] if isinstance(layout.get("height"), int | float) else 0
-    rows = {str(axis.get("domain")) for name, axis in layout.items() if name.startswith("yaxis") and "domain" in axis}
-    layout["height"] = int(
-        min(max(HEIGHT, asked, PANEL_HEIGHT * len(rows), FRAME_HEIGHT + ROW_HEIGHT * len(labels["y"])), TALLEST)
-    )
+    layout["height"] = _height(layout, labels["x"], labels["y"])
     layout.pop("width", None)
     return figure
 
@@ -120,11 +119,33 @@ def _give_unit(axis: Plotly, series: list[list[Any]], units: Units) -> None:
         axis.update(tickformat=",~f", tickprefix=escape(style.currency) + " " * style.currency.isalpha())
 
 
+def _has_numbered_rows(trace: Plotly) -> bool:
+    """Whether it is bars down the side for whole numbers, such as accounts or stores, which are then names."""
+    is_sideways = trace.get("type") == "bar" and value_letter(trace) == "x"
+    return is_sideways and isinstance(trace.get("y"), list) and all(type(each) is int for each in trace["y"])
+
+
 def _labels(traces: list[Plotly], letter: str) -> set[str]:
-    """The names along an axis. Plotly reads text that starts with a digit as a date or a number, if it can."""
-    lists = (trace[letter] for trace in traces if isinstance(trace.get(letter), list))
-    names = {each for values in lists for each in values if isinstance(each, str)}
-    return names if any(not re.fullmatch(r"[-\d.,:T +]+", name) for name in names) else set()
+    """The names along an axis. Dates are none, since Plotly gives them a scale."""
+    names = {
+        str(each)
+        for trace in traces
+        if isinstance(trace.get(letter), list)
+        for is_numbered in [letter == "y" and _has_numbered_rows(trace)]
+        for each in trace[letter]
+        if is_numbered or isinstance(each, str)
+    }
+    return set() if all(re.fullmatch(r"\d{4}-\d\d?(?:-[-\d.:T +]+)?", name) for name in names) else names
+
+
+def _height(layout: Plotly, across: set[str], down: set[str]) -> int:
+    """Room for each label down the side, each row of facets, and labels that must slant to fit across."""
+    asked = layout["height"] if is_number(layout.get("height")) else 0
+    rows = {str(axis.get("domain")) for name, axis in layout.items() if name.startswith("yaxis") and "domain" in axis}
+    longest = LETTER_WIDTH * max(map(len, across), default=0)
+    slanted = min(longest, HEIGHT / 2) if longest * len(across) > USUAL_WIDTH else 0
+    needed = max(HEIGHT, PANEL_HEIGHT * len(rows), FRAME_HEIGHT + ROW_HEIGHT * len(down)) + slanted
+    return int(min(max(asked, needed), TALLEST))
 
 
 def _use_house_colours(traces: list[Plotly]) -> None:
