@@ -12,7 +12,7 @@ from agent.core.display.units import Units
 from agent.core.records import Cell, Figure, Grid, NumberStyle, Run, Step
 from agent.exports.content import CitedCells, ExportContent
 from agent.exports.document import Cells, Chart, Document, Finding, Line, Prose, Span, Table
-from agent.exports.notes import is_plain, listed, note_on
+from agent.exports.notes import is_plain, listed, note_on, with_pages
 from agent.exports.outline import Exhibit, Part, Text, outline_of, output_of
 from agent.exports.prose import printable, prose_of, total_rows
 
@@ -30,7 +30,11 @@ class _Composer:
         self._content, self._outline = content, content.outline or outline_of(content.saved)
         self._steps, self._numbers = {step.number: step for step in content.steps}, count(1)
         self._figures = figures = [figure for text in self._outline.texts for figure in text.figures]
-        self._workings = dict(zip(map(id, figures), content.workings(figures), strict=True))
+        tables = [table for file in content.saved.files for table in file.tables]
+        tables += [table for step in content.steps for table in step.tables_found]
+        pages = {table.name: table.pages for table in tables if table.pages}
+        workings = (each and with_pages(each, pages) for each in content.workings(figures))
+        self._workings = dict(zip(map(id, figures), workings, strict=True))
         self._cited = _cited_cells(
             [*figures, *(each for part in self._outline.included for each in part.figures if not part.body.is_edited)]
         )

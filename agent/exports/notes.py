@@ -1,12 +1,12 @@
 """A figure's footnote in plain words, for a reader who has seen neither Footnote nor any code."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agent.core.display import markup
 from agent.core.display.columns import heading
 from agent.core.display.workings import files_text, place, sentence, value_text
-from agent.core.records import Figure, Working
+from agent.core.records import Figure, Source, Working
 from agent.core.records.workings import COUNT
 from agent.exports.document import Note
 from agent.exports.prose import printable
@@ -44,6 +44,19 @@ def note_on(figure: Figure, number: int, working: Working | None, origin: str) -
     else:
         text = f"{_fact(figure)}{f', from {where}' if where else ''}."
     return Note(number, figure, working, printable(text.strip()), printable(where), markup.ALARMS.get(state, ""))
+
+
+def with_pages(working: Working, pages: Mapping[str, Sequence[int]]) -> Working:
+    """The working with each document's table placed on its pages, since a row's number alone would not find it."""
+
+    def placed(source: Source) -> Source:
+        if not (source.file and (own := pages.get(source.table))):
+            return source
+        span = f"pages {own[0]}–{own[-1]}" if own[1:] else f"page {own[0]}"
+        return source.but(file=f"{source.file} ({span})")
+
+    parts = [with_pages(part, pages) for part in working.parts]
+    return working.but(sources=list(map(placed, working.sources)), parts=parts)
 
 
 def in_words(working: Working) -> str:

@@ -89,6 +89,7 @@ def test_every_format_opens_and_every_formula_equals_its_figure(engine, model, t
         pages = list(words_on_pages(pdf))
         text = " ".join(word for _, words in pages for word, *_ in words)
         assert ("$259,503" if "samples" in name else "$33,972") in text
+        assert "variance" in name or "in row 7 of statement.pdf (page 1)" in text
         assert not re.search(r"###|#(?:REF|NAME|VALUE|DIV)|Err:\d", text)
         for (width, height), words in pages if name.endswith(".pptx") else ():
             assert all(left > 30 and right < width - 30 and bottom < height - 18 for _, left, _, right, bottom in words)

@@ -51,6 +51,7 @@ def test_a_finding_is_a_slide_with_its_headline_its_chart_and_its_sources(with_s
     assert (list(plot.categories), plot.series[0].values) == (["North", "South"], (5, 3))
 
 
+@pytest.mark.slow
 def test_what_is_too_long_for_a_slide_goes_on_to_others_and_nothing_is_lost(with_steps):
     names = [f"Store {n}" for n in range(60)]
     chart = {"data": [{"type": "bar", "orientation": "h", "x": list(range(60)), "y": names}], "layout": {}}
@@ -67,6 +68,7 @@ def test_what_is_too_long_for_a_slide_goes_on_to_others_and_nothing_is_lost(with
     assert len(re.findall(r"Sentence\d+", " ".join(each.text for each in shapes if each.has_text_frame))) == 150
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".docx", ".pptx"])
 def test_text_stays_text_even_in_the_workbook_inside_a_chart(with_steps, everywhere, suffix):
     assert b"\x01" not in parts_of(export(everywhere("<w:p>&{0}%s\x01"), suffix))["docProps/core.xml"]

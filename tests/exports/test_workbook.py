@@ -30,6 +30,7 @@ def workbook_of(with_steps, arrow_file):
     return lambda data: read(with_steps({"grids": [unsampled]}, results={"step_1": arrow_file(data)}))
 
 
+@pytest.mark.slow
 def test_each_result_has_a_sheet_between_the_answers_and_the_sources(content):
     book = read(content)
     assert book.sheetnames == ["Answers", "Revenue by region", "Total", "Before and now", "Sources"]

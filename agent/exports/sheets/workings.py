@@ -36,6 +36,7 @@ def write_workings(writer: ExcelWriter, notes: Sequence[Note], find: Callable[[W
     sheet.line(ABOUT if notes else NO_FIGURES, font_color=f"#{SOFT}")
     header = ["Note", "Figure", "Value", "Rows", "How it is worked out"]
     sheet.section("", header, [_figure_row(note, layout) for note in notes])
+    sheet.sheet.print_area(0, 0, sheet.row - 1, COLUMNS - 1)  # The rows could take hundreds of pages.
     for title, block in layout.blocks.values():
         _write_rows(sheet, title, block)
 
