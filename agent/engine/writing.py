@@ -1,6 +1,7 @@
 """A conversation's write-up: its outline as it stands, and the user's changes to it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agent.core.display.units import Units
@@ -11,6 +12,7 @@ from agent.engine.carrying import carry_write_up, refreshed
 from agent.engine.rewording import Tracer
 from agent.engine.services import Services
 from agent.exports.outline import Exhibit, Outline, Part, Text, asks_for_a_file, concerns, outline_of
+from agent.tools.doubts import marked_figures
 
 if TYPE_CHECKING:
     from agent.engine.engine import Engine
@@ -22,12 +24,15 @@ TEXT_CHARACTERS, TITLE_CHARACTERS = 50_000, 200
 
 def traced_outline(services: Services, saved: SavedConversation, owner: str, only: Run | None = None) -> Outline:
     """The outline, with whatever the user typed traced afresh."""
-    tracer = Tracer(saved, services.workspace(saved.files, saved.runs, owner))
+    workspace = services.workspace(saved.files, saved.runs, owner)
+    tracer = Tracer(saved, workspace)
 
     def trace(wording: Wording, run: Run | None) -> Text:
         if wording.earlier is not None:
-            return refreshed(wording, run, saved, tracer)
-        return Text(wording.text, tracer.figures_in(wording.text, run))
+            text = refreshed(wording, run, saved, tracer)
+        else:
+            text = Text(wording.text, tracer.figures_in(wording.text, run))
+        return replace(text, figures=marked_figures(text.figures, workspace))
 
     return outline_of(saved, trace, only)
 

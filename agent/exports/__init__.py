@@ -41,11 +41,11 @@ def export(content: ExportContent, suffix: str) -> bytes:
     return import_module(f"{__name__}.{FORMATS[suffix].module}").write(content)
 
 
-def table_csv(table: "Path | pa.Table") -> bytes:
+def table_csv(table: "Path | pa.Table", grid: Grid | None = None) -> bytes:
     """One result table, as a CSV that Excel opens right and that holds no formula."""
     from agent.exports.csv_file import write
 
-    return write(table)
+    return write(table, grid.doubts if grid else None)
 
 
 def table_workbook(

@@ -80,6 +80,7 @@ class _Composer:
             return Chart(title, source, styled(step.charts[position], units), printable(" ".join(step.notes)), step)
         grid, styles = step.grids[position], units.of_grid(position)
         name = next((name for name, each in step.tables.items() if each is grid), "")
+        grid = grid.with_doubts()
         bands, remark = _bands(grid, styles, self._cited.get((step.number, position), set()))
         return Table(title, source, grid, styles, bands, remark, step, position, self._content.results.get(name))
 

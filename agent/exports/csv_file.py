@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from agent.core.display.columns import FLOAT_NOISE
+from agent.core.records.reviews import RowDoubts
 from agent.exports.result_table import plain_table
 
 # Where the list separator is a semicolon, Excel also starts a cell after each one and each line break, quoted or not.
@@ -18,8 +19,8 @@ SIGNED_NUMBER = r"^[+\-][0-9]*[.,]?[0-9][0-9.,]*(%|[eE][+\-]?[0-9]+)?$"
 ARROW_ABBREVIATES = 1e10  # to 1.2e+10, which Excel shows and saves again with three digits
 
 
-def write(source: Path | pa.Table) -> bytes:
-    table = plain_table(source)
+def write(source: Path | pa.Table, doubts: RowDoubts | None = None) -> bytes:
+    table = plain_table(source, doubts)
     names = _escape_formulas(pa.array(table.column_names, pa.string())).to_pylist()
     columns = [_for_csv(column) for column in table.columns]
     sink = io.BytesIO()

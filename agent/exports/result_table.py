@@ -6,11 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.core.display.columns import all_whole, column_format
+from agent.core.doubt_column import with_doubt_column
 from agent.core.frames import open_table
+from agent.core.records.reviews import RowDoubts
 
 
-def plain_table(source: Path | pa.Table) -> pa.Table:
-    table = open_table(source) if isinstance(source, Path) else source
+def plain_table(source: Path | pa.Table, doubts: RowDoubts | None = None) -> pa.Table:
+    table = with_doubt_column(open_table(source) if isinstance(source, Path) else source, doubts)
     return pa.table([_plain(column) for column in table.columns], names=table.column_names)
 
 

@@ -29,7 +29,7 @@ FAILURES = "failed-downloads"
 
 def table_buttons(path: Path, title: str, grid: Grid, styles: "Styles", key: str) -> None:
     stem, looks = _stem(title, path.stem), {"icon": ICON, "type": "tertiary", "size": "small"}
-    _button("CSV", partial(table_csv, path), f"{stem}.csv", "text/csv", f"{key}-csv", **looks)
+    _button("CSV", partial(table_csv, path, grid), f"{stem}.csv", "text/csv", f"{key}-csv", **looks)
     make = partial(table_workbook, path, title, grid, styles)
     _button("Excel", make, f"{stem}.xlsx", FORMATS[".xlsx"].mime, f"{key}-excel", **looks)
 

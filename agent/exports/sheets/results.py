@@ -61,7 +61,7 @@ class SheetData:
 
 def from_file(source: Path | pa.Table, grid: Grid) -> SheetData:
     """A step's whole result table. `grid` holds its first rows."""
-    table = plain_table(source)
+    table = plain_table(source, grid.doubts)
     names = table.column_names
     fitted = [_fit(column) for column in table.columns]
     columns = [column for column, _ in fitted]
