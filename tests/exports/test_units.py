@@ -5,6 +5,7 @@ import pytest
 
 from agent.core.display.charts import PALETTE, styled
 from agent.core.display.columns import as_months, cell_text, grid_format, heading
+from agent.core.display.excerpts import excerpt
 from agent.core.display.units import Units
 from agent.core.records import CellAddress, Column, Figure, File, Grid, NumberStyle, Step, Table
 from tests.support.processes import ROOT
@@ -56,6 +57,19 @@ def test_the_terms_of_a_difference_share_the_currency_that_the_answer_gave_it():
     quoted = Figure(text="$93", start=0, end=3, traced=True, step=1, cell=cell, style=style)
     columns = BUDGET | {"over": [93.0, -50.0], "staff": [12, 7]}
     assert first_row(columns, figures=[quoted]) == ["$2,000", "$2,093", "$93", "12"]
+
+
+def test_amounts_side_by_side_are_rounded_alike():
+    style, cell = NumberStyle(currency="€", decimals=0, for_column=True), CellAddress(grid=0, row=0, column=1)
+    quoted = Figure(text="€900", start=0, end=4, traced=True, step=1, cell=cell, style=style)
+    columns = {"target": [900.25, 70.5], "revenue": [1200.75, 80.0]}
+    assert first_row(columns, "df.revenue.sum()", [quoted]) == ["€900", "€1,201"]
+
+
+def test_an_account_is_a_label_and_takes_the_place_of_row_numbers():
+    rows = [[1, 5200, 1500.0], [0, 4010, 2500.0]]
+    part = excerpt(Grid(columns=["index", "account", "actual"], rows=rows, row_count=2, label_columns=1))
+    assert ([column[0] for column in part.texts.values()], part.numeric) == (["5200", "1,500"], {2})
 
 
 def test_an_axis_is_in_its_columns_unit():

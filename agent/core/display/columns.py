@@ -16,6 +16,7 @@ from agent.core.notation.numbers import format_number
 from agent.core.records import Cell, Figure, Grid, NumberStyle
 
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(year|fy|id|code|zip|postcode|no|number|key)\W*$)|[a-z](Id|ID|No|Year)$")
+CODE_IF_WHOLE = re.compile(r"(?i)(?:gl[ _]?)?(?:account|acct)|cost[ _]?cent(?:re|er)|sku|store")
 # For each number of decimals, the smallest value that may be rounded to it, since it keeps four significant digits.
 SMALLEST_ROUNDED = {0: np.inf, 2: 10, 3: 1, 4: 0.1, 5: 0.01, 6: 0.001}
 FLOAT_NOISE = 1e-9
@@ -61,7 +62,7 @@ def column_format(name: str, values: pa.ChunkedArray, *, is_label: bool = False)
         return ColumnFormat()
     decimals = _decimals(sizes := np.abs(values.to_numpy()))
     may_be_years = decimals == 0 and not ((sizes < 1900) | (sizes > 2100)).any()
-    if is_label or may_be_years or CODE_NAME.search(name):
+    if is_label or may_be_years or CODE_NAME.search(name) or (decimals == 0 and CODE_IF_WHOLE.fullmatch(name)):
         return ColumnFormat("code", 0 if decimals == 0 else None)
     return ColumnFormat() if decimals is None else ColumnFormat("quantity", decimals)
 

@@ -32,6 +32,9 @@ def excerpt(
     columns = sorted({*range(min(len(grid.columns), FIRST_COLUMNS)), *(column for _, column in cited)})
     if grid.label_columns == 1 and [row[0] for row in grid.rows] == [""] and len(columns) > 1:
         columns = columns[1:]  # a lone value has an empty label
+    labels = set(range(grid.label_columns))
+    if grid.columns[: grid.label_columns] == ["index"] and columns[2:] and _has_own_key(grid):
+        columns, labels = columns[1:], {1}  # pandas' row numbers, beside the table's own key
     numeric = {column for column in columns if any(type(grid.rows[row][column]) in (int, float) for row in rows)}
     wide = len(columns) if len(grid.columns) > FIRST_COLUMNS else len(grid.columns)
     shown = [
@@ -41,7 +44,14 @@ def excerpt(
     ]
     caption = f"Showing {' and '.join(shown)}." if shown else "" if rows else "No rows."
     texts = {column: _texts(grid, rows, column, styles or {}) for column in columns}
-    return Excerpt(rows, _bands(grid, texts), texts, numeric - set(range(grid.label_columns)), caption)
+    return Excerpt(rows, _bands(grid, texts), texts, numeric - labels, caption)
+
+
+def _has_own_key(grid: Grid) -> bool:
+    """Whether the column after the index holds a code, such as an account's number, that tells the rows apart."""
+    keys = {row[1] for row in grid.rows}
+    is_renumbered = {row[0] for row in grid.rows} == set(range(len(grid.rows)))
+    return is_renumbered and len(keys) == len(grid.rows) and grid_format(grid, 1).kind == "code"
 
 
 def _texts(grid: Grid, rows: list[int], column: int, styles: Styles) -> dict[int, str]:

@@ -72,6 +72,8 @@ class Units:
         for find in (self._by_name, self._as_ratio, self._as_term, self._in_pivot, self._by_name):
             for measure in self._measures:
                 measure.style = measure.style or find(measure)
+        for measure in self._measures:
+            measure.style = self._rounded_alike(measure)
 
     def of_grid(self, position: int) -> Styles:
         own = (each for each in self._measures if (each.step, each.grid) == (self._step.number, position))
@@ -134,6 +136,20 @@ class Units:
                 return other.style
         is_count = bool(COUNTING.search(self._code)) and _are_whole(measure.values)
         return _unit_of(self._inputs, measure.values, is_count)
+
+    def _rounded_alike(self, measure: _Measure) -> NumberStyle | None:
+        """Amounts side by side have the decimals that the answer gave one of them, if they are of a size."""
+        if (style := measure.style) and style.currency and style.decimals is None:
+            for other in self._beside(measure):
+                its = other.style
+                if (
+                    its
+                    and its.currency == style.currency
+                    and its.decimals is not None
+                    and _are_alike(measure, other, 20)
+                ):
+                    return style.but(decimals=its.decimals)
+        return style
 
     def _beside(self, measure: _Measure, most: int | None = MOST_COMPARED) -> list[_Measure]:
         table = measure.step, measure.grid

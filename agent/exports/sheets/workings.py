@@ -98,7 +98,10 @@ def value_of(figure: Figure, value: float | None = None, formula: str = "") -> N
     written = next((abs(amount.value) for amount in find_amounts(figure.text) if amount.percent), None)
     if written and abs(written - abs(value) * 100) < abs(written - abs(value)):
         form = replace(form, decimals=2, to_percent=100)
-    return Number(value, excel_format(replace(form, currency=figure.style.currency if figure.style else "")), formula)
+    # "€2.36M" may stand on a value that is already in millions, which is no amount in euros.
+    is_scaled = any(abs(amount.value) > 100 * abs(value) > 0 for amount in find_amounts(figure.text))
+    currency = figure.style.currency if figure.style and not is_scaled else ""
+    return Number(value, excel_format(replace(form, currency=currency)), formula)
 
 
 def _write_rows(listing: ListSheet, title: str, block: Block) -> None:
