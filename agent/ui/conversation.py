@@ -11,7 +11,7 @@ from agent.core.display import wording
 from agent.core.errors import NotFoundError, SetupError
 from agent.core.records import Run
 from agent.engine import Engine
-from agent.ui import answers, connect, downloads, drawer, results, sent, steps
+from agent.ui import answers, cards, connect, downloads, drawer, results, sent, steps
 from agent.ui.session import HERE, Session
 from agent.ui.text import explained, plain
 
@@ -40,12 +40,14 @@ def show(session: Session, runs: list[Run]) -> None:
             st.button(
                 "Show earlier answers", icon=":material/expand_less:", type="tertiary", on_click=_more, args=[session]
             )
-    for run in runs[top:]:
+    files = session.files()
+    for before, run in list(zip([None, *runs], runs, strict=False))[top:]:
+        attached = cards.attached(files, run, before)
         with st.container(key=f"run-{run.id}"):
             if run.is_live:
-                st.fragment(_follow, run_every=POLL_SECONDS)(session.engine, run, count())
+                st.fragment(_follow, run_every=POLL_SECONDS)(session.engine, run, attached, count())
             else:
-                st.fragment(_finished)(session.engine, run, is_last=run is runs[-1])
+                st.fragment(_finished)(session.engine, run, attached, is_last=run is runs[-1])
     # The text changes with each new question, so the script runs once for each.
     st.html(f"<script>/* {runs[-1].id} */ {SCROLL_TO_END}</script>", unsafe_allow_javascript=True)
 
@@ -63,11 +65,11 @@ def _more(session: Session) -> None:
     session.top_run = None
 
 
-def _follow(engine: Engine, run: Run, polls: Iterator[int]) -> None:
+def _follow(engine: Engine, run: Run, attached: str, polls: Iterator[int]) -> None:
     """Draws a live run and then waits. Streamlit drops what it has not yet sent when the next poll begins."""
     is_poll = next(polls) > 0  # The first call is part of drawing the page, which must not wait.
     try:
-        with _draw(engine, run := engine.run(run.id)):
+        with _draw(engine, run := engine.run(run.id), attached):
             if run.is_live:
                 _progress(engine, run)
         if not run.is_live:
@@ -94,18 +96,20 @@ def _await_news(engine: Engine, run: Run) -> None:
         run = engine.watch(run, left)
 
 
-def _finished(engine: Engine, run: Run, *, is_last: bool) -> None:
-    with _draw(engine, run), explained():
+def _finished(engine: Engine, run: Run, attached: str, *, is_last: bool) -> None:
+    with _draw(engine, run, attached), explained():
         if run.status == "done":
             _particulars(engine, run)
         else:
             _unanswered(engine, run, is_last)
 
 
-def _draw(engine: Engine, run: Run) -> DeltaGenerator:
+def _draw(engine: Engine, run: Run, attached: str) -> DeltaGenerator:
     """Draws a run, and gives the place under it. Each part has a container, so that none moves."""
-    with st.chat_message("user"):
+    with st.chat_message("user"), st.container(gap="xxsmall"):
         st.text(run.question)
+        if attached:
+            st.caption(attached)
     with st.chat_message("assistant", avatar=str(HERE / "icon.svg")):
         if run.label:
             st.caption(f":material/info: {plain(run.label)}")
