@@ -25,7 +25,7 @@ _PRONOUNS = word_set("it its they their them there dort")
 _FIGURE_LIST = re.compile(r"(?:\s[^\W\d]+){0,2}?\s?(?:,|,?\s(?:and|or|und|bzw\.?|et|y|e|vs\.?|versus|&)|/)\s?")
 _BELONGS_TO = re.compile(
     r"\)?(?:\s(?!(?:and|or|with|und)\b)[^\W\d]+){0,3}?\s(?:for|in|at|among|during|für|im|bei|pour|en|para|dans)\s"
-    r"(?:the\s|der\s|la\s)?"
+    r"(?:the\s|der\s|la\s)?(?:(?:day|week|month|quarter|year|period)\s(?:of|to|\w+ing|ended)\s(?:on\s)?)?"
 )
 _THROUGH = re.compile(r" (?:to|through|until) |\s?[-–]\s?")
 _HAS_OWN_FIGURE = re.compile(r"['’]s?\s|:|\s(?:of|is|was)\s\W{0,2}\d")

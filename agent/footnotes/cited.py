@@ -33,7 +33,12 @@ def check_citation(claim: Claim, examiner: Examiner) -> tuple[Figure, bool]:
             ), False
     addresses = list(addresses_in(claim.citation))
     found = [candidate for address in addresses for candidate in _candidates(claim, address, examiner)]
-    if best := max(found, key=lambda each: (not each.objection, each.finding.support), default=None):
+    is_less = direction_of(claim) < 0  # "8,000 under budget" is the variance, though the budget is 8,000 too
+
+    def merit(each: Candidate) -> tuple[bool, bool, int]:
+        return not each.objection, is_less and each.finding.has_row and each.finding.value < 0, each.finding.support
+
+    if best := max(found, key=merit, default=None):
         return best.objection or best.traced(claim), True
     cells = [cell for address in addresses for cell in _cells(address, examiner)]
     nearest = min(cells, key=lambda cell: abs(abs(cell.value) - abs(claim.amount.value)), default=None)
@@ -87,6 +92,8 @@ def _cells(address: Address, examiner: Examiner) -> Iterator[Finding]:
         return
     line = "".join(step.output.split("\n")[address.line - 1 : address.line])
     amounts = list(find_amounts(str(matrix.rows[row][-1]) if matrix and matrix.is_filled else line))
+    if matrix and matrix.is_filled:  # A number in a text that the code joined is none of the answer's other values.
+        matrices = [each for each in matrices if each is not matrix]
     for amount in amounts[address.column :][:1] or amounts if address.column is not None else amounts:
         size, half = abs(amount.value), amount.readings[0].last_digit * amount.scale / 2
         for source in [*matrices, step_facts(step)]:
