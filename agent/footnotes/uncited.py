@@ -66,6 +66,8 @@ def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     is_named = _is_named(claim, candidate, "".join(examiner.sources.evidence.user_words[-1:]))
     if digits < _TWO_DIGITS and claim.amount.is_bare and not claim.hedge and not claim.states_exactly(finding.value):
         return False  # a bare 1 is no rounding of 0.91
+    if claim.tentative and matrix.kind == "facts" and _is_label(claim, examiner):
+        return False
     if is_named and (candidate.match or finding.has_measure or matrix.kind == "facts"):
         return True
     if candidate.match:
@@ -82,6 +84,11 @@ def _is_enough(claim: Claim, candidate: Candidate, examiner: Examiner) -> bool:
     is_fresh = finding.has_row or matrix.step_number >= examiner.sources.evidence.first_step
     is_alone = len(matrix.rows) == len(matrix.by_size) == 1 and claim.states_exactly(finding.value)
     return digits >= (_TWO_DIGITS if is_fresh else _THREE_DIGITS) or (is_fresh and is_alone)
+
+
+def _is_label(claim: Claim, examiner: Examiner) -> bool:
+    """Whether it names a row, as "four products" does in a result by number of products."""
+    return any(examiner.sources.is_name(f"{claim.amount.value:g} {noun}") for noun in claim.words_after[:1])
 
 
 def _gives_way(claim: Claim, candidate: Candidate, against: list[Candidate]) -> bool:
