@@ -47,7 +47,7 @@ class Number(NamedTuple):
 
     @property
     def value(self) -> float:
-        return (self.size or 0) * (-1 if self.is_negative else 1)
+        return (self.size or 0.0) * (-1 if self.is_negative else 1)
 
 
 @dataclass(frozen=True)
