@@ -72,10 +72,22 @@ def new_rows(figure: Figure, old: Step, new: Step) -> list[str]:
         columns = [_column(matrix, at, other) for at in keys]
     except _NoCounterpartError:
         return []
-    known = {row_name(matrix, (row, 0), keys) for row in range(len(matrix.rows))}
-    names = dict.fromkeys(row_name(other, (row, 0), columns) for row in range(len(other.rows)))
-    is_another_list = len(known) > 1 and known.isdisjoint(names)  # as of each month's invoices
-    return [] if matrix.is_filled or is_another_list else [name for name in names if name and name not in known]
+    if matrix.is_filled or _is_another_list(matrix, other):
+        return []
+    known = set(_row_names(matrix, keys))
+    if len(keys) == 1:
+        known |= {str(each) for each in _next_periods(matrix.columns[keys[0]], other.columns[columns[0]]).values()}
+    return [name for name in _row_names(other, columns) if name and name not in known]
+
+
+def _row_names(matrix: Matrix, keys: list[int]) -> list[str]:
+    return list(dict.fromkeys(row_name(matrix, (row, 0), keys) for row in range(len(matrix.rows))))
+
+
+def _is_another_list(matrix: Matrix, other: Matrix) -> bool:
+    """Whether none of several rows is left, as with each month's invoices. No row is then news."""
+    before, after = (_row_names(each, key_columns(each)) for each in (matrix, other))
+    return len(before) > 1 and set(before).isdisjoint(after)
 
 
 def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str]:
@@ -94,7 +106,7 @@ def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str
             for at in (at for grid, at in sorted(cited) if grid == matrix.grid and not holds_named_values(matrix)):
                 was, now = leader(matrix, at), leader(other, _column(matrix, at, other))
                 measure = " in ".join(filter(None, [matrix.headings[at], table_name(matrix, at)]))
-                if was and now and was != now:
+                if was and now and was != now and not _is_another_list(matrix, other):
                     said.setdefault((was, now), f"{now} has the highest {measure} now, where it was {was}")
         except _NoCounterpartError:
             continue
@@ -314,23 +326,22 @@ def _row(matrix: Matrix, row: int, other: Matrix, relabelled: Relabelled, column
 
 
 def _successor(label: Cell, old: Sequence[Cell], new: Sequence[Cell], relabelled: Relabelled) -> Cell:
-    """The label itself if it is still there, or else what was put in its place.
-
-    Where a few periods have all moved on together, as this month and last do, each is followed to the next.
-    """
-    before, after = (
-        sorted((period.start, str(each), each) for each in set(labels) if (period := period_of(each)))
-        for labels in ((old, new) if period_of(label) else ((), ()))
-    )
-    if 0 < len(before) == len(after) <= _FEW_PERIODS and (
-        places := [at for at, each in enumerate(before) if each[2] == label]
-    ):
-        shifts = {months_between(was[0], now[0]) for was, now in zip(before, after, strict=True)}
-        is_by_day = len({each[0].day for each in (*before, *after)} - {1, 28, 29, 30, 31}) > 0
-        if len(shifts) == 1 and (len(before) == 1 or not is_by_day):
-            return after[places[0]][2]
+    """The period that follows the label, or the label itself if it is still there, or what was put in its place."""
+    if period_of(label) and (following := _next_periods(old, new).get(label)) is not None:
+        return following
     given = None if label in new else relabelled.get(str(label))
     return label if given is None else next((each for each in new if str(each) == str(given)), label)
+
+
+def _next_periods(old: Sequence[Cell], new: Sequence[Cell]) -> dict[Cell, Cell]:
+    """Each period's successor, where a few have all moved on together, as this month and last do."""
+    before, after = ({period.start: each for each in set(side) if (period := period_of(each))} for side in (old, new))
+    if not 0 < len(before) == len(after) <= _FEW_PERIODS:
+        return {}
+    pairs = list(zip(sorted(before), sorted(after), strict=True))
+    are_months = all(day.day == 1 or day.day >= 28 for pair in pairs for day in pair)
+    is_together = len(pairs) == 1 or (are_months and len({months_between(*pair) for pair in pairs}) == 1)
+    return {before[was]: after[now] for was, now in pairs} if is_together else {}
 
 
 def _rows_with(matrix: Matrix, columns: list[int], labels: list[Cell]) -> list[int]:

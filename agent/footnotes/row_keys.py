@@ -31,10 +31,12 @@ def label_at(matrix: Matrix, place: Place) -> str:
     """The cell's row and column, without any rank; after its table's name, if another could have the same cell."""
     if matrix.is_filled and matrix.kind == "text" and (words := matrix.cell((place[0], 1))):
         return str(words)
-    table = f"{name}: " if (name := table_name(matrix, place[1])) else ""
     if (labels := label_columns(matrix)) == matrix.keys:
-        return table + matrix.label(place)
-    return table + LEVELS.join([*cell_names(matrix, place[0], [*set(labels) - {place[1]}]), matrix.headings[place[1]]])
+        label = matrix.label(place)
+    else:
+        label = LEVELS.join([*cell_names(matrix, place[0], [*set(labels) - {place[1]}]), matrix.headings[place[1]]])
+    table = table_name(matrix, place[1])
+    return f"{table}: {label}" if table and table not in label.split(LEVELS) else label
 
 
 def cell_names(matrix: Matrix, row: int, columns: list[int]) -> list[str]:
@@ -92,15 +94,15 @@ def _is_grouped_by(matrix: Matrix, at: int) -> bool:
 def _may_be_code(matrix: Matrix, at: int) -> bool:
     cells, heading = matrix.columns[at], matrix.headings[at]
     is_measure = not MEASURES.isdisjoint(keys_of(heading)) or _RANK.fullmatch(heading) or _is_rank(matrix, at)
-    is_computed = heading.endswith("s") or re.search(rf"(?i)\bas {re.escape(heading)}\b", matrix.code)
-    is_measure = (
-        is_measure or is_computed or re.search(rf"{re.escape(heading)}(?:['\"]\s*:|['\"]?\]?\s*=[^=])", matrix.code)
-    )
-    return (
-        not (is_measure or _MAY_BE_RANK.fullmatch(heading))
-        and all(map(_is_whole, cells))
-        and len(set(cells)) == len(cells)
-    )
+    is_count = heading.endswith("s") or _is_computed(heading, matrix.code)  # "tickets", as opposed to "ticket"
+    is_other = is_measure or is_count or _MAY_BE_RANK.fullmatch(heading)
+    return not is_other and all(map(_is_whole, cells)) and len(set(cells)) == len(cells)
+
+
+def _is_computed(heading: str, code: str) -> bool:
+    """Whether the code makes that column: by assigning it, as a dict's key, or with SQL's AS."""
+    name = re.escape(heading)
+    return bool(re.search(rf"(?i:\bas {name}\b)|\b{name}(?:['\"]\s*:|['\"]?\]?\s*=[^=])", code))
 
 
 def _is_whole(cell: Cell) -> bool:

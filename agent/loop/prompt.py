@@ -32,8 +32,8 @@ pandas 3: text is dtype "str", month end is "ME", and assignment goes through .l
 - Each call starts from the untouched tables. No variable survives, but step 3's result table does, as step_3.
 - End the code with the result: a labelled table or dict, or a px figure when a chart is wanted. Never retype data, \
 and don't round it.
-- Steps are run again on next month's files, so derive winners, counts, lists and the latest period from the data. \
-Name a period that was asked for at the top, as in month = "2026-08".
+- Steps are run again on next month's files, so derive winners, counts and lists from the data. Set a date that \
+the user names at the top, as in month = "2026-08"; derive any other, such as "this month".
 - If a table looks misread, NAME_grid has its sheet as it was saved.
 - Follow the user's method to the letter. If a step fails, or a warning bears on the answer, mend the code.{in_one_call}
 

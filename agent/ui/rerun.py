@@ -127,7 +127,7 @@ def _answer(question: ColumnQuestion) -> str | None:
     first, *others = question.candidates or [""]
     answers = {"Yes": first} | {f"No, {plain(name)} is": name for name in others[:3]} | ({"No": ""} if first else {})
     key = f"column-{question.files[0]}-{question.missing}"
-    chosen = st.radio(f":orange[:material/help:] {plain(question.text)}", list(answers), None, key=key, horizontal=True)
+    chosen = st.radio(plain(question.text), list(answers), None, key=key, horizontal=True)
     return answers[chosen] if chosen else None
 
 

@@ -273,3 +273,32 @@ def test_two_months_roll_on_in_their_order(engine, chat):
     chat.add("september.csv", SEPTEMBER), chat.ask("/pandas september.revenue.sum() - august.revenue.sum()")
     for files, exported in ({"october.csv": OCTOBER}, False), ({"october.csv": OCTOBER} | NEXT, True):
         assert again(engine, chat.id, files, exported=exported)[0].answer == "1000.0"
+
+
+@slow
+@pytest.mark.parametrize("question", ["How many are about it?", "How many are about it, at the latest count?"])
+def test_an_id_makes_no_winner(engine, chat, model, august, question):
+    def comments(*themes):
+        return "id,theme\n" + "".join(f"{n},{theme}\n" for n, theme in enumerate(themes, 1))
+
+    engine.files.delete(august.id)
+    chat.add("a.csv", comments("Speed", "Speed", "Speed", "Staff", "Price", "Price"))
+    answered(chat, model, "The count is 2.", "df", "{'count': (step_1['theme'] == 'Price').sum()}", question=question)
+    [run] = again(engine, chat.id, {"b.csv": comments("Price", "Staff", "Speed", "Speed")})
+    assert [change.new for change in run.changes] == [1]
+
+
+@slow
+def test_a_row_that_left_the_top_is_found_in_the_table_of_all(chat, model, next_month):
+    answered(
+        chat, model, "Tech sold 58,453[#1.4].", BY_CATEGORY + '{"Top": by.head(1).to_frame(), "All": by.to_frame()}'
+    )
+    assert [change.new for change in next_month().changes] == [40765]
+
+
+@slow
+def test_a_closing_remark_that_is_not_needed_now_is_left_out(chat, model, next_month):
+    code = 'remark = "" if "Garden" in set(df.category) else "Nothing is recorded outdoors."\ndf.revenue.sum()'
+    model.script(call("run_query", code=code, answer="It came to {df.revenue.sum():,.2f}. {remark}"))
+    chat.ask()
+    assert next_month().answer == "It came to 129,659.50."

@@ -91,3 +91,12 @@ def test_a_figure_from_a_page_names_its_files():
     new = old.but(passages=[Passage(file="may.pdf", page=1, text="Total  19.10")])
     assert followed(new, "The total is 17.22.", old).label == "report.pdf → may.pdf · Total"
     assert followed(None, "The total is 17.22.", old).label == "report.pdf · Total"
+
+
+def test_this_month_and_last_move_on_together():
+    old = result(["month", "revenue"], ["2026-07", 9851.5], ["2026-08", 10606.5])
+    new = result(["month", "revenue"], ["2026-08", 10606.5], ["2026-09", 9763.5])
+    change = followed(new, "August 2026 came to 10,606.50.", old)
+    assert change.new == 9763.5 and change.label.endswith("(was 2026-08, now 2026-09)")
+    longer = result(["month", "revenue"], ["2026-07", 9851.5], ["2026-08", 10606.5], ["2026-09", 9763.5])
+    assert followed(longer, "August 2026 came to 10,606.50.", old).new == 10606.5

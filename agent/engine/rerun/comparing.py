@@ -46,10 +46,11 @@ class Comparison:
         numbers = {step.number for step in original.steps[-1:]} | {each.step or 0 for each in figures}
         both = sorted(n for n in numbers if n in self.old and n in self.new and self.new[n].ok)
         notes = [note for n in both for note in changed_winners(figures, self.old[n], self.new[n])][:_MOST_WINNERS]
-        for (number, _), figure in {(each.step, each.cell.grid): each for each in figures if each.cell}.items():
+        for (number, grid), figure in {(each.step, each.cell.grid): each for each in figures if each.cell}.items():
             if number in both and (rows := new_rows(figure, self.old[number], self.new[number])):
-                named = joined(rows, most=_MOST_NAMED)
-                notes.append(f"Step {number} has {'new rows' if rows[1:] else 'a new row'}: {named}.")
+                named, table = joined(rows, most=_MOST_NAMED), self.old[number].grids[grid].name
+                gained = ("new rows" if rows[1:] else "a new row") + (f" in {table}" if table else "")
+                notes.append(f"Step {number} has {gained}: {named}.")
         was_missed = not original.wording and any(
             each.new is None and each.old is not None for each in original.changes
         )

@@ -11,6 +11,7 @@ from agent.engine.rerun.data import LATEST, Data, key_of
 from agent.footnotes.words import SUPERLATIVE
 from agent.reading.layouts import kind_of
 from agent.reading.stacks import SOURCE_FILE
+from agent.reading.tables.types.column_meanings import meaning_of
 
 _RANKED = re.compile(rf"(?i)(?<![a-z])(?:top|lead(?:er|ing|s)|winner|bottom|{SUPERLATIVE})(?![a-z])")
 _LOW = re.compile(r"(?i)(?<![a-z])(?:bottom|least|worst|(?:small|low|few|weak|slow|cheap)est)(?![a-z])")
@@ -22,23 +23,23 @@ def label_assumptions(
 ) -> Iterator[Assumption]:
     """`steps` end with the one in hand. `said` are the user's words, and `about` all that describes the step."""
     typed = [each for each in typed if each.uses - {"starts", "ends", "divides", "multiplies", "adds"}]
-    ways = [False, *[True] * bool(_LOW.search(about))]
+    ways, is_ranked = [False, *[True] * bool(_LOW.search(about))], bool(_RANKED.search(about))
 
     def is_free(value: Cell) -> bool:
         return not re.search(rf"(?<!\w){re.escape(key_of(value))}(?:e?s)?(?!\w)", said.casefold())
 
     for name, (data, *series) in tables.items() if typed else ():
         named = [column for column in data.table.columns if column.name in code]
-        measures = [column.name for column in named if kind_of(column) == "numbers"] or [""]
+        measures = _measures(named) or [""]
         for column in named:
             sites, where = _labels(typed, data, column, steps[-1].is_outdated), {"table": name, "column": column.name}
             yield from _present_and_complete(sites, data, column.name, is_free, where) if sites else ()
-            for is_lowest in ways if _RANKED.search(about) else ():
+            for is_lowest in ways if is_ranked else ():
                 yield from _leading(sites, data, column.name, measures, is_free, where | {"is_lowest": is_lowest})
         for part in (data, *series):
             yield from _latest(typed, part, name)
     for step in steps if typed else ():
-        yield from _in_results(typed, step, step is steps[-1], ways, is_free)
+        yield from _in_results(typed, step, step is steps[-1], ways, is_ranked, is_free)
 
 
 def line_opening(line: str, label: str) -> str | None:
@@ -118,13 +119,13 @@ def _latest(typed: Sequence[Typed], data: Data, table: str) -> Iterator[Assumpti
 
 
 def _in_results(
-    typed: Sequence[Typed], step: Step, is_own: bool, ways: list[bool], is_free: Any
+    typed: Sequence[Typed], step: Step, is_own: bool, ways: list[bool], is_ranked: bool, is_free: Any
 ) -> Iterator[Assumption]:
     for place, grid in enumerate(step.grids):
         if grid.role == "filled" or len(grid.rows) < 2:
             continue
         data = Data.of_grid(grid)
-        numeric = [column.name for column in data.table.columns[grid.label_columns :] if column.type != "text"]
+        numeric = _measures(data.table.columns[grid.label_columns :])
         for column in data.table.columns:
             if not (sites := _labels(typed, data, column)):
                 continue
@@ -132,7 +133,11 @@ def _in_results(
             listed = _distinct([values for each, values in sites.items() if each.uses != {"excludes"}])
             if not is_own and len(listed) == len(data.values(column.name) or ()) > 1 and any(map(is_free, listed)):
                 yield Assumption(kind="complete", values=listed, **where)
-            measures = [name for name in numeric if _is_sorted(data, name)] or numeric
+            measures = [name for name in numeric if _is_sorted(data, name)]
+            if len(data.values(column.name) or ()) == len(grid.rows):
+                measures = measures or numeric
+            elif is_ranked:  # Rows of detail, in which a label repeats, show no winner unless one is sought.
+                measures = measures or numeric or [""]
             for is_lowest in ways:
                 yield from _leading(sites, data, column.name, measures, is_free, where | {"is_lowest": is_lowest})
     lines = step.output.split("\n")
@@ -143,6 +148,11 @@ def _in_results(
             {each for line in lines if (each := line_opening(line, label)) is not None} if not is_own else ()
         ):
             yield Assumption(kind="shown", values=[label], step=step.number, measure=opening)
+
+
+def _measures(columns: Sequence[Column]) -> list[str]:
+    """The columns that things could be ranked by. An id or a code is no measure, though it is a number."""
+    return [each.name for each in columns if kind_of(each) == "numbers" and meaning_of(each.name) != "code"]
 
 
 def _is_sorted(data: Data, name: str) -> bool:
