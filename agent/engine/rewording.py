@@ -1,14 +1,24 @@
 """Traces the words that a user typed into a write-up, as an answer's are."""
 
+import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import pairwise
 
 from agent.core.errors import FootnoteError
-from agent.core.records import Figure, Passage, Run, SavedConversation
+from agent.core.records import Figure, Grid, Passage, Run, SavedConversation, Step
 from agent.footnotes import Evidence, sentence_at, trace
 from agent.footnotes.citations import split_citations
+from agent.footnotes.matrices import number_in
+from agent.footnotes.words import stems
 from agent.tools import Workspace
+
+TELLING_DIGITS = 3  # Two values with fewer may be equal by chance.
+_READING = re.compile(r"(?<='s): .*")  # after "That is not North's", where the value may have only code for a name
+_CLAUSE_END = re.compile(r"[.,;(\n]")
 
 
 class Tracer:
@@ -20,7 +30,8 @@ class Tracer:
         """The figures in words about that answer, or about all of them.
 
         A sentence that stands as it was keeps its verdicts. In any other, a number that the answer cited is checked
-        against that citation, unless the wording alone says what it is, or that it is something else.
+        against that citation, unless the wording alone says what it is, or that it is something else. A value that an
+        answer gave must also mean what it meant there.
         """
         runs = [run] if run else self._saved.runs
         evidence, text = self._evidence(run), _as_typed(text)
@@ -33,11 +44,19 @@ class Tracer:
             for figure in each.figures
         }
 
+        @cache
+        def against(number: int) -> list[Figure]:
+            """The verdicts of that step alone."""
+            steps = [_labelled_in_words(step) for step in evidence.steps if step.number == number]
+            return trace(text, replace(evidence, steps=steps, passages=(), first_step=0))
+
         def verdict(figure: Figure) -> Figure:
             if before := given.get((sentence_at(text, figure), figure.text)):
                 return before.but(start=figure.start, end=figure.end)
             other = cited.get(figure.start, figure)
-            return other if other.traced and not figure.traced else figure
+            if not figure.traced:
+                return other if other.traced else figure
+            return _as_it_was_meant(figure, runs, against)
 
         return list(map(verdict, found))
 
@@ -62,6 +81,48 @@ class Tracer:
             return short_documents(self._workspace, SHORT_DOCUMENT_CHARACTERS)
         except FootnoteError:  # Their figures are then flagged, which is safe.
             return []
+
+
+def _as_it_was_meant(figure: Figure, runs: Sequence[Run], against: Callable[[int], list[Figure]]) -> Figure:
+    """The verdict of the step from which an answer took the same value. A copy elsewhere may have lost its name."""
+    value = number_in(figure.value) or 0
+    if len(f"{abs(value):.9g}".replace(".", "").strip("0")) < TELLING_DIGITS:
+        return figure
+    quoted = [
+        each
+        for run in runs
+        for each in run.figures
+        if each.traced and each.cell and math.isclose(number_in(each.value) or 0, value)
+    ]
+    verdicts = [each for one in quoted if one.step for each in against(one.step) if each.start == figure.start]
+    if verdicts and not any(each.traced or each.is_unchecked for each in verdicts):
+        return verdicts[0].but(problem=_READING.sub(".", verdicts[0].problem or ""))
+    return next((each for each in verdicts if each.traced and each.label in {one.label for one in quoted}), figure)
+
+
+def _labelled_in_words(step: Step) -> Step:
+    """The step with each value in its answer named by the word that led to it, such as "budget", and not by code.
+
+    Names in the answer, and values that a table holds too, are blanked, so that the table says whose each value is.
+    """
+    held = {cell for grid in step.grids if grid.role == "table" for row in grid.rows for cell in row}
+    leads = {
+        part.row: list(filter(stems, _CLAUSE_END.split(before.text)[-1].split()))[-1:]
+        for before, part in pairwise(step.wording)
+        if before.row is None
+    }
+
+    def in_words(grid: Grid) -> Grid:
+        numbers = [None if value in held else number_in(value) for _, value in grid.rows]
+        # As floats, or a round budget would be taken for a count, which no amount could be confused with.
+        rows = [
+            [(leads.get(at) or row)[0], None if number is None else float(number)]
+            for at, (row, number) in enumerate(zip(grid.rows, numbers, strict=True))
+        ]
+        return grid.but(rows=rows)
+
+    grids = [in_words(grid) if grid.role == "filled" else grid for grid in step.grids]
+    return step.but(grids=grids, wording=[])
 
 
 def _as_typed(text: str) -> str:

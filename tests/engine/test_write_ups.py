@@ -54,6 +54,28 @@ def test_edited_words_are_traced_again_and_a_slip_is_pointed_out_and_stays_marke
     assert "North sold $1,150.50 [unsourced]" in memo(chat.engine, chat.id)
 
 
+def test_a_value_that_an_answer_gave_must_mean_what_it_meant_there(chat, model):
+    chat.add("opex.csv", "team,budget,actual\nLegal,582120,650487.5\nSales,890400,897108.6\nSupport,376920,354828.8\n")
+    table = "t = df.groupby('team').sum().eval('variance = actual - budget')\n"
+    totals = "a, b = df.actual.sum(), df.budget.sum()\nt"
+    answer = (
+        "Spend was ${a:,.0f} against a budget of ${b:,.0f}, or {a / b - 1:.1%} over. "
+        "{t.variance.idxmax()} was ${t.variance.max():,.0f} over."
+    )
+    model.script(call("run_query", code=table + totals, answer=answer))
+    chat.ask("How did we do?")
+    chat.ask(f"/pandas {table}go.Figure(go.Bar(x=t.index, y=t.variance))")
+    writing = Writing(chat.engine, chat.id)
+
+    def is_traced(text):
+        writing.set_summary(text)
+        return [each.traced for each in writing.outline().summary.figures]
+
+    assert is_traced("Against a budget of $1.85M we spent $1.90M, or 2.9% more. Legal is $68,368 over.") == [True] * 4
+    assert is_traced("Spend was $1,849,440 against a budget of $1,902,425.") == [False, False]
+    assert is_traced("Legal was 2.9% over budget. Legal spent $68,368.") == [False, False]
+
+
 def test_choices_order_and_titles_are_kept_and_go_with_a_deleted_answer(chat, answers, writing):
     first, second = (run.id for run in answers)
     writing.move(second, -1)
