@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from agent.core.records.reviews import RowDoubts
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -21,10 +23,12 @@ def show_table(
     label_columns: int = 0,
     styles: "Styles | None" = None,
     on_click: Callable[[int, int], object] | None = None,  # given a cell's row and column, in a short table
+    doubts: RowDoubts | None = None,
 ) -> int:
     """Draws the table, and gives its number of rows. The browser fetches those of a long one as they come into view."""
     import pyarrow.compute as pc
 
+    from agent.core.doubt_column import with_doubt_column
     from agent.core.frames import open_table
 
     table, config = open_table(path), dict[str, Any]()
@@ -49,7 +53,7 @@ def show_table(
         {"on_select": take_click, "selection_mode": "single-cell"} if on_click and not is_long else {}
     )
     st.dataframe(
-        table,
+        with_doubt_column(table, doubts),
         key=key,
         hide_index=True,
         lazy=is_long,
@@ -59,7 +63,8 @@ def show_table(
     )
     if on_click and st.session_state.get(CLICKED, [None])[0] == key:
         for row, name in st.session_state.pop(CLICKED)[1]:
-            on_click(row, table.column_names.index(name))
+            if name in table.column_names:
+                on_click(row, table.column_names.index(name))
     return table.num_rows
 
 
