@@ -48,7 +48,7 @@ def test_a_long_table_is_followed_through_its_pages_only_once(chat, monkeypatch)
     lines, _ = entries(12)
     file = chat.add("bank.pdf", pdf(*("\n".join([HEADER, *each]) for each in (lines[:6], lines[6:]))))
     [first] = chat.engine.files.tables(file.id, [1])
-    monkeypatch.setattr("agent.reading.documents.document.fragments_on", None)
+    monkeypatch.setattr("agent.reading.documents.document.PAGES", None)
     assert chat.engine.files.tables(file.id, [2]) == [first] and first.table.row_count == 12
 
 

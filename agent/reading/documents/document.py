@@ -21,7 +21,7 @@ from agent.core.records.files import Corrections, Table, TableFile, TableFix
 from agent.core.records.steps import Passage
 from agent.core.stopping import Stopped, acquired, check_stop, never
 from agent.reading.cache import Cache
-from agent.reading.documents.fragments import TableFragment, evident_areas, fragments_on
+from agent.reading.documents.fragments import TableFragment, fragments_on
 from agent.reading.documents.fragments_json import fragment_from_json, fragment_to_json
 from agent.reading.documents.highlights import outlines, passage_outlines
 from agent.reading.documents.multipage_tables import whole_tables
@@ -250,11 +250,7 @@ class Document:
 
     def _find_fragments(self, page: int) -> list[TableFragment]:
         if not self._needs_ocr(page):
-            page_words, areas = self._page_words(page), []
-            if page_words.words:
-                job = f"areas-{page}", LAYOUT, "pdf.table_areas", page, page_words.angle
-                areas = evident_areas(page_words) or self._job(*job)
-            fragments = fragments_on(page, page_words, areas, by_ocr=self._text_layer[page - 1][1])
+            fragments = self._typed_fragments(page)
             found = any(not fragment.is_slight for fragment in fragments)
             if found or not self._job(f"pasted-{page}", PAGES, "pdf.has_pasted_picture", page):
                 return fragments
@@ -263,6 +259,14 @@ class Document:
             return []
         areas = self._job(f"ocr-areas-{page}", LAYOUT, "pictures.table_areas", self._is_pdf, page, page_words)
         return fragments_on(page, page_words, areas, by_ocr=True)
+
+    def _typed_fragments(self, page: int) -> list[TableFragment]:
+        _, by_ocr = self._text_layer[page - 1]
+        if (evident := self._run(PAGES, "pdf.evident_fragments", page, by_ocr)) is not None:
+            return list(map(fragment_from_json, evident))
+        page_words = self._page_words(page)
+        areas = self._job(f"areas-{page}", LAYOUT, "pdf.table_areas", page, page_words.angle)
+        return fragments_on(page, page_words, areas, by_ocr=by_ocr)
 
     def _tables(self, fragments: list[TableFragment]) -> list[TableFile]:
         return list(unpacked(*self._cache.entry(self._key(fragments, "table"), lambda: packed(self._built(fragments)))))

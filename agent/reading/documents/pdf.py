@@ -157,6 +157,20 @@ def render(path: str, number: int, longest_side: int, *, with_text: bool = True)
         return Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)
 
 
+def evident_fragments(path: str, number: int, by_ocr: bool) -> list[dict[str, Any]] | None:
+    """The page's tables, or None if it takes the layout model to find them.
+
+    They are found here because hundreds of pages' worth, in the app's own process, would slow every page of the app.
+    """
+    from agent.reading.documents.fragments import evident_areas, fragments_on
+    from agent.reading.documents.fragments_json import fragment_to_json
+
+    if not (words := page_words(path, number)).words:
+        return []
+    areas = evident_areas(words)
+    return list(map(fragment_to_json, fragments_on(number, words, areas, by_ocr=by_ocr))) if areas else None
+
+
 def table_areas(path: str, number: int, angle: float) -> list[Any]:
     """The layout model's tables on a page with a text layer."""
     with _open(path) as document:

@@ -86,4 +86,5 @@ class Pool:
 # Separate pools, so that a picture never waits behind somebody's scan.
 PAGES = Pool(size=4, seconds=60)
 LAYOUT = Pool(size=2, seconds=120)
+TYPESETTING = Pool(size=2, seconds=120)
 OCR = Pool(size=2, seconds=300)

@@ -15,7 +15,7 @@ from agent.reading.documents.fragments import TableFragment
 from agent.reading.documents.headings import Heading
 from agent.reading.documents.typeset import READERS
 from agent.reading.documents.words import Word
-from agent.reading.documents.workers import LAYOUT, PAGES, Pool
+from agent.reading.documents.workers import PAGES, TYPESETTING, Pool
 
 
 class TypesetDocument(Document):
@@ -48,7 +48,7 @@ class TypesetDocument(Document):
 
     @cached_property
     def _path(self) -> Path:
-        return self._cache.file("pages.pdf", lambda draft: self._read(LAYOUT, "typeset.setting.write_pdf", draft))
+        return self._cache.file("pages.pdf", lambda draft: self._read(TYPESETTING, "typeset.setting.write_pdf", draft))
 
     @cached_property
     def _inspection(self) -> tuple[int, list[str]]:
