@@ -21,8 +21,8 @@ def compare_documents(workspace: Workspace, old: str, new: str) -> Outcome:
     found = [change for change in every if not change.is_renumbered]
     notes = [f"{counted(len(found), 'passage')} changed between {names}." if found else f"{names} have the same text."]
     if renumbered := [_numbers(change) for change in every if change.is_renumbered]:
-        span = " … ".join(renumbered[:1] + renumbered[1:][-1:])
-        notes.append(f"Only the number changed in {counted(len(renumbered), 'other clause')} ({span}).")
+        span = ", and so on to ".join(renumbered[:1] + renumbered[1:][-1:])
+        notes.append(f"Only the number changed in {counted(len(renumbered), 'other clause')}: {span}.")
     if any(page.read_by != "text" for page in (*before, *after)):
         notes.append("Some pages were read by OCR, so a change there may be a misreading.")
     if any(document.pictured_pages for document in documents):

@@ -12,7 +12,7 @@ from agent.engine import Engine
 from agent.ui.text import plain
 from agent.ui.viewer import show_page
 
-CHANGES_AT_ONCE = 100
+CHANGES_UNSCROLLED, CHANGES_AT_ONCE = 12, 100
 STYLE = """<style>
 .changes { width: 100%; table-layout: fixed; border-collapse: collapse; font-size: 0.875rem }
 .changes :is(td, th) { padding: 0.4rem; border-top: 1px solid #8884; text-align: left; vertical-align: top }
@@ -35,7 +35,7 @@ def show(engine: Engine, run: Run, step: Step, key: str) -> None:
     if not changes:
         return
     is_listed_whole = len(changes) <= CHANGES_AT_ONCE
-    listing = st.container(height=360 if len(changes) > 6 else "content", border=False)
+    listing = st.container(height=480 if len(changes) > CHANGES_UNSCROLLED else "content", border=False)
     labels = {f"Page {a} beside page {b}: {counted(len(each), 'change')}": each for (a, b), each in by_pages.items()}
     chosen = labels[st.selectbox("Pages", list(labels), key=f"{key}-pages") if len(labels) > 1 else next(iter(labels))]
     listing.html(STYLE + _table(changes if is_listed_whole else chosen))
