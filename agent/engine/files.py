@@ -10,9 +10,10 @@ from typing import BinaryIO
 
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import FootnoteError, UnreadableError, UserError
-from agent.core.records import Corrections, Figure, File, Passage, Run, Table, TableFile, TableFix
+from agent.core.records import Corrections, Figure, File, Passage, Plan, Run, Table, TableFile, TableFix
 from agent.core.records.files import unpacked
 from agent.engine.dataset import ID_PREFIX as DATASET_PREFIX
+from agent.engine.kept_questions import questions_to_keep
 from agent.engine.lineage import files_used, names_in, runs_using
 from agent.engine.replacing import put_in_place
 from agent.engine.rereading import reread, up_to_date
@@ -121,7 +122,12 @@ class Files:
         found, conversation = self._conversations.file(file, self._owner)
         if conversation and any(run.is_live for run in self._store.runs.outlines(conversation)):
             self._store.runs.stop_all(conversation)  # First, or a step might use the file meanwhile.
-        self._store.delete(conversation, [found, *found.members], self.answers_using(file), whole=False)
+        answers = self.answers_using(file)
+        questions = questions_to_keep(answers, names_in(found, self._pages_in_prompt(found)))
+        self._store.delete(conversation, [found, *found.members], answers, whole=False)
+        with suppress(FootnoteError):  # On a full disk, the deletion is what matters.
+            for question in questions:
+                self._store.runs.add(question, Plan(attended=True), runs_here=False)
 
     def tables(self, file: str, pages: Sequence[int] = (), progress: Progress = ignore) -> list[TableFile]:
         """A table file's tables, or those on some pages of a document."""
