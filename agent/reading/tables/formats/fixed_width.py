@@ -21,7 +21,8 @@ def is_fixed_width(lines: list[str], separator: str) -> bool:
     if not any(kind_of(value) == "number" for row in rows for value in row):
         return False
     if separator == ",":
-        return not _COMMA_BETWEEN_VALUES.search(" ".join(max(rows, key=len)))
+        fullest = max(rows, key=len)
+        return not any(map(_COMMA_BETWEEN_VALUES.search, fullest))
     if separator == NO_SEPARATOR:
         return len(_column_ends(lines)) > 1
     # Single spaces serve as well, and are quicker, unless they would cut a value and still give as many columns.
