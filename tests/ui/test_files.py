@@ -9,6 +9,7 @@ from tests.support.serving import ask, upload
 
 pytestmark = pytest.mark.browser
 
+PRICES = [("Item", "Count", "Price"), *((f"Carton {n}", n, f"{n}.25") for n in range(1, 41))]
 # As Excel fills the clipboard. Whether the event is left to its default says whether the text will be typed in.
 PASTE = """box => {
     const clipboardData = new DataTransfer();
@@ -35,6 +36,8 @@ def test_versions_in_a_zip_are_named_and_compared_side_by_side(visit, without_mo
     expect(page.get_by_alt_text("with its changes highlighted")).to_have_count(2)
     ask(page, "/read v1_fees.pdf 1")
     expect(result(page, "[v1_fees.pdf, page 1]")).not_to_contain_text("<page")
+    first, second = page.get_by_label("Chat message from user").all_inner_texts()
+    assert "pack.zip" in first and "pack.zip" not in second
 
 
 def test_cells_pasted_from_excel_become_a_table_and_not_a_picture(visit, without_model):
@@ -70,3 +73,11 @@ def test_the_files_page_selects_a_dropped_file_and_keeps_its_choices_over_a_relo
     page.reload()
     page.get_by_text("memo_p2").wait_for()
     expect(page.get_by_text("as blank")).to_be_visible()
+
+    rows = "\n".join(f"{item:<20}{count:>10}{price:>12}" for item, count, price in PRICES)
+    upload(page, dropped("long.pdf", pdf(*[rows] * 300)))
+    page.get_by_text("300 pages").wait_for()
+    page.get_by_test_id("stDataFrame").wait_for()
+    page.reload()  # while its table is still being followed
+    expect(page.get_by_role("combobox", name="File")).to_have_value("long.pdf")
+    expect(page.get_by_text("Following its tables")).to_be_visible()
