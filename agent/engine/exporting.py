@@ -85,6 +85,11 @@ def _part_to_send(
 ) -> tuple[SavedConversation, list[Step]]:
     """The answers to export with only the files that they used, and the steps of other answers that they rest on."""
     saved, left_out = whole, {each.run for each in whole.write_up.sections if each.is_included is False}
+    left_out |= {
+        part.run.id
+        for part in (outline.parts if outline else ())
+        if part.run.kind == "command" and not part.is_included
+    }
     if answer:
         sections = [each.but(is_included=None) for each in whole.write_up.sections if each.run == answer.id]
         write_up = whole.write_up.but(title=None, summary=None, sections=sections)

@@ -6,12 +6,12 @@ from itertools import count
 
 from agent.core.display import wording
 from agent.core.display.charts import styled
-from agent.core.display.columns import Styles, as_months, heading
+from agent.core.display.columns import Styles, as_months, grid_format, heading
 from agent.core.display.excerpts import excerpt
 from agent.core.display.units import Units
 from agent.core.records import Cell, Figure, Grid, NumberStyle, Run, Step
 from agent.exports.content import CitedCells, ExportContent
-from agent.exports.document import Cells, Chart, Document, Finding, Line, Prose, Span, Table
+from agent.exports.document import Cells, Chart, Document, Finding, Line, Note, Prose, Span, Table
 from agent.exports.notes import is_plain, listed, note_on, with_pages
 from agent.exports.outline import Exhibit, Part, Text, outline_of, output_of
 from agent.exports.prose import printable, prose_of, total_rows
@@ -67,11 +67,16 @@ class _Composer:
         return Finding(run, headline, part.heading.is_edited, body, [*exhibits, *shown], caveats, remarks)
 
     def _prose(self, text: Text) -> Prose:
-        notes = [
-            note_on(figure, next(self._numbers), self._workings[id(figure)], self._origin(figure.step))
-            for figure in text.figures
-        ]
-        return prose_of(text, notes)
+        return prose_of(text, list(map(self._note, text.figures)))
+
+    def _note(self, figure: Figure) -> Note:
+        working, origin = self._workings[id(figure)], self._origin(figure.step)
+        return note_on(figure, next(self._numbers), working, origin, is_named_by_code=self._is_filled(figure))
+
+    def _is_filled(self, figure: Figure) -> bool:
+        """Whether it points to a value that was filled into an answer, whose only name is its code."""
+        step = self._steps.get(figure.step or 0)
+        return bool(step and figure.cell and step.grids[figure.cell.grid].role == "filled")
 
     def _exhibit(self, exhibit: Exhibit, units: Units) -> Table | Chart:
         step, position = self._steps.get(exhibit.step.number, exhibit.step), exhibit.position
@@ -143,7 +148,9 @@ def _bands(grid: Grid, styles: Styles, cited: set[tuple[int, int]]) -> tuple[lis
         names[0], columns[0] = "", [heading(str(label)) for label in columns[0]]
     for band in filter(None, part.bands):
         rows = [_line(row) for row in zip(*(columns[at] for at in band), strict=True)]
-        numeric = {place for place, at in enumerate(band) if at in part.numeric}
+        numeric = {
+            place for place, at in enumerate(band) if at in part.numeric and grid_format(grid, at).kind != "code"
+        }
         bands.append(Cells(_line([names[at] for at in band]), rows, numeric, total_rows(rows)))
     return bands, part.caption
 

@@ -28,11 +28,14 @@ _RENAMING = re.compile(r"\(relabelled\)$|\+ \W+ \+")  # of a label, which is no 
 _REMARK = re.compile(r"The (?:highest|lowest) of |Rounded from |Ran on ")
 
 
-def note_on(figure: Figure, number: int, working: Working | None, origin: str) -> Note:
+def note_on(
+    figure: Figure, number: int, working: Working | None, origin: str, *, is_named_by_code: bool = False
+) -> Note:
     """`origin` names the files behind the figure's step."""
     state, where = markup.state(figure), _place(figure, working) or origin
     if state in ALARMS:
-        problem = figure.problem if figure.problem and is_plain(figure.problem) and not figure.is_unchecked else ""
+        is_helpful = figure.problem and is_plain(figure.problem) and not (figure.is_unchecked or is_named_by_code)
+        problem = figure.problem if is_helpful else ""
         text, where = f"{ALARMS[state]} {problem}", ""
     elif state == "given":
         text, where = GIVEN, "an assumption"
@@ -42,7 +45,7 @@ def note_on(figure: Figure, number: int, working: Working | None, origin: str) -
     elif working:
         text = in_words(working) + (f" From {where}." if where and not any(_places(working)) else "")
     else:
-        text = f"{_fact(figure)}{f', from {where}' if where else ''}."
+        text = f"{_fact(figure, is_named_by_code)}{f', from {where}' if where else ''}."
     return Note(number, figure, working, printable(text.strip()), printable(where), markup.ALARMS.get(state, ""))
 
 
@@ -126,7 +129,8 @@ def _place(figure: Figure, working: Working | None) -> str:
     return listed(sorted([*(_places(working) if working else ()), *pages])) or figure.file or ""
 
 
-def _fact(figure: Figure) -> str:
-    """The value under its label. A value that was filled into the wording is labelled by code, which is left out."""
-    label = "" if re.search(r"[\[\](){}]|\w\.\w", figure.label or "") else (figure.label or "").replace(" · ", ", ")
+def _fact(figure: Figure, is_named_by_code: bool) -> str:
+    """The value under its label, unless that is code, as a formula's may be too."""
+    is_code = is_named_by_code or re.search(r"[\[\](){}]|\w\.\w", figure.label or "")
+    label = "" if is_code else (figure.label or "").replace(" · ", ", ")
     return f"{heading(label) or 'Calculated'}: {value_text(figure.value if figure.value is not None else figure.text)}"

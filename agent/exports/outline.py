@@ -14,7 +14,7 @@ from agent.core.display.charts import Plotly, is_number, title_of, value_letter
 from agent.core.display.columns import heading
 from agent.core.display.fences import shown_output
 from agent.core.display.wording import counted
-from agent.core.records import Cell, Figure, Grid, Run, SavedConversation, Step
+from agent.core.records import Cell, Figure, File, Grid, Run, SavedConversation, Step
 from agent.core.records.write_ups import Section, Wording
 
 MOST_NAMED = 5
@@ -103,8 +103,12 @@ def outline_of(saved: SavedConversation, trace: Trace = untraced, only: Run | No
     places = {run: place for place, run in enumerate(chosen)}
     runs = [only] if only else [run for run in saved.runs if run.status == "done" or run.changes]
     parts: list[Part] = []
+    listings = {run.id for run in runs if _lists_rows(run, saved.files)}
+    has_findings = any(run.steps and run.id not in listings for run in runs)
     for run in sorted(runs, key=lambda run: places.get(run.id, len(places))):
         section = chosen.get(run.id) or Section(run=run.id)
+        if section.is_included is None and run.id in listings and has_findings:
+            section = section.but(is_included=False)
         taken = {each.key for part in parts if part.is_included for each in part.shown}
         parts.append(_part(run, section.but(is_included=True) if only else section, steps, taken, trace))
     # A conversation that was never renamed goes by its first question, which is no title.
@@ -145,6 +149,15 @@ def asks_for_a_file(run: Run) -> bool:
     return run.kind in ("question", "search") and bool(
         _A_FILE.search(run.question) or "Write it up" in (run.answer or "")
     )
+
+
+def _lists_rows(run: Run, files: Sequence[File]) -> bool:
+    """Whether it is a command that only gave a file's rows with all their columns: a look at the data."""
+    if run.kind != "command" or any(step.charts for step in run.steps):
+        return False
+    own = [{column.name for column in table.columns} for file in files for table in file.tables if table.columns[2:]]
+    grids = (grid for step in run.steps for grid in step.tables.values())
+    return any(names <= set(grid.columns[grid.label_columns :]) for grid in grids for names in own)
 
 
 def _part(run: Run, section: Section, steps: Sequence[Step], taken: set[str], trace: Trace) -> Part:

@@ -74,6 +74,8 @@ def test_a_value_that_an_answer_gave_must_mean_what_it_meant_there(chat, model):
     assert is_traced("Against a budget of $1.85M we spent $1.90M, or 2.9% more. Legal is $68,368 over.") == [True] * 4
     assert is_traced("Spend was $1,849,440 against a budget of $1,902,425.") == [False, False]
     assert is_traced("Legal was 2.9% over budget. Legal spent $68,368.") == [False, False]
+    assert is_traced("Overall we were 2.9% under budget.") == [False]
+    assert b"a / b" not in unzipped(chat.engine.export(chat.id, ".docx"))
 
 
 def test_choices_order_and_titles_are_kept_and_go_with_a_deleted_answer(chat, answers, writing):
@@ -144,6 +146,16 @@ def test_a_table_on_the_way_is_sent_only_if_it_is_quoted_or_charted(chat, model)
     assert shown("df.head()", chart) == ["chart"]
     assert shown("df.head()", "print(df.salary.mean())", "Over 3 rows, the mean salary is 60,411.") == []
     assert shown(means, chart) == ["chart", "table"]
+
+
+def test_a_look_at_a_files_rows_is_left_out_once_there_is_a_finding(chat):
+    chat.add("pay.csv", PAY)
+    look, writing = chat.ask("/pandas df.sort_values('salary')"), Writing(chat.engine, chat.id)
+    assert writing.outline().included
+    chat.ask("/pandas df.salary.mean()")
+    assert b"Quillfeather" not in chat.engine.export(chat.id, ".html")
+    writing.include(look.id, True)
+    assert b"Quillfeather" in unzipped(chat.engine.export(chat.id, ".xlsx"))
 
 
 def test_asking_for_a_memo_leads_to_the_write_up_and_is_no_part_of_it(chat, model, answers, writing):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from colorsys import rgb_to_hsv
 from contextlib import suppress
 from html import escape, unescape
+from itertools import product
 from typing import Any
 
 from PIL import ImageColor
@@ -23,6 +24,9 @@ HEIGHT, TALLEST = 340, 4000
 PANEL_HEIGHT = 220  # of each row of facets
 ROW_HEIGHT, FRAME_HEIGHT = 22, 130  # of each label down the side, and of the title and axis around them
 MOST_LABELS_ACROSS = 40
+# Not green and red, since a rise may be good news or bad.
+WATERFALL = {"increasing": PALETTE[0], "decreasing": PALETTE[1], "totals": PALETTE[-1]}
+STAND_INS = ("value", "variable")  # Plotly's titles where it plots several columns
 USUAL_WIDTH, LETTER_WIDTH = 640, 6
 
 
@@ -34,11 +38,15 @@ def styled(chart: str, units: Units, title: str | None = None) -> Plotly:
     if title is not None:
         layout["title"] = {"text": escape(title, quote=False)}
     _use_house_colours(traces)
+    for trace, (kind, colour) in product(
+        (each for each in traces if each.get("type") == "waterfall"), WATERFALL.items()
+    ):
+        trace.setdefault(kind, {}).setdefault("marker", {}).setdefault("color", colour)
     for name, values in _values_by_axis(traces).items():
         _give_unit(layout.setdefault(name, {}), values, units)
     for axis in (part for name, part in layout.items() if re.fullmatch(r"[xy]axis\d*|legend", name)):
         if name := title_of(axis):
-            axis["title"] = {"text": escape(heading(name), quote=False)}
+            axis["title"] = {"text": "" if name in STAND_INS else escape(heading(name), quote=False)}
     for trace in filter(_has_numbered_rows, traces):
         layout.setdefault(axis_name(trace, "y"), {}).setdefault("type", "category")
     labels = {letter: _labels(traces, letter) for letter in "xy"}
@@ -114,7 +122,8 @@ def _give_unit(axis: Plotly, series: list[list[Any]], units: Units) -> None:
     elif style.currency == "$":
         axis.update(tickformat="$,~f", hoverformat="$,.2f")
     elif any(value and value < 0 for values in series for value in values):  # Plotly would write €−5,200.
-        axis.update(tickformat=",~f", title={"text": escape(f"{title_of(axis)} ({style.currency})", quote=False)})
+        name = "Amount" if title_of(axis) in ("", *STAND_INS) else title_of(axis)
+        axis.update(tickformat=",~f", title={"text": escape(f"{name} ({style.currency})", quote=False)})
     else:
         axis.update(tickformat=",~f", tickprefix=escape(style.currency) + " " * style.currency.isalpha())
 
@@ -165,7 +174,8 @@ def _use_house_colours(traces: list[Plotly]) -> None:
 
 
 def _colour_settings(traces: list[Plotly]) -> Iterator[tuple[Plotly, str]]:
-    for part in (trace.get(name) for trace in traces for name in ("marker", "line")):
+    holders = [each for trace in traces for each in (trace, *map(trace.get, WATERFALL)) if isinstance(each, dict)]
+    for part in (holder.get(name) for holder in holders for name in ("marker", "line")):
         yield from ((part, key) for key in ("color", "colors") if isinstance(part, dict) and key in part)
 
 

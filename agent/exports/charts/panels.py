@@ -1,6 +1,7 @@
 """Draws each kind of Plotly trace on matplotlib's axes. A kind that is not here raises KeyError."""
 
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from matplotlib.ticker import FuncFormatter
 from agent.core.display.charts import (
     MOST_LABELS_ACROSS,
     PALETTE,
+    WATERFALL,
     Plotly,
     axis_name,
     is_number,
@@ -67,8 +69,11 @@ def _label_axes(axes: Any, trace: Plotly, layout: Plotly, *, has_grid: bool) -> 
                 axis.set_major_formatter(FuncFormatter(lambda value, _, of=settings: _written(value, of)))
     names = [label.get_text() for label in axes.get_xticklabels()]
     room = axes.figure.get_figwidth() * 72 * axes.get_position().width
-    if max(map(len, names), default=0) * len(names) * axes.xaxis.label.get_size() * 0.55 > room:
+    letters = int(room / max(len(names), 1) / (axes.xaxis.label.get_size() * 0.55))  # that fit under one tick
+    if any(len(word) > letters for name in names for word in name.split()):
         axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
+    elif any(len(name) > letters for name in names):
+        axes.set_xticks(axes.get_xticks(), [textwrap.fill(name, letters) for name in names])
 
 
 def _written(value: float, axis: Plotly) -> str:
@@ -199,11 +204,14 @@ def _waterfall(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
     for at, value, measure in zip(range(len(labels)), values, measures, strict=False):
         is_step = measure not in ("total", "absolute")
         start, size = total if is_step else 0, total if measure == "total" else value or 0
-        colour = BLUE if not is_step else RED if size < 0 else GREEN
+        kind = "totals" if not is_step else "decreasing" if size < 0 else "increasing"
+        chosen = trace.get(kind, {}).get("marker", {}).get("color")
+        colour = chosen if chosen in PALETTE else WATERFALL[kind]
         bars = (axes.barh if letter == "x" else axes.bar)(at, size, 0.7, start, color=colour)
         axes.bar_label(bars, ["+" * (is_step and size > 0) + _written(size, unit)], padding=2, fontsize="small")
         total = start + size
     axes.use_sticky_edges = False
+    axes.margins(**{letter: 0.1})  # room for the labels
     _name_places(axes, "y" if letter == "x" else "x", labels)
 
 

@@ -10,7 +10,7 @@ from agent.core.display import markup, wording
 from agent.core.records import Figure
 from agent.exports.composing import compose
 from agent.exports.content import ExportContent
-from agent.exports.document import Block, Cells, Chart, Document, Finding, Table, plain
+from agent.exports.document import Block, Cells, Chart, Document, Finding, Note, Table, plain
 from agent.exports.house import ALARM, SOFT
 from agent.exports.notes import listed
 from agent.exports.sheets import workings
@@ -46,6 +46,8 @@ def _write_answers(listing: ListSheet, document: Document, content: ExportConten
     if document.summary.blocks:
         listing.heading("Summary")
         _write_blocks(listing, document.summary.blocks)
+        for alarm in _alarms(document.summary.notes):
+            listing.line(alarm, font_color=f"#{ALARM}")
     for finding, exhibits in zip(document.findings, placed, strict=True):
         if finding.heading is document.title and not (document.summary.blocks or document.findings[1:]):
             listing.row += 1
@@ -82,10 +84,14 @@ def _write_blocks(listing: ListSheet, blocks: Sequence[Block]) -> None:
 
 def _remarks(finding: Finding, content: ExportContent) -> list[str]:
     """What a reader must know before relying on the finding."""
-    remarks = [f"[{note.number}] {note.text}" for note in finding.notes if note.alarm]
+    remarks = _alarms(finding.notes)
     remarks += [f"{change.label}: {change.problem}" for change in finding.run.changes if change.problem]
     warnings = [f"Warning: {warning}" for _, warning in wording.warnings(finding.run, content.steps)]
     return [*finding.caveats, *remarks, *warnings]
+
+
+def _alarms(notes: Sequence[Note]) -> list[str]:
+    return [f"[{note.number}] {note.text}" for note in notes if note.alarm]
 
 
 def _write_sources(listing: ListSheet, document: Document, content: ExportContent, placed: Placed) -> None:

@@ -18,7 +18,7 @@ from agent.exports.sheets.lists import Link, ListSheet, Number
 from agent.exports.sheets.results import NO_CELLS, ROWS_PER_SHEET, from_file, looks_of
 
 NAME = "Workings"
-ABOUT = "Each value is a formula over the rows below. Change a row, and the value follows."
+ABOUT = "Each value is a formula over the rows below. Change one of its rows, and the value follows."
 NO_FIGURES = "The answers quote no figure, so there is nothing to work out."
 COLUMNS, WIDTH = 8, 18
 FIRST_FIGURE = 3  # its row
@@ -96,8 +96,9 @@ def value_of(figure: Figure, value: float | None = None, formula: str = "") -> N
         return None
     form = ColumnFormat("quantity", 0 if value % 1 == 0 and "." not in figure.text else 2 if abs(value) >= 10 else 4)
     written = next((abs(amount.value) for amount in find_amounts(figure.text) if amount.percent), None)
-    if written and abs(written - abs(value) * 100) < abs(written - abs(value)):
-        form = replace(form, decimals=2, to_percent=100)
+    if written:
+        is_fraction = abs(written - abs(value) * 100) < abs(written - abs(value))
+        form = replace(form, decimals=2, to_percent=100 if is_fraction else 1)
     # "€2.36M" may stand on a value that is already in millions, which is no amount in euros.
     is_scaled = any(abs(amount.value) > 100 * abs(value) > 0 for amount in find_amounts(figure.text))
     currency = figure.style.currency if figure.style and not is_scaled else ""
