@@ -113,7 +113,12 @@ def _tables(engine: Engine, run: Run, step: Step, key: str) -> None:
         styles = _units(engine, run, step).of_grid(position)
         with st.container(gap="xxsmall"):
             rows = show_table(
-                path, f"{key}-table{place}", grid.label_columns, styles, partial(_open, run, step, position)
+                path,
+                f"{key}-table{place}",
+                grid.label_columns,
+                styles,
+                partial(_open, run, step, position),
+                grid.doubts,
             )
             with st.container(horizontal=True, vertical_alignment="center"):
                 about = [f"Step {step.number}", plain(grid.name), wording.counted(rows, "row")]

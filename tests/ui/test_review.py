@@ -43,6 +43,7 @@ def test_from_a_dropped_zip_to_a_corrected_cell_to_a_reconciliation(visit, tmp_p
         settle(page)
         ask(page, "Reconcile the invoices with the ledger.")
         expect(page.get_by_text("may rest on 1 doubtful cell")).to_be_visible()
+        expect(page.locator("canvas td", has_text="total in inv_4.pdf")).to_be_attached()
         settle(page)
 
         button(page, "Review 3 doubtful cells").click()
