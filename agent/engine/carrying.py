@@ -93,7 +93,7 @@ def _followed(old: Figure, steps: Mapping[int, Step]) -> Figure | None:
         except formulas.FormulaError:
             return None
         return old.but(**formula_fields(old.formula, value, operands)) if len(operands) == len(old.operands) else None
-    found = list(_labelled(old, steps[old.step])) if old.step in steps and old.page is None else []
+    found = list(_labelled(old, steps[old.step])) if old.step and old.step in steps and old.page is None else []
     return found[0] if len({each.value for each in found}) == 1 else None
 
 

@@ -8,7 +8,7 @@ from colorsys import rgb_to_hsv
 from contextlib import suppress
 from html import escape, unescape
 from itertools import product
-from typing import Any
+from typing import Any, TypeGuard
 
 from PIL import ImageColor
 
@@ -91,17 +91,17 @@ def unit_of(axis: Plotly) -> NumberStyle | None:
     return NumberStyle(currency=currency) if currency else None
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return type(value) in (int, float)
 
 
 def _values_by_axis(traces: list[Plotly]) -> dict[str, list[list[Any]]]:
     """The numbers on each axis, a list for each trace."""
-    found = defaultdict(list)
+    found: dict[str, list[list[Any]]] = defaultdict(list)
     for trace in traces:
         is_cloud = trace.get("mode") == "markers"
         for letter in "xy" if is_cloud else value_letter(trace):
-            values = trace.get(letter)
+            values: Any = trace.get(letter)
             is_numeric = isinstance(values, list) and all(each is None or is_number(each) for each in values)
             if is_numeric and "z" not in trace and not trace.get("histnorm"):
                 found[axis_name(trace, letter)].append(values)

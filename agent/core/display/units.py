@@ -138,16 +138,11 @@ class Units:
         return _unit_of(self._inputs, measure.values, is_count)
 
     def _rounded_alike(self, measure: _Measure) -> NumberStyle | None:
-        """Amounts side by side have the decimals that the answer gave one of them, if they are of a size."""
+        """Amounts side by side have the decimals that the answer gave one of them. Far smaller ones keep their own."""
         if (style := measure.style) and style.currency and style.decimals is None:
             for other in self._beside(measure):
-                its = other.style
-                if (
-                    its
-                    and its.currency == style.currency
-                    and its.decimals is not None
-                    and _are_alike(measure, other, 20)
-                ):
+                its, is_small = other.style, _size(measure.values) * 20 < _size(other.values)
+                if its and its.currency == style.currency and its.decimals is not None and not is_small:
                     return style.but(decimals=its.decimals)
         return style
 

@@ -1,5 +1,6 @@
 """Draws each kind of Plotly trace on matplotlib's axes. A kind that is not here raises KeyError."""
 
+import math
 import re
 import textwrap
 from collections import defaultdict
@@ -99,7 +100,7 @@ def _bars(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
         values = np.nan_to_num(np.array(series.values, float))
         middles = places if plot.overlaps else places + (at - (len(plot.series) - 1) / 2) * width
         errors = dict(zip(trace.get("y" if letter == "x" else "x", ()), _errors(trace, letter) or (), strict=False))
-        looks = {f"{letter}err": [errors.get(key) or 0 for key in plot.keys]} if errors else {}
+        looks: dict[str, Any] = {f"{letter}err": [errors.get(key) or 0 for key in plot.keys]} if errors else {}
         looks |= {"color": series.colours or trace["colour"], "label": trace.get("name") and series.name}
         (axes.barh if plot.is_sideways else axes.bar)(
             middles, values, width, np.where(values < 0, below, above), **looks
@@ -262,12 +263,13 @@ def _tree(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
     [trace], children = traces, defaultdict(list)
     for at, parent in enumerate(trace["parents"]):
         children[parent or ""].append(at)
-    ids, own = trace.get("ids", trace["labels"]), trace.get("values")
+    ids: list[Any] = trace.get("ids") or trace["labels"]
+    own: list[Any] = trace.get("values") or []
 
     def size(at: int) -> float:
         if own and trace.get("branchvalues") == "total":
             return own[at]
-        below = sum(map(size, children[ids[at]]))
+        below = math.fsum(map(size, children[ids[at]]))
         return below + (own[at] or 0) if own else below or 1
 
     whole = sum(map(size, children[""]))

@@ -60,7 +60,7 @@ def _draw(figure: Figure, chart: Plotly) -> None:
         own = trace.get("marker", {}).get("color") or trace.get("line", {}).get("color")
         panels[_corner(trace, layout)].append(trace | {"colour": own if own in PALETTE else PALETTE[at % len(PALETTE)]})
     lefts, tops = sorted({left for left, _ in panels}), sorted({top for _, top in panels}, reverse=True)
-    grid, legend, shared = figure.add_gridspec(len(tops), len(lefts)), {}, dict[str, Any]()
+    grid, legend, shared = figure.add_gridspec(len(tops), len(lefts)), dict[str, Any](), dict[str, Any]()
     for (left, top), traces in panels.items():
         up = layout.get(axis_name(traces[0], "y"), {})
         scale = up.get("matches") or traces[0].get("yaxis", "y") if "xaxis" in traces[0] else None
@@ -77,7 +77,7 @@ def _draw(figure: Figure, chart: Plotly) -> None:
         handles, labels = each.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
     if len(legend) > 1:
-        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=min(len(legend), 6))
+        figure.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=min(len(legend), 6))
 
 
 def _corner(trace: Plotly, layout: Plotly) -> tuple[float, float]:

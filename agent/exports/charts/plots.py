@@ -304,7 +304,7 @@ def _axis(axis: Plotly, values: Sequence[float | None], from_zero: bool) -> Axis
     ticks = excel_format(replace(form, decimals=decimals) if form.kind == "quantity" else form)
     if span >= 1e7 and form.kind == "quantity" and not form.to_percent:
         ticks = f'{ticks},,"M"'
-    ends = axis.get("range")
+    ends: Any = axis.get("range")
     is_set = isinstance(ends, list) and len(ends) == 2 and all(map(is_number, ends)) and ends[0] < ends[1]
     title = "" if title_of(axis) == "Value" else printable(title_of(axis))
     return Axis(title, form, ticks, (ends[0], ends[1]) if is_set else (None, None))

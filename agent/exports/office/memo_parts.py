@@ -38,7 +38,7 @@ class Footnotes:
         paragraph.add_run(style="footnote reference").element.append(OxmlElement("w:footnoteReference", number))
         self._notes.append(note := OxmlElement("w:footnote", number))
         note.append(element := OxmlElement("w:p"))
-        body = Paragraph(element, self._memo)  # type: ignore[arg-type]
+        body = Paragraph(element, self._memo)
         body.style = "footnote text"
         body.add_run(style="footnote reference").element.append(OxmlElement("w:footnoteRef"))
         body.add_run(f" {text}")

@@ -7,7 +7,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
-from docx.shared import Mm, Pt, RGBColor
+from docx.shared import Emu, Mm, Pt, RGBColor
 
 from agent.exports.house import ACCENT, ALARM, ALARM_WASH, CELL_PADDING, FONT, INK, NAVY, RULE, SOFT, WASH
 
@@ -59,7 +59,7 @@ def blank_memo() -> Any:
     memo = docx.Document()
     page = memo.sections[0]
     page.page_width, page.page_height, page.top_margin, page.bottom_margin = Mm(210), Mm(297), Mm(22), Mm(22)
-    page.left_margin = page.right_margin = (Mm(210) - Pt(WIDTH)) // 2
+    page.left_margin = page.right_margin = Emu((Mm(210) - Pt(WIDTH)) // 2)
     styles = memo.styles
     for name, (size, colour, is_bold, before, after) in PARAGRAPHS.items():
         style = _style(styles, name, WD_STYLE_TYPE.PARAGRAPH)

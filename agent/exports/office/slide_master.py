@@ -33,7 +33,7 @@ COLOURS |= {f"accent{number}": colour[1:].upper() for number, colour in enumerat
 
 
 def blank_deck() -> Any:
-    deck = Presentation()
+    deck: Any = Presentation()
     deck.slide_width, deck.slide_height = Pt(SLIDE_WIDTH), Pt(SLIDE_HEIGHT)
     deck.element.sldSz.attrib.pop("type", None)  # It says 4:3.
     _set_theme(deck.slide_master.part.part_related_by(RELATIONSHIP_TYPE.THEME))

@@ -142,7 +142,7 @@ def table_sizes(cells: Cells, size: float, width: float) -> tuple[list[float], l
 
 def _headline(finding: Finding) -> tuple[Line, Line, Sequence[Block]]:
     """The kicker, the headline and the rest. An answer leads with its finding, so that is the headline if it fits."""
-    first, *rest = finding.body.blocks or [None]
+    first, rest = next(iter(finding.body.blocks), None), finding.body.blocks[1:]
     if not finding.is_headline and isinstance(first, Paragraph) and first.kind in ("text", "heading"):
         sentence, more = _first_sentence(first.spans)
         is_all = not (rest or plain(more).strip() or finding.exhibits)  # which would leave the slide empty
@@ -152,7 +152,7 @@ def _headline(finding: Finding) -> tuple[Line, Line, Sequence[Block]]:
             and fitting_size(sentence, HEADLINE, HEADLINE_SIZE) >= 20
         ):
             remainder = [replace(first, spans=more)] if plain(more).strip() else []
-            return finding.heading.line, sentence, [*remainder, *filter(None, rest)]
+            return finding.heading.line, sentence, [*remainder, *rest]
     return [], finding.heading.line, finding.body.blocks
 
 

@@ -85,7 +85,7 @@ def _visual(slide: Any, visual: plan.Visual, box: Box) -> None:
         _table(slide, body, box)
         return
     if isinstance(body, Plot):
-        size = min(12, max(int((height - 45) / len(body.keys) * 0.9), 8)) if body.is_sideways else 12
+        size = min(12, max(int((height - 45) / len(body.keys) * 0.8), 8)) if body.is_sideways else 12
         shape = add_chart(slide.shapes, body, box, size if width > 700 else min(size, 11))
     else:
         from agent.exports.charts.pictures import NOT_DRAWN, picture

@@ -101,7 +101,7 @@ def _agree(cells: Sequence[Any], values: Sequence[float | None]) -> bool:
 
 def _own_data(plot: Plot) -> tuple[SheetData, list[DataColumns]]:
     """The plot's numbers as a table. A scatter's series each have their own x."""
-    names, columns, formats, places = [], list[Sequence[Any]](), [], list[DataColumns]()
+    names, columns, formats, places = list[str](), list[Sequence[Any]](), [], list[DataColumns]()
     for series in plot.series:
         if series.xs or not places:
             labels = len(names)

@@ -160,10 +160,10 @@ def _fill(writer: ExcelWriter, sheet: Worksheet, result: SheetData, start: int, 
     has_filter = bool(names) and count > 1
     sheet.set_row(0, 21)
     for column, name in enumerate(names):
-        values = [row[column] for row in sample]
-        widest = max((_width(value, result.formats[column]) for value in values), default=0)
+        cells = [row[column] for row in sample]
+        widest = max((_width(cell, result.formats[column]) for cell in cells), default=0)
         sheet.set_column(column, column, min(max(len(name) + 5, widest + 3, 10), 60))
-        is_numeric = result.formats[column].kind != "code" and any(type(value) in (int, float) for value in values)
+        is_numeric = result.formats[column].kind != "code" and any(type(cell) in (int, float) for cell in cells)
         # The indent keeps a heading clear of its filter's button.
         side = {"align": "right", "indent": 2 * has_filter} if is_numeric else {}
         writer.write(sheet, 0, column, name, writer.style(**HEADER, **side))
@@ -177,7 +177,8 @@ def _fill(writer: ExcelWriter, sheet: Worksheet, result: SheetData, start: int, 
         is_total = has_total and row == count - 1
         for column, (name, value) in enumerate(zip(names, values, strict=False)):
             place = start + row, column
-            looks = style(column, result.own_formats.get(place), type(value), place in cited, is_total)
+            kind: type = type(value)
+            looks = style(column, result.own_formats.get(place), kind, place in cited, is_total)
             if value is None and is_total:
                 sheet.write_blank(row + 1, column, None, looks)
             writer.write(sheet, row + 1, column, value, looks, name)

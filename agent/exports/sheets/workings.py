@@ -115,5 +115,6 @@ def _write_rows(listing: ListSheet, title: str, block: Block) -> None:
     style = cache(lambda column, kind: writer.style(**looks_of(kind, forms[column])))
     for row, values in enumerate(rows.rows, block.first_row):
         for column, value in enumerate(values):
-            writer.write(sheet, row, column, value, style(column, type(value)), rows.names[column])
+            kind: type = type(value)
+            writer.write(sheet, row, column, value, style(column, kind), rows.names[column])
     listing.row = block.first_row + rows.row_count
