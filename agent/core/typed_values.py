@@ -37,6 +37,7 @@ _OPERATORS = {ast.Eq: "==", ast.In: "in", ast.NotEq: "!=", ast.NotIn: "not in", 
 _DATE_MAKERS = frozenset({"Timestamp", "Period", "to_datetime", "datetime64", "date", "datetime"})
 _DECORATION = re.compile(r"title|labels?|name|text|color_discrete_\w+|category_orders|\w+_(?:title|text)|freq|format")
 _ACCESSORS = frozenset({"dt", "str", "values", "index", "loc"})
+_BY_POSITION = frozenset({"iloc", "iat", "index", "columns", "values", "shape", "tolist", "to_numpy", "reset_index"})
 _IN_A_QUERY = re.compile(
     rb"(?:(?P<name>`[^`]+`|\w+)\s*(?P<sign>[=!<>]=|[<>]|\bnot in\b|\bin\b)\s*)?"
     rb"""(?P<value>\[[^\]]*\]|'[^'{\n]*'|"[^"{\n]*"|(?<![\w.`])-?\d+(?:\.\d+)?(?![\w.`]))"""
@@ -51,7 +52,7 @@ class Typed:
     is_list: bool
     uses: frozenset[Use]
     subject: str  # the column, or part of a date, that it is compared with
-    span: tuple[int, int] | None  # in the code's UTF-8 bytes; None in the step's `answer`
+    span: tuple[int, int] | None  # in the code's UTF-8 bytes; None where it cannot be rewritten
     write: Callable[[Sequence[Cell]], str]  # gives the code for other values
     variable: str = ""  # that holds it from the top of the step on
     column: str = ""  # in SQL, the stored column behind `subject`
@@ -97,6 +98,9 @@ class _Scanner:
                 children = [part.value for part in parts if isinstance(part, ast.FormattedValue)]
             case ast.Call(ast.Attribute(owner, "query" | "eval"), [ast.Constant(str()) | ast.JoinedStr() as text, *_]):
                 yield from self.in_query(text)
+                children = [owner]
+            case ast.Attribute(owner, name) if name[0].isupper() and name_of(owner) not in ("pd", "np", "px"):
+                yield Typed((name,), False, frozenset({"selects"}), "", None, _as_value)  # totals.Legal
                 children = [owner]
             case ast.expr() if typed := self.typed(node):
                 yield typed
@@ -183,8 +187,8 @@ class _Scanner:
                 yield "divides" if right is node else "multiplies", ""
             case ast.BinOp(op=operator):
                 yield "multiplies" if isinstance(operator, ast.Mult) else "adds", ""
-            case ast.Subscript(slice=index) if index is node:
-                yield "selects", ""
+            case ast.Subscript(owner, index) if index is node:
+                yield "selects", self.grouped_by(owner, frozenset()) if isinstance(_constant(node), int) else ""
             case ast.For() | ast.comprehension():
                 yield "selects", ""
             case ast.Slice(lower):
@@ -199,6 +203,20 @@ class _Scanner:
                 yield from self.uses(parent, followed)
             case ast.keyword() | ast.List() | ast.Tuple() | ast.Set() | ast.Starred():
                 yield from self.uses(parent, followed)
+
+    def grouped_by(self, node: ast.AST, followed: frozenset[str]) -> str:
+        """What labels the rows of a grouped result: "month", for `m` after `m = df.groupby(df.day.dt.month).sum()`."""
+        match node:
+            case ast.Call(ast.Attribute(_, "groupby"), [key, *_]):
+                return key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else _subject(key)
+            case ast.Attribute(_, name) if name in _BY_POSITION:
+                return ""
+            case ast.Call(owner) | ast.Attribute(owner) | ast.Subscript(owner):
+                return self.grouped_by(owner, followed)
+            case ast.Name(name) if len(stores := self.names[name, ast.Store]) == 1:
+                if isinstance(made := self.parents[stores[0]], ast.Assign) and name not in followed:
+                    return self.grouped_by(made.value, followed | {name})
+        return ""
 
     def signed(self, test: ast.AST, use: Use) -> Use:
         is_negated = isinstance(self.parents.get(test), ast.UnaryOp) and use in ("selects", "matches")

@@ -1,5 +1,6 @@
 """Pairs new files with a saved conversation's. A series of files, such as one a month, takes any number."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -7,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import TypeVar
 
 from agent.core.errors import UserError
-from agent.core.notation.periods import NO_YEAR, Span, series_name
+from agent.core.notation.periods import NO_YEAR, Span, period_in_name, series_name
 from agent.core.records import File, SavedConversation, Table
 from agent.core.records.files import unpacked
 from agent.engine.rerun.data import Data, natural_order
@@ -17,6 +18,7 @@ from agent.reading.stacks import layouts_of
 
 Named = TypeVar("Named", File, Table)
 Likeness = tuple[float, ...] | None  # None where two cannot be paired
+_VERSION = re.compile(r"(?i)(?<![a-z])v\d+|\(\d+\)")
 
 
 @dataclass
@@ -26,6 +28,14 @@ class Series:
     files: list[File]
     new: list[File] = field(default_factory=list)
     is_joined: bool = False  # the old ones stay
+
+    @property
+    def reissued(self) -> dict[str, File]:
+        """New versions of old files, by the old name: those of the same name, or of the same name and period."""
+        editions = {_edition(old): old.name for old in self.files}
+        editions = editions if len(editions) == len(self.files) else {}  # Files of one period are not one for each.
+        found = {editions[key]: file for file in self.new if (key := _edition(file)) and key in editions}
+        return found | {file.name: file for file in self.new if file.name in {old.name for old in self.files}}
 
 
 @dataclass
@@ -173,14 +183,14 @@ def _joins_by_default(series: Series) -> bool:
     """A few more periods join. As many files as before, or files that are not one for each period, replace."""
     spans = [span for file in series.files if (span := _span(file))]
     is_by_period = len({end for _, end in spans}) > len(spans) / 2 or not spans
-    is_reissued = all(file.name in {old.name for old in series.files} for file in series.new)
+    is_reissued = len(series.reissued) == len(series.new)
     is_fewer = len(series.new) < len(series.files) and not series.files[0].is_document
     return not series.new or (is_fewer and (is_by_period or is_reissued))
 
 
 def _fill(series: Series, own: Mapping[str, File], pairing: Pairing) -> None:
-    """A new file takes the place of its namesake. As many new tables as old take their places in order."""
-    pairs = {file.name: file for file in series.new if file.name in {old.name for old in series.files}}
+    """A new file takes the place of its old version. As many new tables as old take their places in order."""
+    pairs = series.reissued
     if series.is_joined:
         pairs = {old.name: own[old.name] for old in series.files} | pairs
     elif len(pairs) < len(series.new) == len(series.files) and not series.files[0].is_document:
@@ -198,6 +208,13 @@ def _may_be_added(saved: SavedConversation, stacked: set[str], file: File) -> bo
         )
         return is_copied and not any(old.is_document for old in saved.files)
     return any(_shared(old.tables, file.tables) >= 0.3 for old in saved.files if old.name in stacked)
+
+
+def _edition(file: File) -> object:
+    """What "costs 2026-07 v2.csv" shares with "costs 2026-07.csv". None if its name gives no period with a year."""
+    period = period_in_name(file.name)
+    numbers = tuple(re.findall(r"\d+", _VERSION.sub("", file.name)))  # a day or a branch's number makes another file
+    return (series_name(file.name), period.start, numbers) if period and period.has_year else None
 
 
 def _span(file: File) -> Span | None:

@@ -107,7 +107,7 @@ class Reruns:
         plans = self._plans(run)
         repeats = [repeat for _, plan in plans for repeat in plan.repeats or []]
         changed, relabelled = with_settings(repeats, settings, _columns(self._files.of(run.conversation)))
-        both = {"settings": dict(settings), "relabelled": relabelled}
+        both: dict[str, Mapping[str, object]] = {"settings": dict(settings), "relabelled": relabelled}
         self._restart(plans, [new for new, old in zip(changed, repeats, strict=True) if new is not old], both)
 
     def replace_code(self, run: Run, number: int, code: str) -> None:

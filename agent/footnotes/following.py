@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 
 from agent.core.notation.amounts import find_amounts
 from agent.core.notation.numbers import format_number
@@ -30,6 +31,7 @@ from agent.footnotes.row_keys import key_columns, label_at, label_columns, table
 
 Relabelled = Mapping[str, Cell]  # what stands in the place of a label that is gone: another file, or a new setting
 _FEW_PERIODS = 3
+_SHORT_RESULT = 40  # values
 _REMARK = re.compile(r" \(was .*, now .*\)$")
 
 
@@ -45,6 +47,22 @@ def follow(figure: Figure, old: Step | None, new: Step | None, relabelled: Relab
         change = next((each for each in found if each.new is not None), change)
     files = dict.fromkeys(each.file for each in (figure, change.now) if each and each.page and each.file)
     return change.but(label=f"{' → '.join(files)}{LEVELS}{change.label}") if files else change
+
+
+def follow_result(old: Step, new: Step, relabelled: Relabelled) -> list[Change]:
+    """Each value of a short result that the new one has too, for a step that no answer quotes."""
+    shown = (each for each in step_matrices(old, {}) if each.grid is None or old.grids[each.grid].role != "chart")
+    cells = (
+        (matrix, place)
+        for matrix in shown
+        for place in sorted(matrix.between(0, math.inf))
+        if not matrix.is_filled and place[1] not in label_columns(matrix)
+    )
+    if len(values := list(islice(cells, _SHORT_RESULT + 1))) > _SHORT_RESULT:
+        return []
+    figures = (_updated(Change(text="", label="", step=old.number), *each, file=None).now for each in values)
+    changes = (follow(figure, old, new, relabelled) for figure in figures if figure)
+    return [change for change in changes if change.new is not None]
 
 
 def follow_label(change: Change, new: Step) -> Change | None:
@@ -102,7 +120,7 @@ def changed_winners(figures: Iterable[Figure], old: Step, new: Step) -> list[str
                     if not matrix.is_filled:
                         said.setdefault((was, now), f"{key or 'the result'} is {now} now, where it was {was}")
                     elif is_winner(was) and is_winner(now) and not any(f"{now}" in str(pair[1]) for pair in said):
-                        said[was, now] = f"{now} now stands where {was} did"
+                        said[was, now] = f"the answer now names {now}, where it named {was}"
             for at in (at for grid, at in sorted(cited) if grid == matrix.grid and not holds_named_values(matrix)):
                 was, now = leader(matrix, at), leader(other, _column(matrix, at, other))
                 measure = " in ".join(filter(None, [matrix.headings[at], table_name(matrix, at)]))
@@ -121,7 +139,7 @@ def _followed(figure: Figure, old: Step | None, new: Step | None, relabelled: Re
         problem = f"This figure {where}, so it has no new value."
         return Change(text=figure.text, label=_label(figure), step=figure.step, problem=problem)
     matrix, place = source
-    is_on_page, file = _is_on_page(figure, old), new and _file_in_its_place(figure, old, new)
+    is_on_page, file = _is_on_page(figure, old), _file_in_its_place(figure, old, new) if new else None
     label = matrix.label(place) if is_on_page else label_at(matrix, place)
     change = Change(text=figure.text, label=label, step=old.number, old=matrix.value(place))
     change = change.but(to_percent=_to_percent(figure, change.old))

@@ -34,8 +34,8 @@ def read(engine: Engine, uploads: Sequence[Upload]) -> tuple[list[File], bool]:
         except FootnoteError as error:
             held.files[upload.id] = error
     found = [held.files[upload.id] for upload in uploads]
-    for error in (each for each in found if isinstance(each, FootnoteError)):
-        show_error(error)
+    for refusal in (each for each in found if isinstance(each, FootnoteError)):
+        show_error(refusal)
     files = [each for each in found if isinstance(each, File)]
     return unpacked(files), len(files) == len(found)
 

@@ -53,14 +53,14 @@ def offer(
 
 def setting_fields(settings: Sequence[Setting], key: str) -> dict[str, str]:
     """A field for each setting. Returns those that the user changed, or saw a proposal for."""
-    given = {}
+    given: dict[str, str] = {}
     with st.grid(2, min_column_width=200, gap="small"):
         for each in settings:
             with st.container(gap="xxsmall"):
                 own_key = f"{key}-{each.name}-{each.proposal}"
                 value = st.text_input(plain(each.name), each.proposal or each.value, key=own_key)
-                if each.proposal:
-                    st.caption(f"Was {plain(each.value)}. The new files suggest {plain(each.proposal)}.")
+                was = f" Was {each.value}. The new files suggest {each.proposal}." if each.proposal else ""
+                st.caption(plain(f"In step {', '.join(map(str, each.steps))}.{was}"))
             given |= {each.name: value} if each.proposal or value != each.value else {}
     return given
 
@@ -80,11 +80,15 @@ def _pairing(saved: SavedConversation, new: Sequence[File], kept: Sequence[File]
     for series in pairing.series:
         if series.new and not all(file in kept for file in series.files):
             st.caption(f"{_count(series)} replaced by {plain(_named([file.name for file in series.new]))}.")
+        elif len(series.new) > len(series.reissued) > 0:
+            st.caption(f"{plain(_named(list(series.reissued)))}: replaced by the new version.")
         elif not series.new:
             st.caption(f"{_count(series)} {'used again' if series.is_joined else 'not here'}. Add any number.")
     in_series = {file.id for series in pairing.series for file in series.new}
     if others := [file.name for file in pairing.added if file.id not in in_series]:
         st.caption(f"Added to the others: {plain(_named(others))}")
+    for file in (file for file in new if file.tables and not any(table.row_count for table in file.tables)):
+        st.warning(f"{plain(file.name)} has a header, but no rows.", icon=":material/warning:")
     for file in pairing.spare:
         st.error(f"{plain(why_spare(saved, file))} Take it out to go on.", icon=":material/error:")
     return pairing
@@ -102,6 +106,8 @@ def _choose(old: File, default: File | None, new: Sequence[File], kept: Sequence
 def _joins(series: Series) -> bool:
     old, new = counted(len(series.files), "file"), _named([file.name for file in series.new])
     ways = [f"Add to the {old} of last time", f"Replace the {old} of last time"]
+    if len(series.reissued) == len(series.new):
+        ways[0] = f"In place of {plain(_named(list(series.reissued)))}, and keep the others"
     key = f"joins-{series.files[0].name}-{len(series.new)}"
     return st.radio(plain(new), ways, int(not series.is_joined), key=key, horizontal=True) == ways[0]
 

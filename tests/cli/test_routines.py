@@ -17,6 +17,7 @@ def changes(ended):
     return [(change["old"], change["new"]) for line in ended.lines for change in line["changes"]]
 
 
+@pytest.mark.slow
 def test_steps_exported_in_format_1_still_run(footnote):
     shutil.copy(FORMAT_1, "steps.json"), Path("september.csv").write_text(SEPTEMBER)
     assert json.loads(FORMAT_1.read_bytes())["format"] == 1

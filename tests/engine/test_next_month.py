@@ -84,11 +84,13 @@ def test_a_figure_follows_a_numeric_code_and_not_its_row_number(chat, model, nex
         ("It came to 91,053.50.", [IN_AUGUST], '"2026-08", but september.csv runs from 2026-09-01 to 2026-09-30'),
         *cases(
             ("It sold 58,453.", ['top = "Tech"\ndf.query("category == @top").revenue.sum()'], 'now "Office"'),
-            ("It came to 91,053.50.", ["df[df.date.dt.month == 8].revenue.sum()"], "picks 8"),
+            ("It came to 91,053.50.", ["df[df.date.dt.month == 8].revenue.sum()"], "picks month 8"),
             ("It came to 39,552.75.", ["df.query('date >= \"2026-08-15\"').revenue.sum()"], "2026-08-15"),
             ("It came to 91,053.50.", ["df[df.date >= pd.Timestamp(2026, 8, 1)].revenue.sum()"], "2026-08-01"),
             ("In all, 91,053.50.", ["df[df.store.isin([140, 220, 310])].revenue.sum()"], "now has 105 too"),
             ("Its share is 32.9%.", ["df.revenue.sum()", "df.revenue.max() / 91053.5"], "the sum of revenue"),
+            ("It is 30,351.17 each.", ["df.revenue.sum() / 3"], "number of values of category"),
+            ("In all, 91,053.50.", [f"{BY_CATEGORY}by.Tech + by.Office + by.Furniture"], '"Garden" too'),
             ("That is 2,937.21 a day.", ["df.revenue.sum() / 29 * 29 / 31"], "number of days"),
         ),
     ],
@@ -124,6 +126,7 @@ def test_typed_rows_are_never_reported_as_this_months(chat, model, next_month):
     assert "30 numbers that were typed in" in run.error and str(sum(amounts)) not in run.model_dump_json()
 
 
+@slow
 def test_a_month_is_a_setting_with_a_proposal(engine, chat, model, august):
     answered(chat, model, "It came to 91,053.50.", IN_AUGUST)
     new = engine.files.add(None, "year.csv", io.BytesIO(YEAR_TO_SEPTEMBER.encode()))
@@ -181,7 +184,8 @@ def test_the_users_edit_replaces_the_step_that_it_mended(engine, chat, model, ne
     assert moves(first) == {"Tech · revenue": (58453, 40765)} and last.answer == "129659.5"
 
 
-@pytest.mark.parametrize("listed", cases(False, True))
+@slow
+@pytest.mark.parametrize("listed", [False, True])
 def test_a_thirteenth_file_joins_twelve(engine, model, chat, august, listed):
     engine.files.delete(august.id)
     names = [chat.add(*spending(month)).tables[0].name for month in range(1, 13)]
@@ -223,6 +227,54 @@ def test_a_changed_winner_is_said(chat, model, next_month, result, label):
     assert moves(run) == {label: (58453, 79694)} and "is Office now, where it was Tech" in run.notes[0]
 
 
+@slow
+def test_a_new_file_of_any_name_outgrows_code_on_the_last_month(engine, chat, august):
+    engine.files.delete(august.id)
+    for month in (1, 2, 3):
+        chat.add(*spending(month))
+    reasons = {
+        "spend_2026_03.Actual.sum()": "would leave out apr.csv",
+        "stack[stack.source_file == 'spend_2026-03.csv'].Actual.sum()": "was the latest source_file",
+        "m = stack.groupby(stack.Date.dt.month).Actual.sum(); m[3] - m[2]": "picks month 3",
+    }
+    for code in reasons:
+        chat.ask(f"/pandas {code}")
+    for run, reason in zip(again(engine, chat.id, {"apr.csv": spending(4)[1]}), reasons.values(), strict=True):
+        assert reason in run.error
+
+
+@slow
+def test_a_last_row_or_a_prefix_of_the_old_file_stops_the_step(engine, chat, august):
+    def invoices(month, count):
+        return "invoice,amount\n" + "".join(f"INV-{month}{n:03},{100 + n}\n" for n in range(count))
+
+    engine.files.delete(august.id)
+    chat.add("a.csv", invoices("07", 48))
+    chat.ask("/pandas df.loc[0:47, 'amount'].sum()")
+    chat.ask("/pandas df[df.invoice.str.startswith('INV-07')].amount.sum()")
+    sliced, sought = again(engine, chat.id, {"b.csv": invoices("08", 55)})
+    assert "number of the last row" in sliced.error and "no invoice in b.csv holds it" in sought.error
+
+
+@slow
+def test_a_corrected_month_takes_the_place_of_its_first_version(engine, chat, august):
+    engine.files.delete(august.id)
+    for month in (1, 2, 3):
+        chat.add(*spending(month))
+    chat.ask("/pandas stack.Actual.sum()")
+    [run] = again(engine, chat.id, {"spend_2026-02 v2.csv": spending(2)[1].replace("3950", "3000")})
+    assert moves(run) == {"result": (42_450, 41_500)}
+    [run] = again(engine, chat.id, {"spend_2026-03-31.csv": "Date,Department,Budget,Actual\n2026-03-31,Sales,5,50\n"})
+    assert moves(run) == {"result": (42_450, 42_500)}
+
+
+@slow
+def test_a_commands_result_is_shown_old_beside_new(chat, next_month):
+    chat.ask("/pandas df.groupby('category').revenue.sum()")
+    assert list(moves(next_month()).values()) == [(9100, 8000), (23500.5, 79694), (58453, 40765)]
+
+
+@slow
 def test_a_template_is_filled_again_with_no_model(engine, chat, model):
     template = "{by.index[0]} leads with {by.iloc[0]:,.0f}, ahead of {by.index[1]} at {by.iloc[1]:,.0f}."
     model.script(call("run_query", code=f"{BY_CATEGORY}by", answer=template))

@@ -52,6 +52,7 @@ def test_an_edit_is_a_new_step_that_follow_ups_build_on(chat, model, answered):
     assert "North | 1200.5" in results_in(model.requests[-1])[-1]
 
 
+@pytest.mark.slow
 def test_the_sample_analysis_gives_the_right_figures_on_the_next_quarter(chat):
     chat.add_sample("transactions.csv"), chat.add_sample("statement.pdf")
     chat.ask(CHART), chat.ask(RECONCILE)

@@ -5,7 +5,18 @@ from typing import Literal
 
 from agent.core.records.base import Cell, Record
 
-AssumptionKind = Literal["fact", "cell", "present", "complete", "leading", "shown", "period", "column", "copied"]
+AssumptionKind = Literal[
+    "fact",
+    "cell",
+    "present",
+    "matched",
+    "complete",
+    "leading",
+    "shown",
+    "period",
+    "column",
+    "copied",
+]
 
 
 class Assumption(Record, frozen=True):
@@ -13,7 +24,8 @@ class Assumption(Record, frozen=True):
 
     fact: the value is the table's `measure`, such as its row count or a column's sum.
     cell: it is the result of `step` that has the label `measure`.
-    present: the column holds it. complete: the column holds no others, but for `others` many.
+    present: the column holds it. matched: some text in the column holds one of them.
+    complete: the column holds no others, but for `others` many.
     leading: they have the highest `measure`, or with `is_lowest` the lowest.
     shown: `step` gave it, on a line that opens with `measure`. period: it lies within `span`, or at its end.
     column: the values are the column's type and unit.

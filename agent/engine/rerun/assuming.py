@@ -15,7 +15,7 @@ from agent.core.records.routines import Assumption
 from agent.core.typed_values import ARITHMETIC, CHOOSING, Typed
 from agent.engine.lineage import holds_any
 from agent.engine.rerun.code import code_of, typed_in
-from agent.engine.rerun.data import COUNTS, LATEST, Data, Tables, key_of, timelines
+from agent.engine.rerun.data import COUNTS, LAST_ROW, LATEST, Data, Tables, key_of, timelines
 from agent.engine.rerun.labels import label_assumptions
 from agent.footnotes.following import labelled_between
 from agent.footnotes.trust import CONSTANTS
@@ -80,7 +80,7 @@ class _Finder:
 
     @cached_property
     def typed(self) -> list[Typed]:
-        return typed_in(self.call, self.step.query and self.step.query.dialect)
+        return typed_in(self.call, self.step.query.dialect if self.step.query else None)
 
     @cached_property
     def chain(self) -> list[Step]:
@@ -144,10 +144,13 @@ class _Finder:
         is_free = round(size, 9) not in self.users_numbers and size not in CONSTANTS
         may_count = size > 1 and ("divides" in typed.uses or (is_free and (is_operand or size >= _SMALLEST_COUNT)))
         for name, (data, *_) in self.parts.items():
-            named = (each.name for each in data.table.columns if each.name in self.text or each.name in data.spans)
+            counted = {each.name for each in data.table.columns if each.type == "text" and each.distinct == size}
+            implied = data.spans.keys() | (counted if "divides" in typed.uses else set())
+            named = (each.name for each in data.table.columns if each.name in self.text or each.name in implied)
             for column in ["", *named]:
                 applies = dict.fromkeys(COUNTS, may_count and (is_operand or not column))
                 applies[LATEST] = column == typed.subject and bool(typed.uses & CHOOSING)
+                applies[LAST_ROW] = may_count and "ends" in typed.uses and not typed.subject
                 is_specific = is_free and digits > 2
                 for measure, fact in data.facts(column).items() if is_specific or any(applies.values()) else ():
                     is_same = isinstance(fact, int | float) and abs(fact - value) <= precision(value)

@@ -14,6 +14,7 @@ from agent.engine.rerun.data import LATEST, Data, Tables, key_of
 from agent.engine.rerun.labels import line_opening
 from agent.footnotes.following import labelled_between
 from agent.reading.layouts import kind_of, unit_clash
+from agent.reading.stacks import SOURCE_FILE
 from agent.reading.tables.wording import joined, quoted
 
 _DAY = timedelta(days=1)
@@ -53,8 +54,7 @@ class Checker:
             span = data.spans.get(assumption.column) or next(iter(data.spans.values()), None)
             lost = f"Its code picks {_listed(assumption.values)}, and {place} does not say what time it covers."
             return _period(assumption, span, place) if span else Finding(lost)
-        checks = {"fact": _fact, "present": _present, "complete": _complete, "leading": _leading, "column": _column}
-        return checks[assumption.kind](assumption, data, place)
+        return _CHECKS[assumption.kind](assumption, data, place)
 
     def _data(self, assumption: Assumption) -> Data | None:
         if assumption.step:
@@ -75,7 +75,8 @@ def _period(assumption: Assumption, now: Span, place: str) -> Finding:
     periods = [period for value in assumption.values if (period := period_of(value, assumption.measure))]
     if not (then := assumption.span) or not periods or (_is_undated(now) and periods[0].months == 12):
         return Finding()
-    picks, runs = f"Its code picks {_listed(assumption.values)}", _span_words(now)
+    unit = f"{assumption.measure} " if periods[0].is_number else ""
+    picks, runs = f"Its code picks {unit}{_listed(assumption.values)}", _span_words(now)
     if all(not covers(now, each) for each in periods) and (assumption.is_chosen or covers(then, periods[0])):
         reason = f"{picks}, but {place} runs {runs}."
     elif not assumption.is_chosen and any(_is_overtaken(each, then, now) for each in periods):
@@ -137,6 +138,8 @@ def _span_words(span: Span) -> str:
 
 def _fact(assumption: Assumption, data: Data, place: str) -> Finding:
     typed, now = next(iter(assumption.values), None), data.facts(assumption.column).get(assumption.measure)
+    if now is None and (assumption.measure, assumption.column) == (LATEST, SOURCE_FILE) and data.files:
+        now = data.files[-1].name  # one that joined the series under another kind of name
     if isinstance(typed, int | float) and isinstance(now, int | float):
         holds = abs(now - typed) <= precision(typed)
     else:
@@ -160,6 +163,12 @@ def _present(assumption: Assumption, data: Data, place: str) -> Finding:
     if not gone or (left and not assumption.is_chosen and len(held) - left <= assumption.others):
         return Finding()
     return Finding(f"Its code picks {_listed(gone)}, but no row of {place} has that {assumption.column}.")
+
+
+def _matched(assumption: Assumption, data: Data, place: str) -> Finding:
+    if not data.column(assumption.column) or data.has_text(assumption.column, assumption.values) is not False:
+        return Finding()
+    return Finding(f"Its code looks for {_listed(assumption.values)}, but no {assumption.column} in {place} holds it.")
 
 
 def _complete(assumption: Assumption, data: Data, place: str) -> Finding:
@@ -186,12 +195,22 @@ def _leading(assumption: Assumption, data: Data, place: str) -> Finding:
 
 def _column(assumption: Assumption, data: Data, place: str) -> Finding:
     kind, unit, *_ = [*assumption.values, None, None]
-    then = Column.model_construct(name=assumption.column, type=kind, unit=unit)
+    then = Column(name=assumption.column, type="empty").but(type=kind, unit=unit)
     if not (now := data.column(assumption.column)) or not kind_of(now):
         return Finding()
     if kind_of(now) != kind_of(then):
         return Finding(f"In {place}, {now.name} holds {kind_of(now)}, where it held {kind_of(then)}.")
     return Finding(f"In {place}, {clash} as it was." if (clash := unit_clash(then, now)) else None)
+
+
+_CHECKS = {
+    "fact": _fact,
+    "present": _present,
+    "matched": _matched,
+    "complete": _complete,
+    "leading": _leading,
+    "column": _column,
+}
 
 
 def _in_output(assumption: Assumption, step: Step) -> Finding:

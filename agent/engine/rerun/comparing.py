@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from agent.core.records import Cell, Change, Figure, File, Run, Step
 from agent.footnotes import follow, follow_fact, follow_formula, new_rows
-from agent.footnotes.following import changed_winners, follow_label
+from agent.footnotes.following import changed_winners, follow_label, follow_result
 from agent.reading.tables.wording import joined
 
 NO_VALUE_LAST_TIME = "This figure had no value in the last run, and has none now."
@@ -25,6 +25,9 @@ class Comparison:
 
     def of_run(self, original: Run) -> list[Change]:
         """A run on new files that had no words has only its changes, whose new values are now the old ones."""
+        if is_command(original):
+            both = (step.number for step in original.steps[-1:] if step.number in self.old.keys() & self.new.keys())
+            return [each for n in both for each in follow_result(self.old[n], self.new[n], self.relabelled)]
         changes = [self.of_figure(figure) for figure in original.figures if figure.traced and not figure.is_given]
         changes += [] if original.wording else list(map(self._again, original.changes))
         return list({(each.step, each.label, each.old): each for each in changes}.values())
@@ -63,6 +66,11 @@ class Comparison:
         if (new := self.new.get(change.step or 0)) and new.error:
             return blank.but(problem=f"Step {new.number} failed: {new.error.strip().splitlines()[0]}")
         return (new and follow_label(blank, new)) or blank
+
+
+def is_command(run: Run) -> bool:
+    """Whether its answer is a step's result as it stands, with no words."""
+    return run.question.startswith("/") and not run.is_prose
 
 
 def as_text(change: Change) -> str:

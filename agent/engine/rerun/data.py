@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 HEADINGS = "the headings"  # stands for a column, where the periods run across
 COUNTS = ("number of rows", "number of files", "number of values", "number of months", "number of days")
-LATEST = "latest"
+LATEST, LAST_ROW = "latest", "number of the last row"
 MOST_VALUES = 50_000
 PROBE_SECONDS = 10
 _COUNTS_TIME = re.compile(r"(?i)(?:week|wk|period|day)(?:[_ ]?(?:no|num\w*))?$")
@@ -73,6 +73,11 @@ class Data:
             self._values[name] = None if found is None else {key_of(value): value for value in found}
         return self._values[name]
 
+    def has_text(self, name: str, parts: Sequence[Cell]) -> bool | None:
+        """Whether some value of the column holds one of those parts. None if its values are not all known."""
+        held = self.values(name)
+        return None if held is None else any(key_of(part) in key for part in parts for key in held)
+
     def ranking(self, name: str, measure: str) -> list[Cell]:
         """The column's values, from the highest total of `measure` down; or with none, from the commonest."""
         by = self.column(measure)
@@ -89,7 +94,8 @@ class Data:
 
     def _find_facts(self, name: str) -> dict[str, Cell]:
         if not (column := self.column(name)):
-            return {} if name else {COUNTS[0]: self.table.row_count, COUNTS[1]: len(self.files)}
+            rows = self.table.row_count
+            return {} if name else {COUNTS[0]: rows, COUNTS[1]: len(self.files), LAST_ROW: rows - 1}
         facts: dict[str, Cell] = {}
         if column.type in ("text", "integer") and (values := self.values(name)):
             facts[COUNTS[2]] = len(values)

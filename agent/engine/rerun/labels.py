@@ -34,6 +34,7 @@ def label_assumptions(
         for column in named:
             sites, where = _labels(typed, data, column, steps[-1].is_outdated), {"table": name, "column": column.name}
             yield from _present_and_complete(sites, data, column.name, is_free, where) if sites else ()
+            yield from _matched([each for each in typed if each not in sites], data, column.name, where)
             for is_lowest in ways if is_ranked else ():
                 yield from _leading(sites, data, column.name, measures, is_free, where | {"is_lowest": is_lowest})
         for part in (data, *series):
@@ -87,6 +88,13 @@ def _present_and_complete(
     is_most = len(listed) > 2 and len(listed) > count / 2 > 0
     if (is_most or len(listed) == count > 1) and any(map(is_free, listed)):
         yield Assumption(kind="complete", values=listed, others=max(count - len(listed), 0), **where)
+
+
+def _matched(typed: Sequence[Typed], data: Data, name: str, where: dict[str, Any]) -> Iterator[Assumption]:
+    """Text that is sought inside the column's values, as "INV-07" is, and that some of them hold."""
+    for each in (each for each in typed if "matches" in each.uses and each.subject == name):
+        if data.has_text(name, parts := [part for value in each.values for part in str(value).split("|")]):
+            yield Assumption(kind="matched", values=list(parts), **where)
 
 
 def _leading(

@@ -34,7 +34,7 @@ class Planner:
             cited = [each for figure in figures for each in figure.with_operands if each.step or each.file]
             if not (numbers or run.changes or cited):
                 continue
-            needed = {each.step for each in (*cited, *run.changes)}
+            needed = {each.step for each in cited} | {each.step for each in run.changes}
             divides = any(step.tool == "divide" for step in run.steps)
             earlier = (step for other in self.saved.runs[:place] for step in other.steps if step.ok)
             plan = shared.but(
@@ -130,6 +130,7 @@ class Planner:
             gained = [file for old in layout.files for file in self.new.joined.get(old.name, [])]
             named = {each.file.name for each in layout.members if each.table.name in step.tables_used}
             alike = [old for old in layout.files if gained and series_name(old.name) == series_name(gained[0].name)]
+            alike = alike or (layout.files if len({series_name(old.name) for old in layout.files}) == 1 else [])
             is_last = alike[1:] and in_order(alike)[-1].name in named
             if gained and (is_last or len(named) == len(layout.files) > 1) and not step.stacked:
                 reason = f"Its code names its files one by one, so it would leave out {gained[-1].name}."

@@ -11,7 +11,7 @@ from agent.core.records.runs import Repeat
 from agent.core.typed_values import CHOOSING
 from agent.engine.rerun.checking import Checker
 from agent.engine.rerun.code import code_of, typed_in
-from agent.engine.rerun.comparing import Comparison, as_text
+from agent.engine.rerun.comparing import Comparison, as_text, is_command
 from agent.engine.rerun.data import Tables
 from agent.engine.rerun.settings import still_typed
 from agent.engine.rerun.wording import filled_again, old_titles, redrafted
@@ -62,14 +62,20 @@ class _Rerun:
         failed = [step for step in recorder.run.steps if not step.ok]
         needed = [step for step in failed if self._is_needed(step)]
         notes += [f"Step {step.number} failed, but no figure rests on it." for step in failed if step not in needed]
-        fields = {"assumptions": self.unmet, "wording_step": original.wording_step, "label": self._label()}
-        recorder.save(changes=changes, notes=notes, **fields)
+        recorder.save(
+            changes=changes,
+            notes=notes,
+            assumptions=self.unmet,
+            wording_step=original.wording_step,
+            label=self._label(),
+        )
         if needed:
             raise UserError(" ".join(f"Step {step.number} ({step.title}) failed: {step.error}" for step in needed))
         worded = filled_again(recorder, self.repeats, self.old) if original.wording_step else {}
         if "answer" not in worded and self.plan.redraft and (original.is_prose or changes):
             worded = redrafted(recorder, original) | {"label": self._label()}
-        plain = "\n".join(map(as_text, changes)) or "\n".join(step.output for step in recorder.run.steps[-1:])
+        plain = "\n".join(as_text(each) for each in changes if not is_command(original))
+        plain = plain or "\n".join(step.output for step in recorder.run.steps[-1:])
         return {"answer": plain} | worded
 
     def _take(self, repeat: Repeat) -> Step:
@@ -190,8 +196,10 @@ class _Rerun:
         pages = {page.file for step in self.recorder.run.steps for page in step.pages}
         used = [f.name for f in self.workspace.files if f.name in pages or any(t.name in read for t in f.tables)]
         if kept := [name for name in used if name in self.plan.kept]:
-            nothing_new = "Nothing here is new. " * (kept == used and not any(each.dialect for each in self.repeats))
-            yield f"{nothing_new}As last time, it read {joined(kept, most=3)}."
+            new = [name for name in used if name not in kept]
+            nothing_new = "Nothing here is new. " * (not any(each.dialect for each in self.repeats))
+            opening = f"It read {joined(new, most=3)}. " if new else nothing_new
+            yield f"{opening}As last time, it {'also ' * bool(new)}read {joined(kept, most=3)}."
 
     def _label(self) -> str:
         settings = ", ".join(f"{name} = {value}" for name, value in self.plan.settings.items())

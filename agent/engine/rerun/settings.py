@@ -95,7 +95,7 @@ def _changed(repeat: Repeat, changes: Mapping[Typed, list[Cell]]) -> Repeat:
         each.but(values=values, is_chosen=True, proposal=[])
         for typed, values in changes.items()
         for each in repeat.assumptions
-        if _is_on(each, typed) and (each.kind == "present" or _must_be_covered(each, typed))
+        if _is_on(each, typed) and (each.kind in ("present", "matched") or _must_be_covered(each, typed))
     ]
     assumptions = [*chosen, *still_typed(repeat.assumptions, others)]
     return repeat.but(call=with_values(repeat.call, changes), assumptions=assumptions)
