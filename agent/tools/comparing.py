@@ -4,10 +4,12 @@ from agent.core.display.wording import counted
 from agent.core.errors import UserError
 from agent.core.records import Outcome, PageRef
 from agent.reading.documents.comparing import Difference, differences
+from agent.reading.documents.shifted_cells import shifted_cells
 from agent.tools.documents import READ_CHARACTERS, quoted
 from agent.tools.workspace import Workspace
 
 MOST_KEPT = 2000  # changes, for the user to look through
+MOST_SHIFTS_SAID = 5
 
 
 def compare_documents(workspace: Workspace, old: str, new: str) -> Outcome:
@@ -18,8 +20,10 @@ def compare_documents(workspace: Workspace, old: str, new: str) -> Outcome:
     documents = [workspace.document(file) for file in files]
     before, after = (document.passages() for document in documents)
     every, names = differences(before, after), f"{files[0].name} and {files[1].name}"
-    found = [change for change in every if not change.is_renumbered]
+    shifted = list(shifted_cells(*documents))
+    found = [change for change in (*shifted, *every) if not change.is_renumbered]
     notes = [f"{counted(len(found), 'passage')} changed between {names}." if found else f"{names} have the same text."]
+    notes += [f"{was} is now {now}." for change in shifted[:MOST_SHIFTS_SAID] for was, now in change.figures]
     if renumbered := [_numbers(change) for change in every if change.is_renumbered]:
         span = ", and so on to ".join(renumbered[:1] + renumbered[1:][-1:])
         notes.append(f"Only the number changed in {counted(len(renumbered), 'other clause')}: {span}.")

@@ -62,7 +62,7 @@ def _cells(old: Passage, new: Passage) -> str:
         right += _marked(after[c:d], None if tag == "equal" else "ins")
     places = [f"Page {old.page}" if old.text else "Not there", f"Page {new.page}" if new.text else "Removed"]
     if left == right:
-        places[1] = f"Moved, to page {new.page}"
+        places[1] = f"Moved, now on page {new.page}"
     return "".join(f"<td><small>{place}</small>{text}</td>" for place, text in zip(places, (left, right), strict=True))
 
 

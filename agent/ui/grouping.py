@@ -33,7 +33,8 @@ def _dialog(session: Session, tables: Sequence[Table]) -> None:
         return
     by = st.selectbox("Group by", groupings(table), format_func=NAME, help="Dates are grouped by month.")
     numbers = measures(table)
-    summary = st.radio("Work out", get_args(Summary) if numbers else ["Count"], horizontal=True)
+    ways: Sequence[Summary] = get_args(Summary) if numbers else ["Count"]
+    summary = st.radio("Work out", ways, horizontal=True)
     measure = st.selectbox("Of", numbers, format_func=NAME) if summary != "Count" else None
     if st.button("Show it", type="primary") and by:
         session.send(group(table, by, summary, measure))

@@ -72,6 +72,14 @@ def test_versions_are_compared_with_no_model_whatever_their_formats(chat):
     assert [(page.file, page.page) for page in run.steps[0].pages] == [("terms v1.pdf", 1), ("terms v2.docx", 1)]
 
 
+def test_a_debit_that_became_a_credit_is_a_change(chat):
+    ledger = "| Account | Debit | Credit |\n|---|---|---|\n| Cash | 900.00 | |\n| Rent | {} |\n| Sales | | 400.00 |"
+    chat.add("old.md", ledger.format("500.00 |"))
+    chat.add("new.md", ledger.format("| 500.00"))
+    notes = chat.ask("/compare old.md new.md").steps[0].notes
+    assert notes == ["1 passage changed between old.md and new.md.", "500.00 under Debit is now 500.00 under Credit."]
+
+
 def test_each_wording_has_an_address_by_which_its_figure_traces(chat, model):
     chat.add("old.md", "Alder pays 1,200.00 now.\n\nKestrel pays 310.00 later.")
     chat.add("new.md", "Alder pays 1,250.00 now.\n\nKestrel pays 395.00 later.")

@@ -67,7 +67,7 @@ def sentences_of(pages: Sequence[Passage]) -> list[Sentence]:
         is_unwrapped = len(above.text) < 0.7 * longest[above.page] or len(above.text) > 150
         clause = _CLAUSE_NUMBER.match(line.text) if is_unwrapped or _CLAUSE_END.search(above.text) else None
         text = line.text[clause.end() :] if clause else line.text.lstrip(_BULLETS).lstrip()
-        cells = _cells(text)
+        cells = cells_in(text)
         line = line._replace(stands_alone=line.stands_alone or bool(cells))
         if text != line.text or line.stands_alone or above.stands_alone or (is_unwrapped and not text[0].islower()):
             sentences.append(Sentence(number=clause[1] if clause else "", first_cell=cells[0] if cells else ""))
@@ -81,7 +81,7 @@ def sentences_of(pages: Sequence[Passage]) -> list[Sentence]:
     return [sentence for sentence in sentences if sentence.words]
 
 
-def _cells(text: str) -> list[str]:
+def cells_in(text: str) -> list[str]:
     """The cells of a line that is a table's row. Prose can have a wide gap too, after a number or a full stop."""
     if "  " not in text:
         return []
@@ -92,7 +92,7 @@ def _cells(text: str) -> list[str]:
 
 def _with_whole_rows(lines: list[_Line]) -> Iterator[_Line]:
     """The lines, with those that a row's cell wraps on to put back in its wordiest cell."""
-    are_rows, at = [bool(_cells(line.text)) for line in lines], 0
+    are_rows, at = [bool(cells_in(line.text)) for line in lines], 0
     while at < len(lines):
         line, end = lines[at], at + 1
         while are_rows[at] and end < len(lines) and not (are_rows[end] or lines[end].stands_alone):
@@ -117,21 +117,21 @@ def _lines(pages: Sequence[Passage]) -> list[_Line]:
     running, body, headers = dict[tuple[bool, str], _Line](), list[_Line](), set[str]()
     for page, lines, keys in zip(pages, texts, edges, strict=True):
         for n, text in enumerate(lines):
-            key, is_header = keys.get(n), _is_header(text, "".join(lines[n + 1 : n + 2]))
-            if text in headers and (is_header or (key and key[0])):  # printed again
+            key, heads_table = keys.get(n), is_header(text, "".join(lines[n + 1 : n + 2]))
+            if text in headers and (heads_table or (key and key[0])):  # printed again
                 continue
-            if key and not is_header and (2 * counts[key] > max(len(pages), 2) or "\0+0" in key[1]):
+            if key and not heads_table and (2 * counts[key] > max(len(pages), 2) or "\0+0" in key[1]):
                 running.setdefault(key, _Line(page.page, _PAGE_NUMBER.sub("", text).strip(), stands_alone=True))
             else:
                 body.append(_Line(page.page, text))
-                headers |= {text} if is_header else set()
+                headers |= {text} if heads_table else set()
     heads, feet = ([line for (at_top, _), line in running.items() if at_top == side] for side in (True, False))
     return [line for line in (*heads, *body, *feet) if line.text]
 
 
-def _is_header(line: str, below: str) -> bool:
+def is_header(line: str, below: str) -> bool:
     """Whether a line is cells of words or years, above a row with a figure."""
-    return "  " in line and not re.search(r"\d", re.sub(YEAR, "", line)) and any(map(is_figure, _cells(below)))
+    return "  " in line and not re.search(r"\d", re.sub(YEAR, "", line)) and any(map(is_figure, cells_in(below)))
 
 
 def _edges(page: int, lines: list[str]) -> dict[int, tuple[bool, str]]:
