@@ -37,6 +37,5 @@ def kind_of(name: str, *, is_member: bool = False) -> FileKind:
     if suffix not in KINDS:
         advice = next((words for suffixes, words in _ADVICE.items() if suffix in suffixes.split()), _USUAL_ADVICE)
         raise UnreadableError(f"{name} is not a kind of file that Footnote reads. {advice}")
-    return (
-        "pdf" if is_member and suffix in READERS and suffix in ARCHIVE_SUFFIXES else KINDS[suffix]
-    )  # a mail's own text
+    is_mails_own_text = is_member and suffix in READERS and suffix in ARCHIVE_SUFFIXES
+    return "pdf" if is_mails_own_text else KINDS[suffix]

@@ -172,8 +172,7 @@ class Document:
     @cached_property
     def _inspection(self) -> tuple[int, list[str]]:
         def inspect() -> Any:
-            if not self.original.stat().st_size:
-                raise UnreadableError(f"{self.name} is empty. Download or export it again.")
+            self._check_not_empty()
             return self._run(PAGES, "pdf.inspect" if self._is_pdf else "pictures.inspect")
 
         return self._cache.value("inspection", inspect)
@@ -181,6 +180,10 @@ class Document:
     @property
     def _page_count(self) -> int:
         return self._inspection[0]
+
+    def _check_not_empty(self) -> None:
+        if not self.original.stat().st_size:
+            raise UnreadableError(f"{self.name} is empty. Download or export it again.")
 
     def _check(self, page: int) -> None:
         if not 1 <= page <= self._page_count:

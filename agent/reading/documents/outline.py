@@ -5,7 +5,7 @@ from collections import Counter
 
 import pymupdf
 
-from agent.reading.documents.pdf import _open
+from agent.reading.documents.pdf import open_pdf
 
 LEVELS = 3
 LARGER = 1.12  # than the body text
@@ -15,7 +15,7 @@ MOST_REPEATS = 3  # of a line that is a heading, and not a page's header
 
 def headings(path: str) -> list[tuple[int, str, int]]:
     """Each heading's level from 1, its words and its page."""
-    with _open(path) as document:
+    with open_pdf(path) as document:
         marks = [(level, title, page) for level, title, page in document.get_toc() if page > 0 and level <= LEVELS]
         found = marks if len(marks) > 1 else _set_apart(document)
     return [(level, " ".join(title.split())[:LONGEST_TITLE], page) for level, title, page in found]

@@ -1,4 +1,4 @@
-"""Everything that PyMuPDF does. Runs in a child process only."""
+"""A PDF's text, pictures and table areas, by PyMuPDF. Runs in a child process only."""
 
 import importlib
 import io
@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pymupdf
 
 from agent.core.errors import UnreadableError
+from agent.reading.documents.limits import check_page_count
 from agent.reading.documents.reading_order import page_text
 from agent.reading.documents.words import PageWords, Size, Word, text_of, turned_word
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAX_PAGES = 2000
 STAMP_CHARACTERS = 300  # no more text than a scanner, a fax or a signing service adds to a picture of a page
 SMALLEST_PICTURE = 0.01  # of a page, for its words to be searched
 
@@ -26,7 +26,7 @@ _LEADER = re.compile(r"\.{4,}|…{2,}|_{4,}")
 _LINE_POINTS, _MARGIN_POINTS = 14, 60
 
 
-def _open(path: str) -> pymupdf.Document:
+def open_pdf(path: str) -> pymupdf.Document:
     try:
         document = pymupdf.open(path, filetype="pdf")
     except pymupdf.FileDataError:
@@ -39,21 +39,20 @@ def _open(path: str) -> pymupdf.Document:
 
 def inspect(path: str) -> tuple[int, list[str]]:
     """The number of pages, and notes for the user."""
-    with _open(path) as document:
+    with open_pdf(path) as document:
         count = document.page_count
         if not document.is_pdf:
             raise UnreadableError("is not a PDF, though it is named like one. Give it its right extension.")
         if not count:
             raise UnreadableError("is damaged or empty: it has no pages. Download or export it again.")
-        if count > MAX_PAGES:
-            raise UnreadableError(f"has {count:,} pages, and the limit is {MAX_PAGES:,}. Split it into parts.")
+        check_page_count(count)
         mended = "The file is damaged, and was read as far as it could be mended. Check that no page is missing."
         return count, [mended] if document.is_repaired else []
 
 
 def texts(path: str, first: int, last: int) -> list[tuple[str | None, bool]]:
     """Each page's text, or None where it must be read as a picture, and whether the page is a scan."""
-    with _open(path) as document:
+    with open_pdf(path) as document:
         return [_text(page) for page in document.pages(first - 1, last)]
 
 
@@ -79,7 +78,7 @@ def _has_hidden_text(page: pymupdf.Page) -> bool:
 
 def has_pasted_picture(path: str, number: int) -> bool:
     """Whether a picture is large enough to be of a table, and is no backdrop to the page's text."""
-    with _open(path) as document:
+    with open_pdf(path) as document:
         return 0.1 < _pictured(document[number - 1]) < 0.8
 
 
@@ -90,7 +89,7 @@ def pictures(path: str, first: int, last: int) -> list[list[str]]:
         least = SMALLEST_PICTURE * page.rect.get_area()
         return [image for image in page.get_image_info(hashes) if pymupdf.Rect(image["bbox"]).get_area() >= least]
 
-    with _open(path) as document:
+    with open_pdf(path) as document:
         pages = (document[n] if document.get_page_images(n) else None for n in range(first - 1, last))
         return [
             [each["digest"].hex() for each in large(page, hashes=True)] if page and large(page) else []
@@ -99,7 +98,7 @@ def pictures(path: str, first: int, last: int) -> list[list[str]]:
 
 
 def page_words(path: str, number: int) -> PageWords:
-    with _open(path) as document:
+    with open_pdf(path) as document:
         return _page_words(document[number - 1])
 
 
@@ -147,7 +146,7 @@ def _without_leader(word: Word) -> list[Word]:
 def render(path: str, number: int, longest_side: int, *, with_text: bool = True) -> "Image":
     from PIL import Image
 
-    with _open(path) as document:
+    with open_pdf(path) as document:
         page = document[number - 1]
         if not with_text:
             page.add_redact_annot(page.rect * page.derotation_matrix, fill=False)
@@ -173,7 +172,7 @@ def evident_fragments(path: str, number: int, by_ocr: bool) -> list[dict[str, An
 
 def table_areas(path: str, number: int, angle: float) -> list[Any]:
     """The layout model's tables on a page with a text layer."""
-    with _open(path) as document:
+    with open_pdf(path) as document:
         page = document[number - 1]
         page.set_rotation(round(page.rotation - angle) % 360)
         page.remove_rotation()

@@ -8,10 +8,10 @@ from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from agent.core.errors import UnreadableError
+from agent.reading.documents.limits import check_page_count
 from agent.reading.documents.words import PageWords, Point, joined, lines_of, phrases_of
 
 MAX_PIXELS = 210_000_000  # the largest phone cameras give 200 million
-MAX_FRAMES = 2000
 READING_SIDE, LONGEST_READING_SIDE = 2000, 8000
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "HEIF")
@@ -38,8 +38,7 @@ def inspect(path: str) -> tuple[int, list[str]]:
     """The number of pages, which only a TIFF can have several of, and notes for the user."""
     with _open(path) as image:
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-    if count > MAX_FRAMES:
-        raise UnreadableError(f"has {count:,} pages, and the limit is {MAX_FRAMES:,}. Split it into parts.")
+    check_page_count(count)
     page_image(path, False, 1, 64)  # a file that was cut short shows only when decoded
     return count, [f"It has {count:,} pages."] if count > 1 else []
 

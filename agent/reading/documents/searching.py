@@ -16,6 +16,7 @@ from agent.core.records.steps import Passage
 from agent.reading.documents.document import Document
 from agent.reading.documents.synonyms import SYNONYMS
 
+MOST_HITS = 8
 SNIPPET_CHARACTERS = 500
 LEADING_PAGES = 2  # One of these usually holds the answer, so their snippets are long enough to spare a call.
 LEADING_SNIPPET_CHARACTERS = 1500
@@ -49,7 +50,7 @@ _WITH_POINT, _WITH_COMMA = re.compile(digits_pattern(".")), re.compile(digits_pa
 _POINT = "p"  # in the word that stands for a number, where a point would part it in two
 
 
-def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Passage]:
+def search(documents: Sequence[Document], query: str) -> list[Passage]:
     """The best pages of all the documents, best first, each cut down to the lines that match best.
 
     Of the pictures on typed pages, it searches those that have been read.
@@ -62,7 +63,7 @@ def search(documents: Sequence[Document], query: str, limit: int = 8) -> list[Pa
         database.deserialize(_index(tuple(page.text for page in pages)))
         found = database.execute(
             "select rowid from texts where texts match ? order by bm25(texts, 10, 1), rowid limit ?",
-            (expression, max(limit, 0)),
+            (expression, MOST_HITS),
         )
         rooms = chain([LEADING_SNIPPET_CHARACTERS] * LEADING_PAGES, repeat(SNIPPET_CHARACTERS))
         return [pages[row].but(text=_snippet(pages[row].text, expression, next(rooms))) for (row,) in found]

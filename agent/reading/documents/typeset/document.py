@@ -8,7 +8,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from agent.core.callbacks import Progress, ignore
-from agent.core.errors import UnreadableError
 from agent.reading.cache import Cache
 from agent.reading.documents.document import READER_VERSION, Document
 from agent.reading.documents.fragments import TableFragment
@@ -42,8 +41,7 @@ class TypesetDocument(Document):
 
     @cached_property
     def _contents(self) -> dict[str, Any]:
-        if not self.original.stat().st_size:
-            raise UnreadableError(f"{self.name} is empty. Download or export it again.")
+        self._check_not_empty()
         return self._cache.value("contents", lambda: self._read(PAGES, "typeset.pages.contents"))
 
     @cached_property

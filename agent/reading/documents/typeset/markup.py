@@ -77,10 +77,8 @@ class _Reader:
             self._line += "  " * (tag in ("td", "th"))
 
     def _table(self, table: Any) -> list[Block]:
-        rows, covered = (
-            list[list[Cell]](),
-            dict[tuple[int, int], int](),
-        )  # the span of a cell that reaches down to there
+        rows: list[list[Cell]] = []
+        covered: dict[tuple[int, int], int] = {}  # by row and column, the span of a cell that reaches down to there
         others = [block for caption in table.iter("caption") for block in _Reader({}).blocks_of(caption)]
         for number, row in enumerate(table.iter("tr")):
             cells, column, waiting = list[Cell](), 0, list(row.iter("td", "th"))[::-1]

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.core.errors import UnreadableError
 from agent.core.notation.page_text import join_cells
-from agent.reading.documents.pdf import MAX_PAGES
+from agent.reading.documents.limits import MAX_PAGES
 from agent.reading.documents.typeset.blocks import PAGE_BREAK, Block, Contents, Paragraph, Picture, Table
 
 LINE_LETTERS = 95
