@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import pytest
 from docx.oxml import parse_xml
@@ -27,7 +28,7 @@ FEE_ROWS = [("Audit", 12, 1577.0), ("Payroll", 4, 320.5)]
 def opened(tmp_path):
     def opened(name, content):
         (path := tmp_path / "original").write_bytes(content.encode() if isinstance(content, str) else content)
-        return TypesetDocument(path, name, tmp_path / "cache")
+        return TypesetDocument(path, name, tmp_path / f"{name}.cache")
 
     return opened
 
@@ -122,6 +123,35 @@ def test_each_slide_is_a_page_with_its_tables_charts_and_notes(opened):
     document = opened("deck.pptx", saved(deck))
     assert len(pages := texts(document)) == 3 and pages[0].startswith("Fees\n") and pages[0].endswith("the rebate.")
     assert list(map(rows, document.tables([1, 2, 3]))) == [FEE_ROWS, [("North", 1200.5), ("South", 900)]]
+
+
+def test_a_charts_dates_are_no_counts_of_days(opened):
+    deck, data = Presentation(), CategoryChartData()
+    data.categories = [date(2026, 1, 31), date(2026, 2, 28)]
+    data.add_series("Revenue", [1200.5, 900])
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9000, 9000, data)
+    assert texts(opened("deck.pptx", saved(deck)))[0].endswith("2026-01-31  1200.5\n2026-02-28  900")
+
+
+def test_a_price_that_is_struck_out_is_marked_in_each_kind_of_file(opened):
+    deck = Presentation()
+    line = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, 9000, 9000).text_frame.paragraphs[0]
+    for text, strike in [("1,2", "sngStrike"), ("00", "sngStrike"), ("900", "noStrike")]:
+        line.add_run().text = text
+        line.runs[-1].font._element.set("strike", strike)
+    files = {
+        "a.pptx": saved(deck),
+        "a.docx": saved(word(f"<w:p>{run('1,200', '<w:dstrike/>')}{run('900')}</w:p>")),
+        "a.eml": mail("Plain", html='<span style="text-decoration: line-through">1,200</span>900').as_bytes(),
+        "b.eml": mail("Plain", html='<s style="text-decoration: line-through">1,200</s>900').as_bytes(),
+    }
+    for name, content in files.items():
+        assert texts(opened(name, content))[0].split("\n")[-1] == "[struck out: 1,200]900"
+
+
+def test_figures_in_neighbouring_parts_of_a_mail_stay_apart(opened):
+    content = mail("Plain", html="<article>Total 12</article><footer>34 High Street</footer>").as_bytes()
+    assert texts(opened("a.eml", content))[0].endswith("Total 12\n34 High Street")
 
 
 def test_markdown_keeps_its_numbers_and_its_html_is_only_text(opened):

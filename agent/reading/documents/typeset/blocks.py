@@ -1,6 +1,7 @@
 """What every kind of document is read into: paragraphs, tables and pictures."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
@@ -60,7 +61,8 @@ def raised(text: str) -> str:
 
 
 def struck_out(text: str) -> str:
-    return f"[struck out: {text}]" if text.strip() else text
+    """The text marked as struck out: once, though HTML can say so at several levels."""
+    return text if re.fullmatch(r"\s*(\[struck out: [^\]]*\]\s*)*", text) else f"[struck out: {text}]"
 
 
 def table_blocks(rows: list[list[Cell]], header_rows: int = 0) -> list[Block]:

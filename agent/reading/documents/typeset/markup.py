@@ -12,8 +12,10 @@ from agent.reading.documents.typeset.blocks import Block, Cell, Paragraph, Pictu
 _UNSEEN = {"head", "script", "style", "template", "title"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _OWN_LINES = {"p", "div", "br", "hr", "li", "ul", "ol", "dt", "dd", "tr", "table", "blockquote", "section", "center"}
+_OWN_LINES |= {"address", "article", "aside", "dl", "figcaption", "figure", "footer", "header", "main", "nav"}
 _MARKED = {"sup": raised, "s": struck_out, "del": struck_out, "strike": struck_out}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_STRUCK = re.compile(r"text-decoration[^;]*line-through", re.IGNORECASE)
 _MOST_SPAN = 100
 
 
@@ -26,7 +28,17 @@ def blocks_in(html: str, pictures: Mapping[str, bytes] | None = None) -> list[Bl
     for element in list(root.iterdescendants()):
         if element.tag in _UNSEEN or _HIDDEN.search(element.get("style", "")):
             element.drop_tree()
+        elif _STRUCK.search(element.get("style", "")):
+            _strike_inside(element)
     return _Reader(pictures or {}).blocks_of(root)
+
+
+def _strike_inside(element: Any) -> None:
+    """Marks each piece of its text, and so keeps any rows and lines that it holds."""
+    for each in element.iter():
+        each.text = struck_out(each.text or "")
+        if each is not element:
+            each.tail = struck_out(each.tail or "")
 
 
 class _Reader:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from agent.reading.documents.typeset.blocks import (
     Paragraph,
     Picture,
     raised,
+    struck_out,
     table_blocks,
 )
 from agent.reading.documents.typeset.office import chart_blocks, check_package
@@ -67,7 +69,16 @@ def _text(frame: Any) -> str:
 
 
 def _line(paragraph: Any) -> str:
-    """The paragraph's text. python-pptx gives its own without saying which of it is raised."""
-    pieces = ((each.text, each.find(qn("a:rPr"))) for each in paragraph._p.content_children)
-    is_raised = lambda style: style is not None and style.get("baseline", "0")[0] not in "0-"  # noqa: E731
-    return "".join(raised(text) if is_raised(style) else text for text, style in pieces).replace("\v", "\n")
+    """The paragraph's text. python-pptx gives its own without saying which of it is raised or struck out."""
+    runs = groupby(paragraph._p.content_children, lambda run: _style(run, "strike", "noStrike") != "noStrike")
+    stretches = ((is_struck, "".join(map(_run_text, group))) for is_struck, group in runs)
+    return "".join(struck_out(text) if is_struck else text for is_struck, text in stretches).replace("\v", "\n")
+
+
+def _run_text(run: Any) -> str:
+    return run.text if _style(run, "baseline", "0")[0] in "0-" else raised(run.text)
+
+
+def _style(run: Any, name: str, default: str) -> str:
+    style = run.find(qn("a:rPr"))
+    return default if style is None else style.get(name, default)

@@ -78,7 +78,7 @@ class _Reader:
         runs = [run for run in _nearest(element, "w:r") if not _is_set(run, "w:rPr/w:vanish")]
         text = "".join(
             struck_out("".join(map(_text, group))) if is_struck else "".join(map(_text, group))
-            for is_struck, group in groupby(runs, lambda run: _is_set(run, "w:rPr/w:strike"))
+            for is_struck, group in groupby(runs, _is_struck)
         )
         if not (_is_set(element, "w:pPr/w:rPr/w:del") and not text.strip()):  # or it would take up a number
             label, indent = self.numbering.next_label(element)
@@ -145,6 +145,10 @@ def _piece(element: Any) -> str:
         notes = element.iterancestors(qn("w:footnote"), qn("w:endnote"))
         return "".join(raised(note.get(qn("w:id"), "")) for note in notes)
     return _SIGN_OF.get(element.tag, "")
+
+
+def _is_struck(run: Any) -> bool:
+    return _is_set(run, "w:rPr/w:strike") or _is_set(run, "w:rPr/w:dstrike")
 
 
 def _is_set(element: Any, path: str) -> bool:
