@@ -67,8 +67,9 @@ class _Database:
     def __init__(self, workspace: Workspace, step: Step) -> None:
         assert step.query
         self._query, self._source, self.catalog = step.query, None, []
-        run = next(run for run in workspace.runs if any(each.number == step.number for each in run.steps))
-        self._folder = workspace.store.blobs.results_folder(run.id)  # which is erased with the answer
+        self._folder = workspace.store.blobs.results_folder(
+            workspace.run_of(step).id
+        )  # which is erased with the answer
         with suppress(FootnoteError):
             source = workspace.database(workspace.file(step.query.source, "database"))
             self.catalog, self._source = source.tables(), source
@@ -78,7 +79,7 @@ class _Database:
             return self._source.run(query.sql(self._query.dialect, comments=False), SECONDS) if self._source else None
         return None
 
-    def source(self, derivation: "Derivation", total: "exp.Expr", row_count: int | None = None) -> Source:
+    def source(self, derivation: "Derivation", total: "exp.Expr", row_count: int | None) -> Source:
         from agent.databases.joins import value_columns
 
         table, columns = derivation.table(total), value_columns(total)

@@ -67,9 +67,7 @@ class Workspace:
     look: Callable[[bytes, str], str] | None = None  # shows the vision model a picture
     model: Callable[[], ToolModel] = no_model
     allow: Callable[[int, str], None] = ignore  # returns once so many tokens, described so, may go to the model
-    report: Callable[[str, int, int], None] = (
-        ignore  # is told what the step is doing, how much is done, and of how much
-    )
+    report: Callable[[str, int, int], None] = ignore  # is told what the step is doing, how much is done, of how much
     given_pages: Sequence[Passage] = ()  # short documents, which the prompt holds whole
 
     @property
@@ -142,10 +140,12 @@ class Workspace:
             }
         )
 
+    def run_of(self, step: Step) -> Run:
+        return next(run for run in self.runs if any(each.number == step.number for each in run.steps))
+
     def stored(self, step: Step, name: str) -> Path:
         """An Arrow file that the step keeps."""
-        run = next(run for run in self.runs if any(each.number == step.number for each in run.steps))
-        return self.store.blobs.result(run.id, step.number, name)
+        return self.store.blobs.result(self.run_of(step).id, step.number, name)
 
     def tables(self) -> Mapping[str, Path]:
         """Every table that code can name."""
@@ -163,9 +163,7 @@ class Workspace:
         outcome = with_stacks(self, outcome, template)
         used = self._behind(outcome.tables_read)
         if outcome.error is None and (untied := tie_out_warnings(table for _, table in used)):
-            outcome = outcome.but(
-                warnings=outcome.warnings + untied, output="\nWarning: ".join([outcome.output, *untied])
-            )
+            outcome = outcome.but(warnings=outcome.warnings + untied)
         return outcome.but(pages=self.pages_behind(outcome.tables_read))
 
     def outcome_of(self, tables: Mapping[str, "pa.Table"], code: str, template: str = "") -> Outcome:

@@ -108,3 +108,9 @@ def test_divide_refuses_what_has_no_quotient(chat, a, b, cause):
 def test_only_the_tools_that_suit_the_files_are_offered(kinds, extra):
     files = [File(id="", name="", kind=kind, sha256="", size=0) for kind in kinds]
     assert {schema["function"]["name"] for schema in tools.offered(files)} == {"run_query", "divide"} | extra
+
+
+def test_a_total_that_does_not_tie_is_warned_of_once(chat):
+    chat.add("costs.csv", b"item,amount\nRent,100\nPower,250\nWater,30\nTotal,400\n")
+    [step] = chat.ask("/pandas df['amount'].sum()").steps
+    assert [step.output.count(warning) for warning in step.warnings] == [1]
