@@ -242,6 +242,12 @@ def test_a_currency_is_its_code_however_it_is_printed(said, value):
     assert cells("Invoice\nTotal  £50.00", {"currency: text": [said, 1]})["currency"].value == value
 
 
+@pytest.mark.parametrize(("sign", "code"), [("A$", "AUD"), ("R$", "BRL"), ("HK$", "HKD"), ("₩", "KRW")])
+def test_a_currency_that_is_given_as_its_code_is_found_by_its_sign(sign, code):
+    cell = cells(f"Total  {sign}120.00", {"currency: text": [code, 1]})["currency"]
+    assert (cell.value, cell.words, cell.doubt) == (code, sign, None)
+
+
 def test_ocr_may_join_a_time_to_a_date_or_misread_a_letter_of_a_name_but_not_a_code():
     given = {
         "date: date": ["18/03/2026", ""],

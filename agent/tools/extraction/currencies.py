@@ -1,11 +1,11 @@
 """Which currencies a printed sign can stand for, so that £ and GBP end up as one value."""
 
+_OWN_SIGNS = (
+    "£ GBP, € EUR, ₹ INR, ₩ KRW, ₽ RUB, ₺ TRY, ₪ ILS, ₱ PHP, ₫ VND, ฿ THB, ₦ NGN, ₴ UAH, RM MYR, R$ BRL, "
+    "US$ USD, A$ AUD, AU$ AUD, C$ CAD, CA$ CAD, S$ SGD, HK$ HKD, NZ$ NZD, MX$ MXN, NT$ TWD"
+)
 _CODES = {
-    "£": ["GBP"],
-    "€": ["EUR"],
-    "₹": ["INR"],
-    "RM": ["MYR"],
-    "US$": ["USD"],
+    **{sign: [code] for sign, code in map(str.split, _OWN_SIGNS.split(","))},
     "Rs": ["INR", "PKR", "LKR"],
     "$": ["USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN"],
     "¥": ["JPY", "CNY"],
