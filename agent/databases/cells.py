@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from agent.databases.joins import clauses_of, probe_of, value_columns
+from agent.databases.joins import clauses_of, conjuncts, identifier_of, probe_of, value_columns
 from agent.databases.words import condition_words, value_words
 
 
@@ -32,8 +32,8 @@ class Derivation:
     def conditions(self, total: exp.Expr) -> list[str]:
         own, tables = self.table(total), clauses_of(self.select)
         joins = [f"joined to {part.this.name or part.this.alias}" for part in tables if part.this is not own]
-        tests = [test for part in tables if (on := part.args.get("on")) for test in _conjuncts(on) if _is_filter(test)]
-        tests += _conjuncts(where.this) if (where := self.select.args.get("where")) else []
+        tests = [test for part in tables if (on := part.args.get("on")) for test in conjuncts(on) if _is_filter(test)]
+        tests += conjuncts(where.this) if (where := self.select.args.get("where")) else []
         return [*joins, *map(condition_words, [*tests, *(self.group or [])])]
 
     def remarks(self, total: exp.Expr) -> list[str]:
@@ -51,8 +51,7 @@ class Derivation:
         return self._for_group([self.expression, *counts])
 
     def rows(self, total: exp.Expr) -> exp.Select:
-        table = self.table(total)
-        name = table.args["alias"].this if table.alias else table.this
+        name = identifier_of(self.table(total))
         return self._for_group([exp.Column(this=exp.Star(), table=name)]).where(*_counted(total))
 
     def _for_group(self, expressions: list[exp.Expr]) -> exp.Select:
@@ -131,11 +130,6 @@ def _counted(total: exp.Expr) -> list[exp.Expr]:
 def _count_of(total: exp.Expr) -> exp.Expr:
     tests = _counted(total)
     return exp.Count(this=exp.case().when(exp.and_(*tests), "1") if tests else exp.Star())
-
-
-def _conjuncts(condition: exp.Expr) -> list[exp.Expr]:
-    condition = condition.unnest()
-    return list(condition.flatten()) if isinstance(condition, exp.And) else [condition]
 
 
 def _is_filter(test: exp.Expr) -> bool:

@@ -47,6 +47,17 @@ def clauses_of(select: exp.Select) -> list[exp.Expr]:
     return list(filter(None, [select.args.get("from_"), *(select.args.get("joins") or [])]))
 
 
+def identifier_of(table: exp.Expr) -> exp.Expr:
+    """What the query calls the table: its alias, or else its name."""
+    return table.args["alias"].this if table.alias else table.this
+
+
+def conjuncts(condition: exp.Expr) -> list[exp.Expr]:
+    """The tests that AND joins in a condition."""
+    condition = condition.unnest()
+    return list(condition.flatten()) if isinstance(condition, exp.And) else [condition]
+
+
 def probe_of(select: exp.Select, expressions: Sequence[exp.Expr]) -> exp.Select:
     """A query for those expressions over all the rows that the SELECT joins and filters."""
     kept = {name: select.copy().args.get(name) for name in ("from_", "joins", "laterals", "where")}
@@ -98,11 +109,8 @@ class _Join:
         joins = self.select.args["joins"]
         self.tables: dict[str, exp.Expr] = {part.this.alias_or_name: part.this for part in clauses_of(self.select)}
         where = self.select.args.get("where")
-        conditions = [
-            each.unnest() for each in (*(join.args.get("on") for join in joins), where and where.this) if each
-        ]
-        parts = [part for each in conditions for part in (each.flatten() if isinstance(each, exp.And) else [each])]
-        self.equalities = [part for part in parts if isinstance(part, exp.EQ)]
+        conditions = [each for each in (*(join.args.get("on") for join in joins), where and where.this) if each]
+        self.equalities = [test for each in conditions for test in conjuncts(each) if isinstance(test, exp.EQ)]
         self.only_filter = {join.this.alias_or_name for join in joins if join.kind in ("SEMI", "ANTI")}
         self._answers: dict[str, Sequence[Any]] = {}
 
@@ -161,7 +169,7 @@ class _Join:
     def _count_rows(self, alias: str, total: exp.Expr) -> Sequence[Any]:
         """How many joined rows go into the total, and from how many of that table's rows."""
         table = self.tables[alias]
-        name = table.args["alias"].this if table.alias else table.this
+        name = identifier_of(table)
         number = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[exp.Subquery(this=exp.select("1"))]))
         if self.dialect not in ("tsql", "snowflake", "databricks"):  # which insist on an order
             number.set("order", None)

@@ -56,7 +56,7 @@ class DefaultDataset:
         """Deletes older versions that nobody was just handed. A conversation keeps the one that it began with."""
         for version, until in list(self._kept_until.items()):
             if version != current and until <= time.monotonic():
-                self._store.delete(None, self._store.conversations.files_like(version, but=current), [], whole=False)
+                self._store.delete_files(self._store.conversations.files_like(version, but=current))
                 del self._kept_until[version]
 
     def _read(self) -> File:

@@ -23,7 +23,7 @@ def put_in_place(store: Store, owner: str, conversation: str, old: File, new: Fi
     listing.add_file(replaced := old.but(id=new_id()), owner, None, is_pending=True)  # so that its bytes are erased
     listing.update_file(file)
     listing.delete_file(new.id)
-    store.delete(None, [replaced], [], whole=False)
+    store.delete_files([replaced])
     return file
 
 

@@ -128,4 +128,4 @@ class Uploads:
             else:
                 last.append(file)
         if last:
-            self.store.delete(None, last, [], whole=False)
+            self.store.delete_files(last)

@@ -19,7 +19,7 @@ from agent.models.providers import is_this_computer
 _HEADERS_KEPT = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 
 # Once this event is set, the thread's connection is closed at the next byte, which tells the server to stop writing.
-cancel_event: ContextVar[threading.Event] = ContextVar("hang_up")
+cancel_event: ContextVar[threading.Event] = ContextVar("cancel_event")
 
 
 @lru_cache(maxsize=16)

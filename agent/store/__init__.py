@@ -78,6 +78,10 @@ class Store:
         except SetupError as error:
             raise SetupError(f"It is deleted, but its stored copy will be erased only later. {error}") from error
 
+    def delete_files(self, files: Sequence[File]) -> None:
+        """Deletes files, and nothing else of any conversation."""
+        self.delete(None, files, [], whole=False)
+
     def release(self, files: Iterable[File], runs: Iterable[Run] = ()) -> None:
         """Erases what deleted files and runs left behind, except bytes that another file still shares."""
         names = _blob_names(files, runs)
@@ -105,11 +109,13 @@ class Store:
     def tidy(self) -> None:
         """Clears up after a crash."""
         if abandoned := self.conversations.abandoned_uploads(LONGEST_UPLOAD_SECONDS):
-            self.delete(None, abandoned, [], whole=False)
+            self.delete_files(abandoned)
         self.blobs.remove_dead_drafts()
         names = {row.name for row in self.database.read(select(discarded))} - self.conversations.blob_names()
-        # A team's folder is Footnote's alone. One person's may hold files of their own, so it is not searched.
-        self._sweep(names if self.database.is_local else self.blobs.on_disk(), self.blobs.remove_from_disk)
+        if self.database.is_local:  # One person's folder may hold files of their own, so it is not searched.
+            self._erase(names, self.blobs.remove_from_disk)
+        else:
+            self._sweep(self.blobs.on_disk(), self.blobs.remove_from_disk)
         if names:
             self.database.write(delete(discarded).where(discarded.c.name.in_(names)))
         self._folder.keep_reserve()
@@ -117,7 +123,8 @@ class Store:
 
     def _sweep(self, found: set[str], erase: Callable[[str], None]) -> None:
         """Erases those that are not listed. The list is read last, so whatever is being added counts."""
-        self._erase(found - self.conversations.blob_names(), erase)
+        if found:
+            self._erase(found - self.conversations.blob_names(), erase)
 
     def _erase(self, names: Iterable[str], erase: Callable[[str], None]) -> None:
         for name in names:

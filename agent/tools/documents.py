@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 
 from agent.core.display.fences import CLOSING_TAG, opening_tag
@@ -10,6 +10,7 @@ from agent.core.display.wording import counted
 from agent.core.errors import ModelError, UnreadableError, UserError
 from agent.core.notation.numbers import DIGIT_RUN
 from agent.core.records import Call, File, Outcome, PageRef, Passage, Step, Table
+from agent.core.stopping import in_background
 from agent.models import CannotSeeError
 from agent.reading.documents.searching import search_with_ocr
 from agent.reading.naming import pages_named
@@ -84,9 +85,7 @@ def extract_text(workspace: Workspace, file: str, page: int = 1, question: str =
     chosen = workspace.file(file, "image", "pdf")
     document = workspace.document(chosen)
     picture = document.picture(page)
-    background = ThreadPoolExecutor(1)
-    ocr = background.submit(document.ocr_text, page)
-    background.shutdown(wait=False)  # so that Stop does not wait for OCR
+    ocr = in_background(partial(document.ocr_text, page))
     try:
         seen = _look(workspace, picture, question, ocr)
     except ModelError as reason:
@@ -123,11 +122,16 @@ def _missed_the_picture(reply: str, ocr_text: str) -> bool:
 
 def _disagreement(passage: Passage) -> list[str]:
     """Warns of numbers that OCR read and the vision model did not see, since the tables hold OCR's reading."""
-    seen = {re.sub(r"\D", "", number) for number in re.findall(DIGIT_RUN, passage.text)}
+    seen = unmarked_numbers(passage.text)
     read = dict.fromkeys(re.findall(DIGIT_RUN, passage.second_reading or ""))
-    if not (disputed := [number for number in read if re.sub(r"\D", "", number) not in seen]):
+    if not (disputed := [number for number in read if not unmarked_numbers(number) <= seen]):
         return []
     return [f"The tables hold local OCR's reading, and the vision model did not see {_some(disputed)}. Check the page."]
+
+
+def unmarked_numbers(text: str) -> set[str]:
+    """The digits of each number in the text, so that 1,204.50 and 1.204,50 are the same."""
+    return {re.sub(r"\D", "", number) for number in re.findall(DIGIT_RUN, text)}
 
 
 def quoted(passage: Passage) -> str:

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from agent.core.display.wording import counted
 from agent.core.errors import ModelError
 from agent.core.notation.dates import YEAR
-from agent.core.notation.numbers import DIGIT_RUN
 from agent.core.records import File, Outcome, PageRef, Passage
 from agent.tools.batches import Batch, Input
-from agent.tools.documents import quoted
+from agent.tools.documents import quoted, unmarked_numbers
 from agent.tools.sections import lines_of, sections_of
 from agent.tools.workspace import Workspace
 
@@ -90,9 +89,9 @@ def _note(given: Any, pages: Sequence[Passage]) -> Note | None:
         case [int() | str() as number, str(text)] if page := next(
             (p for p in pages if str(p.page) == str(number)), None
         ):
-            figures = _digits(re.sub(rf"\b{YEAR}\b(?![.,]\d)", "", text))
+            figures = unmarked_numbers(re.sub(rf"\b{YEAR}\b(?![.,]\d)", "", text))
             scales, printed = (set(_SCALE.findall(each.lower())) for each in (text, page.text))
-            if figures <= _digits(page.text) and (scales <= printed or not printed):
+            if figures <= unmarked_numbers(page.text) and (scales <= printed or not printed):
                 return Note(page.page, " ".join(text.split())[:LONGEST_NOTE])
     return None
 
@@ -120,7 +119,3 @@ def _fitted(batch: Batch, file: File, notes: list[Note], wish: str) -> list[Note
 
 def _have(key: str, replies: Sequence[Any]) -> list[bool]:
     return [isinstance(reply.get(key), list) for reply in replies]
-
-
-def _digits(text: str) -> set[str]:
-    return {re.sub(r"\D", "", number) for number in re.findall(DIGIT_RUN, text)}

@@ -21,7 +21,7 @@ def original(store, file):
 
 
 def delete(store, file):
-    store.delete(None, [file], [], whole=False)
+    store.delete_files([file])
 
 
 def test_files_and_results_kept_by_one_process_are_read_by_another(store, other):
