@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from agent.core.errors import UserError
 from agent.core.frames import write_table
 from agent.sandbox import Replay, Target
+from agent.sandbox.child.filling import Filling
 from tests.support.idioms import as_one_step, idioms, positions, tables
 
 
@@ -129,3 +130,26 @@ def test_the_sort_that_decides_which_duplicate_stays_is_told(explain):
         "the last row of each customer, sorted with the highest amount last",
         "the 2 rows with the lowest amount",
     ]
+
+
+@pytest.mark.parametrize(
+    ("code", "label"),
+    [
+        ("(df.amount - df.cost).pct_change().iloc[1]", "(90 − 30) ÷ (50 − 10) − 1"),
+        ("(df.amount * df.cost).pct_change().iloc[1]", "90 × 30 ÷ (50 × 10) − 1"),
+        ("(df.amount - df.cost).rsub(100).iloc[1]", "100 − (90 − 30)"),
+    ],
+)
+def test_arithmetic_has_the_brackets_that_make_it_true(explain, code, label):
+    _, [found] = explain(code, {"orders": pd.DataFrame({"amount": [50, 90], "cost": [10, 30]})})
+    assert found.label == label
+
+
+@pytest.mark.parametrize("field", ["abs(gap)", "-gap"])
+def test_a_field_shown_without_its_sign_has_workings(explain, field):
+    code, orders = "gap = df.cost.sum() - df.amount.sum()", pd.DataFrame({"amount": [50, 90], "cost": [10, 30]})
+    filling = Filling.of(f"{{{field}}}", line=1, check_syntax=False)
+    filling.fill({"gap": -100})
+    [(label, value)] = filling.values
+    _, [found] = explain(code, {"orders": orders}, [Target(expression=label, value=value)])
+    assert (found.label, found.recomputed) == ("40 − 140", True)

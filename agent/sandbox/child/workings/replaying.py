@@ -33,6 +33,7 @@ from agent.sandbox.protocol import Job, Replay, Target
 
 DIFFERS = "The step gave another result when it was run again, so no workings can be trusted."
 TOO_LONG = "The step has too many operations to follow, or needs too much memory for it."
+WITHOUT_SIGN = " (shown without its sign)"  # follows the code in the label of a field such as {abs(change)}
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -92,10 +93,7 @@ class Replayed:
 
     def _cells(self, target: Target) -> Cells:
         if target.expression:
-            expression = ast.parse(target.expression, mode="eval").body
-            match expression:
-                case ast.Call(ast.Name("abs"), [inner], []):  # A filled-in value keeps its sign.
-                    expression = inner
+            expression = ast.parse(target.expression.removesuffix(WITHOUT_SIGN), mode="eval").body
             value = self._recorder.evaluate(expression, self._names)
             if target.written:
                 return self._written(target, value if isinstance(value, str) else self._listed(value))

@@ -1,7 +1,6 @@
 """Puts values, columns and conditions into plain words."""
 
 import datetime as dt
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +15,7 @@ from agent.sandbox.child.workings.origins import (
     BOTH,
     COMPARISON,
     POWER,
+    PRODUCT,
     SUM,
     WHOLE,
     Column,
@@ -66,15 +66,22 @@ def shortened(text: str) -> str:
 
 def phrase(wording: str, parts: Sequence[Words], binding: int = WHOLE) -> Words:
     """Fills the wording in, with brackets around each part that binds less tightly than it does."""
-    is_ordered = bool(re.search("[−÷^]", wording))  # a − (b − c) needs them, and a + (b + c) does not
     texts = [
-        f"({part.text})"
-        if part.binding < binding or (part.binding == binding < WHOLE and is_ordered and (at or binding == POWER))
-        else part.text
+        f"({part.text})" if part.binding < _binding_needed(wording, at, binding) else part.text
         for at, part in enumerate(parts)
     ]
     formulas = dict.fromkeys(formula for part in parts for formula in part.formulas)
     return Words(shortened(wording.format(*texts)), tuple(formulas), binding, is_formula=True)
+
+
+def _binding_needed(wording: str, at: int, binding: int) -> int:
+    """How tightly a part must bind to do without brackets: a − (b − c) needs them, and a + (b + c) does not."""
+    field = f"{{{at}}}"
+    if binding == POWER:
+        return WHOLE
+    if f"÷ {field}" in wording:
+        return max(binding, POWER)
+    return max(binding, PRODUCT) if f"− {field}" in wording or f"{field} ÷" in wording else binding
 
 
 def literal(text: str) -> str:
@@ -124,9 +131,9 @@ def as_condition(column: Column) -> Words:
 def filters_of(condition: Column) -> list[Filter]:
     """A filter for each part of a condition that is joined by "and"."""
     match condition.origin:
-        case Copied([Link(inner, None)]) | Computed("and" | "astype", operands=[Link(inner, None)]) if (
-            inner.values.dtype == condition.values.dtype and describe(inner) == describe(condition)
-        ):
+        case Copied([Link(inner, None)]) if inner.values.dtype == condition.values.dtype and describe(
+            inner
+        ) == describe(condition):
             return filters_of(inner)
         case Computed("and", operands=[Link(left, None), Link(right, None)]):
             return filters_of(left) + filters_of(right)
