@@ -252,7 +252,7 @@ def _is_short_gap(conditions: tuple[Condition, ...], first: Any, last: Any) -> b
 
 def _whole_column(step: CheckedStep, dates: Column) -> Column:
     """The table's column, if these are some of its rows: one customer may well have no row in March."""
-    wholes = [table[dates.name] for table in step.tables.values() if dates.name in table.columns]
+    wholes = step.columns_named(dates.name)
     longer = (whole for whole in wholes if len(whole) > len(dates) and whole.dtype == dates.dtype)
     return next((whole for whole in longer if whole.min() <= dates.min() and dates.max() <= whole.max()), dates)
 

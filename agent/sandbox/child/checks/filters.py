@@ -40,7 +40,7 @@ def check_row_by_row(step: CheckedStep) -> None:
         match node:
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(str(value))]) if value not in judged:
                 name = _column_in(step, left)
-                columns = [table[name] for table in step.tables.values() if name in table.columns]
+                columns = step.columns_named(name)
                 if len(columns) == 1 and columns[0].dtype == "str" and not _is_rewritten(step, name):
                     step.line = node.lineno
                     if _needs_check(step, columns[0], value) and not _is_precaution(value):
@@ -144,7 +144,7 @@ def _warn_if_absent(step: CheckedStep, column: pd.Series, value: Any, found: boo
 
 def _picks_rows(step: CheckedStep, column: pd.Series, value: str | int) -> bool:
     """Whether the test is on a table's values, and not on a length, a count, or a label that the code made."""
-    sources = [table[column.name] for table in step.tables.values() if column.name in table.columns]
+    sources = step.columns_named(column.name)
     if isinstance(value, str):
         places = [step.parents[node] for node in step.mentions.get(value, ())]
         return bool(sources) or len(places) < 2 or all(isinstance(place, ast.Compare) for place in places)
@@ -161,7 +161,7 @@ def _is_one_of_many_spellings(value: Any, near: Any, asked: Sequence[Any], held:
 
 def _only_this_subset_lacks(step: CheckedStep, column: pd.Series, value: Any, held: list[Any]) -> bool:
     """Whether the whole table has the value, in a column that was not changed since, say to lower case."""
-    wholes = [table[column.name] for table in step.tables.values() if column.name in table.columns]
+    wholes = step.columns_named(column.name)
     return any(len(column) < len(whole) and whole.eq(value).any() and whole.isin(held[:20]).any() for whole in wholes)
 
 

@@ -5,7 +5,7 @@ import functools
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FrameType
@@ -65,6 +65,10 @@ class CheckedStep:
                 for _, text, number in re.findall(r"""(["'])(.*?)\1|\b(\d+)\b""", value):
                     tokens.add(int(number) if 0 < len(number) < 20 else text)
         return tokens
+
+    def columns_named(self, name: Hashable) -> list[pd.Series]:
+        """That column, whole, from each table that has one."""
+        return [table[name] for table in self.tables.values() if name in table.columns]
 
     def passes_option(self, option: str) -> bool:
         """Whether the code itself gives that option on the current line."""

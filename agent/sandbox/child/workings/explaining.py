@@ -34,7 +34,7 @@ from agent.sandbox.child.workings.words import UNNAMED, describe, phrase, said
 
 MOST_TERMS = 6
 TYPED = "a number in the code"
-ROUNDING = {"round", "around", "int", "astype", "format"}
+ROUNDING = {"round", "int", "astype", "format"}
 
 
 def explain(cells: Cells) -> Working:

@@ -117,6 +117,11 @@ class Operation:
     def inputs(self) -> list[Node]:
         return list(nodes_in([self.arguments, self.options]))
 
+    @property
+    def is_across(self) -> bool:
+        """Whether it works along each row, and not down each column."""
+        return self.options.get("axis") in (1, "columns")
+
     def given(self, position: int, keyword: str, default: Any = None) -> Any:
         return self.arguments[position] if position < len(self.arguments) else self.options.get(keyword, default)
 
@@ -131,6 +136,13 @@ class Operation:
         is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool) and pd.notna(value)
         is_known = not is_number or abs(value) in self.recorder.literals
         return Column.of_one(plain(value), Typed() if is_known else Unknown())
+
+    def column_returned(self, result: Any) -> Column:
+        """What one call of the code's own function gave, as a column."""
+        return self.column_for(self.recorder.node(result) or result)
+
+
+Rule = Callable[[Node, Operation], Origins]
 
 
 def column_of(value: Any, position: int) -> pd.Series:

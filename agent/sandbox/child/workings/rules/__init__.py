@@ -1,8 +1,6 @@
 """For each kind of pandas operation, where the cells of its result came from."""
 
-from collections.abc import Callable
-
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins
+from agent.sandbox.child.workings.nodes import Node, Origins, Rule
 from agent.sandbox.child.workings.origins import Link, Unknown
 from agent.sandbox.child.workings.rules import (
     arithmetic,
@@ -17,7 +15,6 @@ from agent.sandbox.child.workings.rules import (
     windows,
 )
 
-Rule = Callable[[Node, Operation], Origins]
 RULES: dict[str, Rule] = {
     name: rule
     for module in (arithmetic, moves, choices, joins, queries, statistics, windows, pivots)

@@ -1,6 +1,5 @@
 """Operations that work out each cell from one cell of each operand, and how each is put into words."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from agent.sandbox.child.workings.nodes import (
     Node,
     Operation,
     Origins,
+    Rule,
     counterpart,
     nodes_in,
     plain,
@@ -165,7 +165,7 @@ def applied(node: Node, operation: Operation) -> Origins:
         return computed(node, operation)
     extra = recorder.live(operation.options.get("args", ()))
     is_whole = operation.name == "apply" and source.ndim == 2
-    is_by_row = operation.options.get("axis") in (1, "columns")
+    is_by_row = operation.is_across
 
     def cell(position: int, row: int) -> Link:
         key: Any = (row, position) if source.ndim == 2 else row
@@ -175,7 +175,7 @@ def applied(node: Node, operation: Operation) -> Origins:
         result = recorder.call(function, argument, *extra)
         if node.ndim == 2 and is_whole:
             return Link(recorder.as_node(result).column(), same_row(position if is_by_row else row))
-        return Link(operation.column_for(recorder.node(result) or result))
+        return Link(operation.column_returned(result))
 
     rows = Link(source.rows) if is_by_row or not is_whole else None
     is_own = rows is not None and rows.is_itemised
@@ -231,4 +231,4 @@ def _on_one_cell(operation: Operation, operands: list[Link], *values: Any) -> An
     return np.ravel(np.asarray(result, object))[0] if isinstance(result, ARRAYS) else result
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {"map": applied, "apply": applied, "duplicated": repeated}
+RULES: dict[str, Rule] = {"map": applied, "apply": applied, "duplicated": repeated}

@@ -1,13 +1,13 @@
 """Operations that choose rows: filters, sorts and cuts, each with the words for what it kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from agent.sandbox.child.workings.nodes import LABELLED, Node, Operation, Origins, aligned, counterpart, plain
+from agent.sandbox.child.workings.nodes import LABELLED, Node, Operation, Origins, Rule, aligned, counterpart, plain
 from agent.sandbox.child.workings.origins import (
     COMPARISON,
     Column,
@@ -57,7 +57,7 @@ def picked(node: Node, operation: Operation) -> Origins:
 def sorted_or_thinned(node: Node, operation: Operation) -> Origins:
     """Rows chosen by their values. They keep their labels, which say where they were."""
     source = operation.subject
-    if operation.options.get("axis") in (1, "columns") or operation.name == "select_dtypes":
+    if operation.is_across or operation.name == "select_dtypes":
         return chosen(node, source, None)
     rows = rows_kept(node, operation)
     words = _thinning(node, operation)
@@ -194,7 +194,7 @@ def _thinning(node: Node, operation: Operation) -> Words | None:
     return None
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {
+RULES: dict[str, Rule] = {
     **dict.fromkeys(["[]", "loc[]", "iloc[]"], selected),
     **dict.fromkeys(["at[]", "iat[]", "head", "tail", "take", "xs", "drop", "truncate"], picked),
     **dict.fromkeys(["sort_values", "nlargest", "nsmallest", "dropna", "drop_duplicates"], sorted_or_thinned),

@@ -1,6 +1,5 @@
 """What is done to a `groupby` or a `resample`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -11,7 +10,7 @@ from pandas.api.typing import DataFrameGroupBy, Resampler, SeriesGroupBy
 
 from agent.core.evaluation import FILENAME
 from agent.sandbox.child.workings.following import Cells, members, require
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, counterpart, plain
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, counterpart, plain
 from agent.sandbox.child.workings.origins import (
     CellByCell,
     Column,
@@ -68,7 +67,7 @@ def aggregated(node: Node, operation: Operation) -> Origins:
             return Summarised(SIZE, [grouping.frame.rows], grouping.groups)
         if _is_the_codes(function):
             call = partial(_called_on_group, operation, function, label)
-            return CellByCell(lambda code: Link(_as_column(operation, call(code))), True, rows=Link(grouping.sizes))
+            return CellByCell(lambda code: Link(operation.column_returned(call(code))), True, rows=Link(grouping.sizes))
         if function in ("idxmax", "idxmin"):
             return Unknown(rows=Link(grouping.sizes))
         options = plain(operation.options)
@@ -101,7 +100,7 @@ def applied(node: Node, operation: Operation) -> Origins:
             return Link(counterpart(node, position, operation.recorder.as_node(result)), same_row(place))
         if isinstance(result, pd.Series) and is_summary and node.ndim == 2:
             place = result.index.get_loc(node.value.columns[position])
-        return Link(_as_column(operation, result), same_row(place if np.ndim(result) else 0))
+        return Link(operation.column_returned(result), same_row(place if np.ndim(result) else 0))
 
     rows = Link(grouping.sizes) if is_summary else Link(grouping.frame.rows) if has_own_rows else None
     return lambda position: CellByCell(partial(cell, position), is_summary, rows=rows)
@@ -251,11 +250,7 @@ def _called_on_group(operation: Operation, function: Any, label: Any, code: int)
     return recorder.call(function, rows, *recorder.live(operation.arguments[2:]))
 
 
-def _as_column(operation: Operation, result: Any) -> Column:
-    return operation.column_for(operation.recorder.node(result) or result)
-
-
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {
+RULES: dict[str, Rule] = {
     "apply": applied,
     "transform": applied,
     "len": _counted,

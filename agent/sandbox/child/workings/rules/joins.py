@@ -1,13 +1,12 @@
 """Joins and look-ups. Each is performed again on its keys alone, with every row's position beside them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from agent.sandbox.child.workings.following import Cells, Reached, before_copying, reach
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, plain
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, plain
 from agent.sandbox.child.workings.origins import (
     Column,
     Copied,
@@ -98,4 +97,4 @@ def _table_behind(node: Node) -> str:
     return "the other table"
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = dict.fromkeys(["merge", "join", "merge_asof"], joined)
+RULES: dict[str, Rule] = dict.fromkeys(["merge", "join", "merge_asof"], joined)

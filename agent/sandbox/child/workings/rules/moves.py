@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, column_of, counterpart, plain, replaced
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, column_of, counterpart, plain, replaced
 from agent.sandbox.child.workings.origins import (
     Column,
     Computed,
@@ -161,7 +161,7 @@ def _tags(twin: Any, position: int) -> Any:
     return values.to_numpy() if values.dtype == float else np.full(len(values), np.nan)
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {
+RULES: dict[str, Rule] = {
     **dict.fromkeys(TAKE_DATA, moved),
     **dict.fromkeys(["T", "transpose", "stack", "unstack", "melt", "pivot", "squeeze", "item", "get", "shift"], moved),
     **dict.fromkeys(["reindex", "reindex_like", "asfreq", "set_index", "reset_index", "sort_index", "filter"], moved),

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from agent.sandbox.child.workings.following import require
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, plain, same_as
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, plain, same_as
 from agent.sandbox.child.workings.origins import Copied, Label, Link, Origin
 from agent.sandbox.child.workings.rewriting import RECORDER, rewritten
 from agent.sandbox.child.workings.rules import equivalents
@@ -159,7 +159,7 @@ def _named(functions: list[Any], name: str) -> Any:
     return next(each for each in functions if getattr(each, "__name__", each) == name)
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {
+RULES: dict[str, Rule] = {
     "value_counts": value_counts,
     "average": averaged,
     **dict.fromkeys(["dot", "matmul"], multiplied_and_summed),

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, same_as
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, same_as
 from agent.sandbox.child.workings.origins import Filter, Words, marked
 from agent.sandbox.child.workings.rules.choices import chosen, rows_kept
 from agent.sandbox.child.workings.words import filters_of, shortened
@@ -91,4 +90,4 @@ def _joined(sign: ast.operator, parts: list[ast.expr]) -> ast.expr:
     return reduce(lambda left, right: ast.BinOp(left, sign, right), parts)
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {"query": queried, "eval": evaluated}
+RULES: dict[str, Rule] = {"query": queried, "eval": evaluated}

@@ -1,6 +1,5 @@
 """Statistics of whole columns or rows: sums, counts, means, extremes, quantiles and correlations."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, aligned, plain
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, aligned, plain
 from agent.sandbox.child.workings.origins import (
     BOTH,
     COMPARISON,
@@ -88,7 +87,7 @@ def summarised(node: Node, operation: Operation) -> Origins:
         statistic = _statistic(operation, None)
         columns = [source.rows] if statistic is SIZE and name != "size" else source.columns
         return lambda _: Summarised(statistic, columns)
-    if operation.options.get("axis") in (1, "columns") and source.ndim == 2:
+    if operation.is_across and source.ndim == 2:
         return lambda _: _across(source, operation)
 
     def cell(position: int, row: int) -> Link:
@@ -154,7 +153,7 @@ def label_of_extreme(node: Node, operation: Operation) -> Origins:
 
 def any_or_all(node: Node, operation: Operation) -> Origins:
     """A condition on each row's cells."""
-    if operation.options.get("axis") not in (1, "columns"):
+    if not operation.is_across:
         raise LostError
     source, is_any = operation.subject, operation.name == "any"
     wording = (" or " if is_any else " and ").join(f"{{{at}}}" for at in range(source.width))
@@ -192,7 +191,7 @@ def _across(source: Node, operation: Operation) -> Origin:
     return Computed(statistic.name, wording, list(map(Link, columns)), statistic.compute, SUM, statistic=statistic)
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = {
+RULES: dict[str, Rule] = {
     **dict.fromkeys([*NAMES, *ALIASES, *QUANTILES, "size", "describe", "agg", "aggregate"], summarised),
     "corr": correlated,
     "cov": correlated,

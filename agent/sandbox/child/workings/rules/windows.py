@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.typing import Expanding, Rolling
 
 from agent.sandbox.child.workings.following import require
-from agent.sandbox.child.workings.nodes import Node, Operation, Origins, counterpart, plain
+from agent.sandbox.child.workings.nodes import Node, Operation, Origins, Rule, counterpart, plain
 from agent.sandbox.child.workings.origins import (
     SUM,
     CellByCell,
@@ -61,7 +61,7 @@ def along(result: Column, operation: Operation, source: Column, groups: Groups |
 
 def along_each(node: Node, operation: Operation) -> Origins:
     source = operation.subject
-    if operation.options.get("axis") not in (1, "columns"):
+    if not operation.is_across:
         return lambda position: along(node.column(position), operation, counterpart(node, position, source))
     wording, compute = CHANGES[operation.name]
     periods = plain(operation.given(1, "periods", 1))
@@ -98,6 +98,6 @@ def _window(
     return Link(Column.of_one(result.at(row), Summarised(statistic, [window])))
 
 
-RULES: dict[str, Callable[[Node, Operation], Origins]] = dict.fromkeys(
+RULES: dict[str, Rule] = dict.fromkeys(
     [*CHANGES, "cumsum", "cummax", "cummin", "cumprod", "rank", "cumcount"], along_each
 )
