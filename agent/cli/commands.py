@@ -11,7 +11,7 @@ import typer
 
 from agent.cli import options, terminal
 from agent.cli.batch import BatchLine, read_batch
-from agent.cli.rerunning import Request, run_again
+from agent.cli.rerunning import Request, is_sound, run_again
 from agent.core.disk import replacing
 from agent.core.errors import FootnoteError, UserError, in_words
 from agent.core.records import Corrections, File
@@ -166,7 +166,7 @@ def rerun(
             had_rows = path.suffix.lower() == ".xlsx" and engine.saved(runs[0].conversation).write_up.rows
             _export(engine, runs[0].conversation, path, rows=had_rows)
             terminal.say(f"Wrote {path}", console=terminal.err if as_json else terminal.out)
-    raise typer.Exit(not runs or any(run.error or run.lacks_figures for run in runs))
+        raise typer.Exit(not is_sound(engine, runs))
 
 
 @app.command()

@@ -51,6 +51,15 @@ def run_again(engine: Engine, request: Request, choices: Choices, *, as_json: bo
     return runs
 
 
+def is_sound(engine: Engine, runs: list[Run]) -> bool:
+    """Whether a scheduler may send the answers on: every figure was given, and none may count a row twice."""
+    if not runs or any(run.error or run.lacks_figures for run in runs):
+        return False
+    warnings = {warning for run in runs for step in run.steps for warning in step.warnings}
+    stacks = engine.stacks.among(engine.files.of(runs[0].conversation)) if warnings else []
+    return warnings.isdisjoint(engine.stacks.overlap(stack) for stack in stacks if stack.name)
+
+
 def _start(engine: Engine, request: Request, choices: Choices, attended: bool) -> list[Run]:
     saved, kept, routine = _opened(engine, request.saved)
     with engine.files.pending([*request.named.values(), *request.paths], request.corrections) as files:

@@ -39,7 +39,7 @@ def _scan(tree: exp.Expr, sql: str, dialect: str) -> Iterator[Typed]:
             continue
         span = len(sql[: parts[0].meta["start"]].encode()), len(sql[: parts[-1].meta["end"] + 1].encode())
         variable = _variable(literal)
-        reads = [column for column in tree.find_all(exp.Column) if variable and column.name == variable]
+        reads: list[exp.Expr] = [column for column in tree.find_all(exp.Column) if variable and column.name == variable]
         found = [use for node in reads or [literal] if (use := _use(node, dialect))]
         _, subject, column = next((each for each in found if each[2]), (None, "", ""))
         uses = frozenset(use for use, _, _ in found)

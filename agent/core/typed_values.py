@@ -159,7 +159,7 @@ class _Scanner:
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)), _:
                 return name
             case ast.Tuple(values), ast.Assign([ast.Tuple(names)]) if len(names) == len(values) and node in values:
-                return name_of(names[values.index(node)])  # type: ignore[arg-type]
+                return name_of(names[values.index(node)])
         return ""
 
     def variable(self, node: ast.AST) -> str:

@@ -25,6 +25,7 @@ from agent.engine.rerun.running import checked, updated
 from agent.engine.rerun.settings import settings_of, with_settings
 from agent.engine.services import Services
 from agent.engine.sources import Sources
+from agent.tools.stacks import stacked
 
 __all__ = ["Choices", "Preview", "Reruns"]
 
@@ -39,6 +40,7 @@ class Preview:
     questions: list[ColumnQuestion]
     settings: list[Setting]
     needing_model: list[str]  # the titles of those steps
+    overlaps: list[str]  # a sentence for each stack whose files share rows
 
 
 class Reruns:
@@ -68,8 +70,11 @@ class Reruns:
                 proposed, _ = checked(Checker(tables, repeat), known)
                 others = [each for each in repeat.assumptions if each.step is not None]
                 repeats.append(repeat.but(assumptions=[*proposed, *others]))
+            read = {name for repeat in repeats for name in repeat.stacks}
+            stacks = (stack for name, stack in tables.workspace.stacks.items() if name in read)
+            overlaps = [overlap for stack in stacks if (overlap := stacked(tables.workspace, stack).overlap)]
         titles = [tools.title_of(each.call) for each in repeats if tools.needs_model(each.call.tool)]
-        return Preview(planner.new.questions, settings_of(repeats, _columns(planner.new.files)), titles)
+        return Preview(planner.new.questions, settings_of(repeats, _columns(planner.new.files)), titles, overlaps)
 
     @contextmanager
     def planned(

@@ -121,6 +121,8 @@ def _asked(engine: Engine, saved: SavedConversation, pairing: Pairing, choices: 
         choices, same_columns=same, absent_columns=[each.missing for each, answer in answers if answer == ""]
     )
     preview = engine.reruns.preview(saved, pairing.pairs, choices) if same else preview
+    for overlap in preview.overlaps:
+        st.warning(plain(overlap), icon=":material/warning:")
     settings = setting_fields(preview.settings, "setting") if preview.settings else {}
     if preview.needing_model:
         steps = plain(_named([f"“{title}”" for title in preview.needing_model]))

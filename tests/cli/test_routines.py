@@ -80,3 +80,13 @@ def test_a_query_of_last_month_is_stopped_until_its_period_is_set(footnote, mode
     stopped = footnote("rerun", "steps.json", "--json")
     assert (stopped.status, changes(stopped)) == (1, [(1250, None)])
     assert footnote("rerun", "steps.json", "--as-proposed", "--json").lines[0]["answer"] == "The month came to 3,400."
+
+
+@pytest.mark.slow
+def test_rows_that_would_count_twice_fail_the_command(footnote, open_engine):
+    names = [name for name, content in map(spending, range(1, 4)) if Path(name).write_text(content)]
+    [answer] = footnote("ask", "/pandas stack.Actual.sum()", *names, "--json").lines
+    open_engine().routines.name(answer["conversation"], "Month end")
+    shutil.copy(names[-1], "resent.csv")
+    ended = footnote("rerun", "Month end", "resent.csv", "--json")
+    assert ended.status == 1 and "resent.csv" in ended.lines[0]["intermediate_steps"][0]["warnings"][0]

@@ -6,6 +6,8 @@ import pytest
 from tests.support.chats import BY_REGION
 from tests.support.scripted import call, say
 
+pytestmark = pytest.mark.slow
+
 APRIL = "region,revenue\nNorth,1200.5\nSouth,900.25\nNorth,310\nEast,77.75\n"
 MAY = "region,revenue\nCentral,5\nSouth,950\nNorth,1700.25\nEast,80\nEast,1\n"
 JUNE = "region,revenue\nSouth,990\nNorth,1800.75\n"
@@ -93,7 +95,6 @@ def statement(*rows):
         return document.tobytes()
 
 
-@pytest.mark.slow
 def test_a_figure_from_a_printed_table_is_followed_by_its_label(engine, chat, model):
     chat.add("april.pdf", statement(("Opening balance", "1,200.00"), ("Closing balance", "1,345.60")))
     april = answered(chat, model, "It closed at 1,345.60.", call("read_pages", file="april.pdf", pages=[1]))
@@ -102,7 +103,6 @@ def test_a_figure_from_a_printed_table_is_followed_by_its_label(engine, chat, mo
     assert moves(may) == [(1345.6, -88.1)]
 
 
-@pytest.mark.slow
 def test_arithmetic_on_numbers_from_an_old_page_is_not_passed_off_as_new(engine, chat, model):
     chat.add("april.pdf", statement(("Opening balance", "1,200.10"), ("Closing balance", "1,345.60")))
     april = answered(chat, model, "It rose by 145.50.", call("run_query", code="1345.60 - 1200.10"))

@@ -56,6 +56,8 @@ def test_a_variance_analysis_of_twelve_files_goes_on_to_month_13(page, endpoint,
     button(page, "Save as a routine").click()
     page.get_by_text("is on the welcome screen").wait_for()
     button(page, "New conversation").click()
+    button(page, "Try the sample files").wait_for()
+    settle(page)
 
     thirteenth = saved(*spending(13, "Cost Centre", extra=[("Legal", 1000, 10_500)]))
     page.locator("[class*=st-key-card-routine] input[type=file]").set_input_files(thirteenth)
