@@ -131,10 +131,9 @@ def as_condition(column: Column) -> Words:
 def filters_of(condition: Column) -> list[Filter]:
     """A filter for each part of a condition that is joined by "and"."""
     match condition.origin:
-        case Copied([Link(inner, None)]) if inner.values.dtype == condition.values.dtype and describe(
-            inner
-        ) == describe(condition):
-            return filters_of(inner)
+        case Copied([Link(inner, None)]) if inner.values.dtype == condition.values.dtype:
+            if describe(inner) == describe(condition):
+                return filters_of(inner)
         case Computed("and", operands=[Link(left, None), Link(right, None)]):
             return filters_of(left) + filters_of(right)
     return [Filter(as_condition(condition), condition.values.to_numpy(bool, na_value=np.False_))]
