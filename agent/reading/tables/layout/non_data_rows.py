@@ -28,7 +28,7 @@ def ruled_rows(grid: TextGrid) -> Mask:
     """The lines drawn with dashes, as in a database's list. A file that has any has some near its ends."""
     ruled = np.zeros(len(grid), dtype=bool)
     ends = [column[:_LONGEST_FOOT].chunks + column[-5:].chunks for column in grid.columns[:3]]
-    if grid.printed or not _matches(pa.chunked_array(chain(*ends), pa.string()), _RULE).any():
+    if grid.printed or not _matches(pa.chunked_array(chain(*ends), pa.string()).combine_chunks(), _RULE).any():
         return ruled
     for column in grid.columns:
         ruled |= _matches(column, _RULE)
@@ -37,7 +37,7 @@ def ruled_rows(grid: TextGrid) -> Mask:
     return ruled
 
 
-def _matches(column: pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask:
+def _matches(column: pa.Array | pa.ChunkedArray, pattern: str, blank: bool = False) -> Mask:
     return as_mask(pc.match_substring_regex(column, pattern), blank)
 
 

@@ -144,8 +144,8 @@ class Report:
         texts = [one for one in self.typed if one.values.type == pa.large_string()]
         texts = texts[:_LABEL_COLUMNS] + texts[_LABEL_COLUMNS:][-1:]
         searched = [whole(self._searched(column)).cast(pa.large_string()) for column in texts]
-        # All columns in one call, since compiling the pattern costs more than a small table's search.
-        hints = as_mask(pc.match_substring_regex(pa.chunked_array(searched, pa.large_string()), LABEL_HINT))
+        # In one piece: Arrow compiles the pattern for each, which costs more than a small table's search.
+        hints = as_mask(pc.match_substring_regex(whole(pa.chunked_array(searched, pa.large_string())), LABEL_HINT))
         for column, words, end in zip(texts, searched, accumulate(map(len, searched)), strict=True):
             hinted = words.filter(hints[end - len(words) : end]).unique().to_pylist()
             if labels := list(filter(label_kind, hinted)):
@@ -243,10 +243,8 @@ class Report:
     def filled(self, at: int) -> Mask:
         """The rows that have a value in that column."""
         values, found = self.typed[at].values, np.ones(len(self), dtype=bool)
-        if self.kinds[at] == "date" and values.type == pa.large_string():  # a label among dates is no date
-            found[: len(values)] = as_mask(pc.match_substring_regex(values, _LIKE_A_DATE))
-            if labels := self._labels_among_dates.get(at):
-                found[: len(values)] &= ~as_mask(pc.is_in(values, pa.array(labels, values.type)))
+        if at in self._dates_in_text:
+            found[: len(values)] = self._dates_in_text[at]
         elif values.null_count:
             found[: len(values)] = as_mask(values.is_valid())
         if self._has_tail:
@@ -254,13 +252,12 @@ class Report:
         return found
 
     @cached_property
-    def _labels_among_dates(self) -> dict[int, list[str]]:
-        """By column, the cells that only start as a date does, such as "Week 12"."""
-        columns = {at: self.typed[at].distinct for at, kind in enumerate(self.kinds) if kind == "date"}
+    def _dates_in_text(self) -> dict[int, Mask]:
+        """For each column of dates that stayed text, the rows that hold a date."""
         return {
-            at: [cell for cell in cells[:LONG].to_pylist() if kind_of(cell) == "text" and not is_date(cell)]
-            for at, cells in columns.items()
-            if cells is not None
+            at: _dated_rows(one)
+            for at, one in enumerate(self.typed)
+            if self.kinds[at] == "date" and one.values.type == pa.large_string()
         }
 
     def _kind(self, at: int) -> Kind:
@@ -322,6 +319,15 @@ class Report:
 
 def has_cents(cell: str) -> bool:
     return kind_of(cell) == "number" and _CENTS.search(cell) is not None
+
+
+def _dated_rows(column: TypedColumn) -> Mask:
+    """The cells that start as a date does, less labels such as "Week 12"."""
+    found = as_mask(pc.match_substring_regex(whole(column.values), _LIKE_A_DATE))
+    cells = [] if column.distinct is None else column.distinct[:LONG].to_pylist()
+    if labels := [cell for cell in cells if kind_of(cell) == "text" and not is_date(cell)]:
+        return found & ~as_mask(pc.is_in(column.values, pa.array(labels, column.values.type)))
+    return found
 
 
 def _moved_by_others(figures: Figures, width: int) -> int | None:
