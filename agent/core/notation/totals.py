@@ -18,6 +18,8 @@ LabelKind = Literal[
     "statistic",
     "part",  # of the row above: "of which exports"
 ]
+TOTAL_KINDS = ("named total", "total", "possible total")
+BALANCE_KINDS = ("opening", "closing", "balance")
 
 TOTAL_WORDS = frozenset(
     """total totals totale totales totaal totaux summe endsumme gesamt gesamtsumme gesamtergebnis gesamtbetrag insgesamt
@@ -100,7 +102,7 @@ def label_kind(cell: str) -> LabelKind | None:
 
 def is_total_label(cell: str) -> bool:
     """Whether a cell starts or ends with a word for a total."""
-    return label_kind(cell) in ("named total", "total", "possible total")
+    return label_kind(cell) in TOTAL_KINDS
 
 
 def is_bare_total_label(cell: str) -> bool:

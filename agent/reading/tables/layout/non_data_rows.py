@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agent.core.notation.totals import is_total_label, label_kind
+from agent.core.notation.totals import BALANCE_KINDS, is_total_label, label_kind
 from agent.reading.tables.grid import Mask, Row, TextGrid, as_mask, filled, first_letters, has_cells, text_of
 from agent.reading.tables.layout.header import SEARCHED_ROWS, BodySample, is_setting
 
@@ -93,7 +93,7 @@ def is_note(cell: str) -> bool:
 
 def _is_sparse(row: Row, body: BodySample) -> bool:
     first = next(cell for cell in row if cell)
-    if label_kind(first) in ("opening", "closing", "balance") and body.votes(row)[0] > 0 and not body.is_labels(row):
+    if label_kind(first) in BALANCE_KINDS and body.votes(row)[0] > 0 and not body.is_labels(row):
         return False
     if not first.strip("*") and body.is_data(row):  # a ledger's mark for a total
         return False

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from agent.core.notation.totals import BALANCE_KINDS, TOTAL_KINDS
 from agent.reading.tables.grid import Indexes, Mask, as_mask
 from agent.reading.tables.structure.arithmetic import Tolerance
 from agent.reading.tables.structure.balances import CENT, links, running_balance
-from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
 
-BALANCE_KINDS = ("opening", "closing", "balance")
 _END_ROWS, _NEAR_ROWS = 300, 10
 _CARRIED_DIGITS = 6
 _DAY = re.compile(r"\d[./-]\d\d?[./-]|\b20\d\d\b")
@@ -28,7 +27,7 @@ class Balances(NamedTuple):
 
 
 def find_balances(report: Report) -> Balances:
-    kept = report.rows_numbered(report.fix.keep_rows)
+    kept = report.kept
     sure, perhaps, doubtful = _labelled(report, np.flatnonzero(report.labelled & ~kept))
     if report.date is not None and len(report) > 3 and len(sure) < 2:
         found, asked = (_restating(report), []) if report.balance is not None else _at_both_ends(report)
@@ -45,7 +44,7 @@ def left_out_by_balances(report: Report, balances: list[Line], is_item: Mask) ->
     """The items with a total's label, if the balances tie without them and not with them."""
     if all(link.ties for link in links(report, balances, is_item)):
         return []
-    rows = np.flatnonzero(report.labelled & is_item & ~report.rows_numbered(report.fix.keep_rows))[:LONG].tolist()
+    rows = np.flatnonzero(report.labelled & is_item & ~report.kept)[:LONG].tolist()
     totals = [at for at in rows if report.line(at).kind in (*TOTAL_KINDS, "result") and not report.line(at).is_dated]
     rest = is_item.copy()
     rest[totals] = False
@@ -146,7 +145,7 @@ def _at_both_ends(report: Report) -> tuple[list[Line], list[Line]]:
     ends = [replace(report.line(at), kind="balance") for at in places]
     is_marked = (
         all(line.lacks_usual for line in ends)
-        or all(report.number(line.at) in report.fix.set_aside_rows for line in ends)
+        or all(report.set_aside[line.at] for line in ends)
         or _share_a_word(report, *ends)
     )
     if not is_marked and not all(line.is_dated for line in ends):

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from agent.core.notation.totals import TOTAL_KINDS
 from agent.reading.tables.structure.arithmetic import Tally, Tie, telling
 from agent.reading.tables.structure.report import Line, Report
-
-TOTAL_KINDS = ("named total", "total", "possible total")
 
 
 def convinces(report: Report, line: Line, tie: Tie, tally: Tally) -> bool:

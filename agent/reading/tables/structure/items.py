@@ -67,7 +67,7 @@ def items_of(trimmed: TrimmedGrid, fix: TableFix) -> Items:
     if edits := _labels_out_of_amounts(report):
         report = _first_reading(trimmed.grid.edited(edits), trimmed.names, fix)
     found = _structure_of(report) if report.amounts and len(report) > 1 else Structure()
-    for at in np.flatnonzero(report.rows_numbered(fix.set_aside_rows)).tolist():
+    for at in np.flatnonzero(report.set_aside).tolist():
         found.kinds.setdefault(at, "by the user")
     leaving = np.zeros(len(report), dtype=bool)
     leaving[list(found.kinds)] = True
@@ -100,6 +100,7 @@ def _first_reading(grid: TextGrid, names: list[str], fix: TableFix) -> Report:
         )
     with suppress(UserError):  # a type that the user chose may fit only once the totals are gone
         return Report(grid, names, type_columns(grid.between(0, end), names, fix), fix)
+    # A copy of the fix tells `items_of` that these are not yet the user's types.
     return Report(grid, names, type_columns(grid.between(0, end), names, TableFix()), fix.but())
 
 
@@ -147,7 +148,7 @@ def _structure_of(report: Report) -> Structure:
     closed = [total for at, total in totals.found.items() if found.kinds[at] == "total"]
     _place_wordy_rows(report, found, closed, is_item)
 
-    is_item &= ~report.rows_numbered(report.fix.set_aside_rows)
+    is_item &= ~report.set_aside
     _tie_out(report, found, closed, balances, is_item)
     uncovered = tails[0].doubtful or tails[1].doubtful or set_like_totals(report, closed, is_item)
     if asked := (
@@ -162,7 +163,7 @@ def _structure_of(report: Report) -> Structure:
 
 def _place_wordy_rows(report: Report, found: Structure, totals: list[Total], is_item: Mask) -> None:
     """Joins wrapped text to its entry, and makes sections of headings."""
-    spare = ~report.has_figures & ~report.rows_numbered(report.fix.keep_rows)
+    spare = ~report.has_figures & ~report.kept
     spare[list(found.kinds)] = False
     lines = sections.wordy_lines(report, spare, totals)
     wrapped, found.edits = wrapped_rows.later_lines(report, lines, is_item)

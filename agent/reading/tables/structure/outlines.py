@@ -7,6 +7,7 @@ import numpy as np
 from agent.reading.tables.grid import Indexes, Mask
 from agent.reading.tables.structure.arithmetic import Tie, Tolerance
 from agent.reading.tables.structure.report import LONG, Figures, Report
+from agent.reading.tables.structure.total_records import Total
 
 _DEEPEST = 3  # levels under a group
 _FEWEST_DIGITS = 5  # in all the groups of several rows, unless a grand total bears them out
@@ -14,7 +15,7 @@ _FEWEST_DIGITS = 5  # in all the groups of several rows, unless a grand total be
 Group = tuple[int, int]  # its own row, and where its rows stop
 
 
-def outline_totals(report: Report, is_item: Mask) -> Iterator[tuple[int, range, Tie]]:
+def outline_totals(report: Report, is_item: Mask) -> Iterator[Total]:
     """Each group's row and the rows under it, if all the rows fall into groups."""
     if len(report) > LONG or {report.kinds[at] for at in report.words} != {"text"} or len(report.words) > _DEEPEST + 1:
         return
@@ -38,8 +39,8 @@ def outline_totals(report: Report, is_item: Mask) -> Iterator[tuple[int, range, 
         ):
             for at, stop in groups:
                 tie = Tie(int(rows[at]) + 1, "sum", figures[at], figures[at] != 0, stop - at - 1, digits, True)
-                if report.number(rows[at]) not in report.fix.keep_rows:
-                    yield int(rows[at]), range(tie.start, int(rows[stop - 1]) + 1), tie
+                if not report.kept[rows[at]]:
+                    yield Total(report.line(int(rows[at])), range(tie.start, int(rows[stop - 1]) + 1), tie, tie.sums)
             return
 
 

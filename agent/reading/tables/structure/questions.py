@@ -58,7 +58,7 @@ def about_odd_ends(report: Report, is_item: Mask) -> Question | None:
     items = np.flatnonzero(is_item)
     if odd[items[1:-_END_ROWS]].any() or (np.diff(odd[items[1:][-_END_ROWS:]].astype(int)) < 0).any():
         return None
-    lines = [report.line(int(at)) for at in np.flatnonzero(odd & ~report.rows_numbered(report.fix.keep_rows))]
+    lines = [report.line(int(at)) for at in np.flatnonzero(odd & ~report.kept)]
     if report.date is None:
         sizes = np.abs(np.nan_to_num(report.figures[:, report.additive]))
         largest = sizes[is_item & ~odd].max(axis=0)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agent.core.notation.totals import is_bare_total_label, label_kind
+from agent.core.notation.totals import TOTAL_KINDS, is_bare_total_label, label_kind
 from agent.core.records.files import RowKind
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.arithmetic import Tolerance
-from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report, has_cents
 from agent.reading.tables.structure.total_records import Total
 
@@ -30,7 +29,7 @@ def remark_rows(report: Report) -> Iterator[int]:
     found.update(_closing_statistics(report))
     if report.date is not None and len(report) > 3:
         found.update(at for at in (0, len(report) - 1) if report.lacking[at] and _has_its_own_columns(report, at))
-    return (at for at in found if not _is_kept(report, at))
+    return (at for at in found if not report.kept[at])
 
 
 def _is_statistic(line: Line, total: Line) -> bool:
@@ -80,7 +79,7 @@ def rows_under_the_total(report: Report, totals: list[Total], leaving: dict[int,
     is_checked = any(_CHECK.search(line.label) for line in below) or (figures[1:] == figures[0]).all(axis=1).any()
     if not ((is_grand or is_checked) and is_of_all) or has_heading or any(line.is_like_an_item for line in below):
         return []
-    return [line.at for line in below if leaving.get(line.at) != "balance" and not _is_kept(report, line.at)]
+    return [line.at for line in below if leaving.get(line.at) != "balance" and not report.kept[line.at]]
 
 
 def rows_under_the_entries(report: Report, leaving: dict[int, RowKind]) -> Iterator[int]:
@@ -89,7 +88,7 @@ def rows_under_the_entries(report: Report, leaving: dict[int, RowKind]) -> Itera
         if at not in leaving:
             line = report.line(at)
             is_check = at - 1 in leaving and bool(_CHECK.search(line.label)) and not line.is_dated
-            if not (_is_out_of_place(report, line) or (is_check and not line.has_details and not _is_kept(report, at))):
+            if not (_is_out_of_place(report, line) or (is_check and not line.has_details and not report.kept[at])):
                 break
             yield at
     for above in leaving if report.date is not None else ():
@@ -103,11 +102,7 @@ def rows_under_the_entries(report: Report, leaving: dict[int, RowKind]) -> Itera
 
 def _is_out_of_place(report: Report, line: Line) -> bool:
     """Whether an undated row has a label where entries have a date or a number, and no other words."""
-    if report.date is None or line.is_dated or len(report.words) < 2 or _is_kept(report, line.at):
+    if report.date is None or line.is_dated or len(report.words) < 2 or report.kept[line.at]:
         return False
     is_label = line.column in report.words and report.kinds[line.column] != "text" and kind_of(line.label) == "text"
     return is_label and not any(char.isalpha() for at in report.words if at != line.column for char in line.cells[at])
-
-
-def _is_kept(report: Report, at: int) -> bool:
-    return report.number(at) in report.fix.keep_rows

@@ -19,7 +19,7 @@ from agent.reading.tables.layout.cell_kinds import Kind, kind_of
 from agent.reading.tables.types.column_meanings import meaning_of
 from agent.reading.tables.types.column_records import TypedColumn, whole
 from agent.reading.tables.types.columns import sample_of
-from agent.reading.tables.types.number_columns import figures_in
+from agent.reading.tables.types.number_columns import FIXED_MARKS, figures_in
 
 Figures = NDArray[np.float64]  # NaN where blank
 
@@ -33,7 +33,6 @@ _LIKE_A_DATE = r"^(\pL{3,10}\.?,?[ -]){0,2}\d{1,2}(\D|$)|^\d"
 _OUTLINE_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})?")
 _THOUSANDS_MARK = re.compile(r"[,.\s](?=\d{3}\b)")
 _CENTS = re.compile(r"\d[.,]\d\d\b")
-_MARKS = {"decimal-point": ".", "decimal-comma": ","}
 
 
 @dataclass(frozen=True)
@@ -152,7 +151,7 @@ class Report:
                 rows = as_mask(pc.is_in(column.values, pa.array(labels, pa.large_string())))
                 if len(labels) > 1 or rows.mean() <= 0.5 or len(rows) < 3:  # as "Population, total" names every row
                     found[: len(rows)] |= rows
-        return found | self.rows_numbered(self.grid.totals)
+        return found | self._rows_numbered(self.grid.totals)
 
     @cached_property
     def lacking(self) -> Mask:
@@ -170,7 +169,17 @@ class Report:
         gaps = np.diff(self.grid.numbers, prepend=self.grid.numbers[0]) > 1
         return gaps if gaps.mean() < 0.7 else np.zeros(len(self), dtype=bool)
 
-    def rows_numbered(self, numbers: frozenset[int] | list[int]) -> Mask:
+    @cached_property
+    def kept(self) -> Mask:
+        """The rows that the user keeps as data."""
+        return self._rows_numbered(self.fix.keep_rows)
+
+    @cached_property
+    def set_aside(self) -> Mask:
+        """The rows that the user has set aside."""
+        return self._rows_numbered(self.fix.set_aside_rows)
+
+    def _rows_numbered(self, numbers: frozenset[int] | list[int]) -> Mask:
         return np.isin(self.grid.numbers, list(numbers)) if numbers else np.zeros(len(self), dtype=bool)
 
     def number(self, at: int) -> int:
@@ -301,7 +310,7 @@ class Report:
 
     def _figures(self, at: int, stop: int) -> Figures:
         one, cells = self.typed[at], self.grid.columns[at][:stop]
-        decimal = one.decimal or _MARKS.get(self.fix.types.get(self.names[at], "")) or self.grid.usual_decimal
+        decimal = one.decimal or FIXED_MARKS.get(self.fix.types.get(self.names[at], "")) or self.grid.usual_decimal
         if not one.is_numbers:
             return figures_in(cells, "." if at in self.grid.stored_numbers else decimal)
         values = one.values[:stop].to_numpy(zero_copy_only=False)

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from agent.core.notation.totals import subject_of
+from agent.core.notation.totals import TOTAL_KINDS, subject_of
 from agent.reading.tables.grid import Edits, Mask, filled, is_blank, text_of
 from agent.reading.tables.layout.cell_kinds import kind_of
-from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
 from agent.reading.tables.structure.total_records import Total
 
@@ -163,10 +162,11 @@ def _open_end(report: Report, headings: list[Line], place: int, ends: dict[int, 
 
 def _parents(report: Report, totals: list[Total]) -> Iterator[Section]:
     """The sections that a row with figures names: a total above its items, or an account that its total names."""
-    for line, rows, tie, _ in totals:
+    for total in totals:
+        line, rows, tie, _ = total
         if tie and rows.start > line.at and line.kind not in (*TOTAL_KINDS, "result") and line.label:
             yield Section(range(line.at, rows.stop), _name(report, line))
-        elif named := _naming_cell(report, Total(line, rows, tie, _)):
+        elif named := _naming_cell(report, total):
             below = report.grid.row(rows.start + 1)[named[0]]
             if below and below != named[1]:
                 yield Section(rows, named[1])

@@ -17,7 +17,7 @@ END_ROWS = 15  # rows at the end, which are always examined
 
 def suspect_rows(report: Report, is_item: Mask) -> Mask:
     """The rows worth examining. In a plain table there are none, and nothing is added up."""
-    found = report.labelled | (report.lacking & is_item) | report.rows_numbered(report.fix.set_aside_rows)
+    found = report.labelled | (report.lacking & is_item) | report.set_aside
     may_be_a_statement = report.date is None and len(report) <= _LONGEST_STATEMENT
     has_layout = found.any() or report.grid.printed or not is_item.all() or report.after_gaps.any()
     if may_be_a_statement and (has_layout or above_indents(report, is_item).any()):
@@ -27,7 +27,7 @@ def suspect_rows(report: Report, is_item: Mask) -> Mask:
             whole, first, last = (value.as_py() or 0 for value in (pc.sum(column), column[0], column[-1]))
             found[0] |= bool(whole) and abs(2 * first - whole) <= 1e-9 * abs(whole)
             found[len(column) - 1] |= 0 < abs(whole) < 3 * abs(last)
-    return found & ~report.rows_numbered(report.fix.keep_rows) & (is_item | ~report.has_figures)
+    return found & ~report.kept & (is_item | ~report.has_figures)
 
 
 def examined(report: Report, suspects: Mask, found: dict[int, Total], step: int = 1) -> Iterator[Line]:

@@ -8,12 +8,12 @@ from itertools import islice
 import numpy as np
 import pyarrow.compute as pc
 
-from agent.core.notation.totals import is_total_label, subject_of
+from agent.core.notation.totals import BALANCE_KINDS, TOTAL_KINDS, is_total_label, subject_of
 from agent.reading.tables.grid import Mask, as_mask
 from agent.reading.tables.layout.cell_kinds import kind_of
 from agent.reading.tables.structure.arithmetic import Tally, Tie
-from agent.reading.tables.structure.balance_rows import BALANCE_KINDS, moves_the_balance
-from agent.reading.tables.structure.evidence import TOTAL_KINDS, convinces
+from agent.reading.tables.structure.balance_rows import moves_the_balance
+from agent.reading.tables.structure.evidence import convinces
 from agent.reading.tables.structure.outlines import outline_totals
 from agent.reading.tables.structure.report import LONG, Line, Report
 from agent.reading.tables.structure.settling import could_be_a_name, mostly_equal, nearly_the_total, settled
@@ -25,7 +25,7 @@ from agent.reading.tables.structure.unlabelled import unlabelled_totals
 def find_totals(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
     """`is_item` leaves out the balances, which a total may or may not count."""
     totals = _found(report, is_item, balances)
-    chosen = np.flatnonzero(report.rows_numbered(report.fix.set_aside_rows) & is_item).tolist()
+    chosen = np.flatnonzero(report.set_aside & is_item).tolist()
     if unwanted := [at for at in chosen if at not in totals.found]:
         # What was a total with the rows that the user has set aside is one still, though it may no longer tie.
         is_item, earlier = is_item.copy(), totals.found
@@ -39,7 +39,7 @@ def find_totals(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
 
 
 def _found(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
-    outline = {total.line.at: total for total in _outline(report, is_item)}
+    outline = {total.line.at: total for total in outline_totals(report, is_item)}
     known = Totals(outline) if outline else unlabelled_totals(report, is_item)
     is_left = is_item.copy()
     is_left[list(known.found)] = False
@@ -57,11 +57,6 @@ def _found(report: Report, is_item: Mask, balances: list[Line]) -> Totals:
     return totals
 
 
-def _outline(report: Report, is_item: Mask) -> Iterator[Total]:
-    for at, rows, tie in outline_totals(report, is_item):
-        yield Total(report.line(at), rows, tie, tie.sums)
-
-
 class _Sweep:
     """One pass down the rows, which compares each suspect with the rows above it."""
 
@@ -71,7 +66,6 @@ class _Sweep:
         is_item[list(known)] = False
         self.tally = Tally(report.figures, is_item, np.append(report.after_gaps, False))
         self.unfolded = sorted((total for total in known.values() if total.tie), key=_closing_order, reverse=True)
-        self.chosen = set(report.fix.set_aside_rows)
         self.headings = np.flatnonzero(~report.has_figures & ~report.labelled)
         self.has_bare_totals = False  # with no label at all
         self.in_doubt: list[int] = []  # not yet counted in a total, nor left out of one
@@ -98,7 +92,7 @@ class _Sweep:
             return replace(
                 line, kind=None if self.report.date is None else "named total" if is_by_a_balance else "possible total"
             )
-        if self.report.number(line.at) in self.chosen and (line.kind in TOTAL_KINDS or self._equals_the_rest(line)):
+        if self.report.set_aside[line.at] and (line.kind in TOTAL_KINDS or self._equals_the_rest(line)):
             return replace(line, kind="named total")
         if line.kind == "possible total" and not line.is_dated:
             nearest = self.headings[: np.searchsorted(self.headings, line.at)][-20:]

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent.core.notation.totals import is_closing_label
+from agent.core.notation.totals import BALANCE_KINDS, is_closing_label
 from agent.reading.tables.grid import Mask
-from agent.reading.tables.structure.balance_rows import BALANCE_KINDS
 from agent.reading.tables.structure.report import LONG, Line, Report
 from agent.reading.tables.structure.total_records import Total
 
@@ -35,9 +34,7 @@ def after_the_total(report: Report, totals: list[Total], is_item: Mask) -> Tail:
     are_large = len(items) > 2 and bool((np.abs(figures) > np.abs(items).max(axis=0))[:, columns].any(axis=1).all())
     have_gaps = all(report.line(at).lacks_usual for at in rows)
     if have_gaps and (is_a_recap or are_large):
-        return Tail(
-            [at for at in range(total.line.at + 1, len(report)) if report.number(at) not in report.fix.keep_rows], []
-        )
+        return Tail([at for at in range(total.line.at + 1, len(report)) if not report.kept[at]], [])
     # Entries may be added under a total, and more may follow a section's.
     is_past_the_end = is_closing_label(total.line.label) and not all(report.line(at).is_like_an_item for at in rows)
     is_open = is_a_recap or are_large or is_past_the_end or (have_gaps and "sub" not in total.line.label.lower())
@@ -59,7 +56,7 @@ def after_the_balance(report: Report, balances: list[Line], is_item: Mask) -> Ta
 
 def _items_from(report: Report, start: int, is_item: Mask) -> list[int]:
     rows = (np.flatnonzero(is_item[start:]) + start).tolist() if len(report) - start <= LONG else []
-    return [at for at in rows if report.number(at) not in report.fix.keep_rows]
+    return [at for at in rows if not report.kept[at]]
 
 
 def set_like_totals(report: Report, totals: list[Total], is_item: Mask) -> list[Line]:
@@ -67,7 +64,7 @@ def set_like_totals(report: Report, totals: list[Total], is_item: Mask) -> list[
     tied = [total for total in totals[:LONG] if total.tie and total.line.lacks_usual]
     if not tied:
         return []
-    is_left = is_item & report.lacking & ~report.rows_numbered(report.fix.keep_rows)
+    is_left = is_item & report.lacking & ~report.kept
     for total in totals:
         is_left[total.rows.start : total.rows.stop] &= not total.tie
     shapes = Counter(total.line.shape for total in tied)

@@ -13,10 +13,10 @@ from math import log10
 
 import numpy as np
 
+from agent.core.notation.totals import TOTAL_KINDS
 from agent.reading.tables.grid import Indexes, Mask
 from agent.reading.tables.structure.arithmetic import Tie, Tolerance
 from agent.reading.tables.structure.balances import side_column
-from agent.reading.tables.structure.evidence import TOTAL_KINDS
 from agent.reading.tables.structure.groups import Group, groups_in, may_hold_groups
 from agent.reading.tables.structure.report import FIRST_ROWS, Figures, Line, Report
 from agent.reading.tables.structure.total_records import Total, Totals
@@ -69,7 +69,7 @@ class _Pattern:
         kinds = [report.line(int(at)).kind if report.labelled[at] else None for at in rows]
         may_sum = np.array([kind in (None, *TOTAL_KINDS) or not self.is_upward for kind in kinds])
         may_be_term = np.array([kind is None or (kind == "possible total" and not self.is_upward) for kind in kinds])
-        kept, numbers = np.isin(report.grid.numbers[rows], report.fix.keep_rows), report.grid.numbers[rows]
+        kept, numbers = report.kept[rows], report.grid.numbers[rows]
         starts = np.abs(np.diff(numbers, prepend=numbers[0])) > 1
         return groups_in(self.figures, self.tolerance, starts, may_sum & ~kept, may_be_term | kept)
 
@@ -107,14 +107,13 @@ class _Pattern:
             is_wanted = is_open or has_totals or bool(report.fix.set_aside_rows)
             found = [(self._total(group), group.at in sure) for group in self.groups if is_wanted or group.at in sure]
         for total, leaves in found:
-            if leaves or report.number(total.line.at) in report.fix.set_aside_rows:
+            if leaves or report.set_aside[total.line.at]:
                 totals.found[total.line.at] = total
             elif is_open or (has_totals and total.tie and total.tie.terms == 1):
                 totals.doubtful[total.line.at] = total
         if totals.found and not self._is_stepped:
-            kept = report.fix.keep_rows
             misses = (self._total(group)._replace(tie=None) for group in (*self._near_misses(), *self._odd_terms()))
-            totals.doubtful |= {each.line.at: each for each in misses if report.number(each.line.at) not in kept}
+            totals.doubtful |= {each.line.at: each for each in misses if not report.kept[each.line.at]}
         return totals
 
     def _near_misses(self) -> Iterator[Group]:

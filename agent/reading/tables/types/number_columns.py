@@ -18,7 +18,7 @@ from agent.reading.tables.types.column_records import Locale, RawColumn, TypedCo
 from agent.reading.tables.types.shapes import CellShapes, is_placeholder, strings
 from agent.reading.tables.wording import joined, listed, quoted
 
-_FIXED_MARKS = {"decimal-point": ".", "decimal-comma": ","}
+FIXED_MARKS = {"decimal-point": ".", "decimal-comma": ","}
 _ZERO = re.compile(r"\D*0([.,]09*)?\D*")  # as a shape
 _MARK_NAMES = {".": "a decimal point", ",": "a decimal comma"}
 _NUMBERS_OR_TEXT: dict[str, ColumnFix] = {"Read as numbers": "number", "Keep as text": "text"}
@@ -26,7 +26,7 @@ _NUMBERS_OR_TEXT: dict[str, ColumnFix] = {"Read as numbers": "number", "Keep as 
 
 def read_numbers(raw: RawColumn, cell_shapes: CellShapes) -> TypedColumn:
     """The column as numbers; or as text, with a note or a question, if some cell does not fit or the mark is open."""
-    marks = [_FIXED_MARKS[raw.fix]] if raw.fix in _FIXED_MARKS else DECIMAL_MARKS
+    marks = [FIXED_MARKS[raw.fix]] if raw.fix in FIXED_MARKS else DECIMAL_MARKS
     misfits = {
         mark: [not (number_format_of(s, mark, True) or is_placeholder(s)) for s in cell_shapes.shapes] for mark in marks
     }
