@@ -114,7 +114,7 @@ def _labels_out_of_amounts(report: Report) -> Edits:
     label_column = max(texts, key=lambda at: -report.grid.columns[at].null_count)
     for row in np.flatnonzero(is_blank(report.grid.columns[label_column]))[-LONG:].tolist():
         cells = report.grid.row(row)
-        at = next(at for at, cell in enumerate(cells) if cell)
+        at = next((at for at, cell in enumerate(cells) if cell), 0)  # a JSON record may be all blank
         if at in spoiled and kind_of(cells[at]) == "text":
             words = cells[at].split()
             figures = (n for n in range(1, len(words)) if kind_of(" ".join(words[n:])) == "number")
