@@ -37,4 +37,4 @@ jobs:
         run: uv run pytest -m confined
       - name: A saved example's code runs with nobody to approve it
         run: uv run footnote ask "Chart revenue by region" agent/samples/transactions.csv
-      - run: uv run pytest
+      - run: uv run pytest -n auto

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
@@ -11,6 +12,7 @@ from tests.support.chats import BY_REGION
 from tests.support.scripted import call, say
 
 
+@pytest.mark.slow
 def test_explain_gives_each_figures_workings_in_words_or_as_json(model, chat):
     chat.add()
     model.script(

@@ -20,6 +20,7 @@ def conversation(footnote, model):
     return answer["conversation"]
 
 
+@pytest.mark.slow
 def test_a_conversation_exports_in_all_four_formats(footnote, conversation):
     for name in ("report.HTML", "steps.ipynb", "out/book.xlsx"):
         assert footnote("export", conversation, "--to", name).status == 0
@@ -31,6 +32,7 @@ def test_a_conversation_exports_in_all_four_formats(footnote, conversation):
     assert (saved["format"], saved["runs"][0]["answer"]) == (2, ANSWER)
 
 
+@pytest.mark.slow
 def test_a_failed_export_leaves_the_old_file_alone(footnote, conversation):
     before = sorted(Path().iterdir()), Path("saved.json").read_bytes()
     [other] = footnote("ask", "/divide 1 2", "--json").lines
@@ -42,6 +44,7 @@ def test_a_failed_export_leaves_the_old_file_alone(footnote, conversation):
     assert before == (sorted(Path().iterdir()), Path("saved.json").read_bytes())
 
 
+@pytest.mark.slow
 def test_a_rerun_on_the_next_quarter_gives_its_figures_with_no_model(footnote, model, conversation, monkeypatch):
     monkeypatch.setenv("FOOTNOTE_HOME", "another machine")
     (ledger := transactions(3)).to_csv("q3.csv", index=False)
@@ -54,6 +57,7 @@ def test_a_rerun_on_the_next_quarter_gives_its_figures_with_no_model(footnote, m
     assert "North · revenue: was 259" in out and ANSWER not in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", ["9,9\n", ""], ids=["the same layout", "a mended layout"])
 def test_corrections_carry_over_where_they_suit_the_new_file(footnote, title):
     Path("jan.csv").write_text("9,9\nday,units\n02/01/2026,1\n03/01/2026,2\n")
@@ -73,6 +77,7 @@ def test_files_with_the_same_columns_can_be_paired_by_name(footnote):
     assert (answer["answer"], again["answer"]) == ("9", "90")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -44,6 +44,7 @@ def imported_by(path):
             yield from (getattr(node, "module", alias.name).partition(".")[0] for alias in node.names)
 
 
+@pytest.mark.slow
 def test_every_library_that_is_imported_is_required():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     lines = (ROOT / "requirements.txt").read_text().splitlines() + [line for each in extras.values() for line in each]

@@ -49,6 +49,7 @@ def test_an_amount_is_the_same_in_a_sheet_on_a_page_and_in_an_answer(text, value
     assert misses(f"Payroll was {{-{written}}} in 2025.", page) == []
 
 
+@pytest.mark.slow
 def test_a_page_in_french_and_francs_gives_the_table_that_a_sheet_does(tmp_path):
     rows = [
         ["Date", "Objet", "Montant"],
@@ -124,6 +125,7 @@ def test_a_subtotal_does_not_close_a_table_and_a_name_is_no_total():
     assert not is_total_label("TotalEnergies") and not is_closing_label("Total Wine")
 
 
+@pytest.mark.slow
 def test_starting_up_and_reading_common_notation_do_not_load_babel():
     code = """
 import sys, agent.footnotes

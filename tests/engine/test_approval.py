@@ -17,6 +17,7 @@ def waiting(number):
     return lambda run: any((step.number, step.state) == (number, "waiting") for step in run.steps)
 
 
+@pytest.mark.slow
 def test_each_piece_of_code_waits_for_its_own_approval(chat, model, unconfined):
     model.script(call("run_query", code="1 + 1"), call("run_query", code="2 + 2"), say("Done."))
     run = chat.until(chat.start(attended=True), waiting(1))
@@ -28,6 +29,7 @@ def test_each_piece_of_code_waits_for_its_own_approval(chat, model, unconfined):
     assert [step.value for step in chat.engine.wait(run).steps] == ["2", "4"]
 
 
+@pytest.mark.slow
 def test_approval_for_a_conversation_holds_there_and_nowhere_else(chat, model):
     model.script(call("run_query", code="1 + 1"), say("Done."), call("run_query", code="2 + 2"), say("Done."))
     run = chat.until(chat.start(attended=True), waiting(1))
@@ -46,6 +48,7 @@ def test_code_that_is_declined_never_runs_and_retry_asks_again(chat, model, unco
     assert [step.input["code"] for step in retried.steps] == ["1 + 1", "2 + 2"] and unconfined == []
 
 
+@pytest.mark.slow
 def test_unattended_use_refuses_unless_its_operator_has_opted_in(open_engine, model, unconfined):
     model.script(call("run_query", code="1 + 1"), call("run_query", code="2 + 2"), say("Done."))
     chat = Chat(open_engine())
@@ -53,6 +56,7 @@ def test_unattended_use_refuses_unless_its_operator_has_opted_in(open_engine, mo
     assert Chat(open_engine(allow_unconfined=True)).ask("Add").status == "done" and unconfined == ["2 + 2"]
 
 
+@pytest.mark.slow
 def test_the_users_own_code_and_footnotes_need_no_approval(chat):
     [suggestion, *_] = suggest(chat.add().tables[0])
     runs = [chat.ask("/pandas 1", attended=True), chat.ask("/describe revenue")]

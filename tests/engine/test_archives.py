@@ -20,6 +20,7 @@ def names(chat):
     return [(file.name, *(table.name for table in file.tables)) for file in chat.engine.files.of(chat.id)]
 
 
+@pytest.mark.slow
 def test_each_member_joins_as_if_it_had_been_dropped(chat):
     members = {"pack/sales.csv": SALES, "pack/fees.pdf": pdf(FEES), "__MACOSX/pack/._fees.pdf": "x", ".DS_Store": "x"}
     archive = chat.add("pack.zip", zipped(members))

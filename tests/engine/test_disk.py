@@ -66,6 +66,7 @@ def test_a_disk_that_fills_during_a_run_says_so_and_retry_finishes_it(chat, mode
     assert chat.engine.run(finished.id) == finished
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_full_disk_lets_through_the_delete_that_frees_it(small_disk, model, home, restarted):
     engine = Engine.open(Settings())
@@ -116,6 +117,7 @@ def test_answers_from_a_copy_that_was_already_cut_are_out_of_date_once_it_is_men
     assert chat.add().tables[0].row_count == 4 and chat.engine.run(run.id).is_outdated
 
 
+@pytest.mark.slow
 def test_emptied_caches_are_rebuilt(chat, home):
     chat.add(), chat.add_sample("statement.pdf"), chat.ask("/read statement.pdf 1")
     for path in home.glob("derived/**/*"):

@@ -10,6 +10,7 @@ from tests.support.scripted import say
 DEMONSTRATION = next(example for example in EXAMPLES if example.is_demonstration)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", [each for each in EXAMPLES if each != DEMONSTRATION], ids=lambda e: e.question)
 def test_a_saved_example_runs_its_steps_and_traces_every_figure(chat, example):
     for name in example.needs:

@@ -32,6 +32,7 @@ def leaked(data):
     return [secret for secret in SECRETS if secret in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_one_answer_carries_nothing_of_a_file_that_only_other_steps_used(chat, model, suffix):
     chat.add("payroll.csv", PAYROLL), chat.add()
@@ -72,6 +73,7 @@ def test_a_notebook_gives_each_step_the_stack_that_it_had(chat):
     assert "%%step 1\nstack = stack_in_step_1\nstack.units.sum()" in cells
 
 
+@pytest.mark.slow
 def test_an_answer_from_a_profile_keeps_its_file(chat, model):
     chat.add("payroll.csv", PAYROLL), chat.add()
     model.script(say("Sales has 4 rows."))

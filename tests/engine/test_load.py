@@ -2,11 +2,14 @@ import re
 import threading
 from dataclasses import replace
 
+import pytest
+
 from tests.support.chats import TOTAL, Chat, results_in
 from tests.support.processes import eventually
 from tests.support.scripted import ScriptedModel, call, say
 
 
+@pytest.mark.slow
 def test_twenty_users_at_once_queue_in_sight_and_each_see_only_their_own(open_engine):
     go = threading.Event()
 
@@ -49,6 +52,7 @@ def test_questions_in_one_conversation_are_answered_in_order(chat):
     ]
 
 
+@pytest.mark.slow
 def test_a_step_loads_the_cells_of_no_earlier_step_and_an_answer_only_those_that_it_needs(chat, model, monkeypatch):
     chat.add()
     for number in range(1, 4):

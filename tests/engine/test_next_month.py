@@ -39,6 +39,7 @@ def next_month(engine, chat):
     return lambda files=NEXT, **choices: again(engine, chat.id, files, exported=True, **choices)[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ranking",
     cases(
@@ -126,6 +127,7 @@ def test_typed_rows_are_never_reported_as_this_months(chat, model, next_month):
     assert "30 numbers that were typed in" in run.error and str(sum(amounts)) not in run.model_dump_json()
 
 
+@pytest.mark.slow
 @slow
 def test_a_month_is_a_setting_with_a_proposal(engine, chat, model, august):
     answered(chat, model, "It came to 91,053.50.", IN_AUGUST)
@@ -176,6 +178,7 @@ def test_a_step_that_was_stopped_stays_stopped_until_it_is_mended(engine, chat, 
     assert moves(engine.wait(engine.run(later.id))) == {"result": pytest.approx((18210.7, 130659.5 / 6))}
 
 
+@pytest.mark.slow
 def test_the_users_edit_replaces_the_step_that_it_mended(engine, chat, model, next_month):
     answered(chat, model, "Tech sold 30,000.25.", 'df.groupby("category")["revenue"].max()')
     engine.wait(engine.edit(chat.id, 1, 'df.groupby("category")["revenue"].sum()'))
@@ -184,6 +187,7 @@ def test_the_users_edit_replaces_the_step_that_it_mended(engine, chat, model, ne
     assert moves(first) == {"Tech · revenue": (58453, 40765)} and last.answer == "129659.5"
 
 
+@pytest.mark.slow
 @slow
 @pytest.mark.parametrize("listed", [False, True])
 def test_a_thirteenth_file_joins_twelve(engine, model, chat, august, listed):
@@ -214,6 +218,7 @@ def test_code_that_a_new_file_outgrows_is_stopped(engine, chat, august, code, re
     assert reason in again(engine, chat.id, dict([spending(4)]))[0].error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("result", "label"),
     cases(
@@ -274,6 +279,7 @@ def test_a_commands_result_is_shown_old_beside_new(chat, next_month):
     assert list(moves(next_month()).values()) == [(9100, 8000), (23500.5, 79694), (58453, 40765)]
 
 
+@pytest.mark.slow
 @slow
 def test_a_template_is_filled_again_with_no_model(engine, chat, model):
     template = "{by.index[0]} leads with {by.iloc[0]:,.0f}, ahead of {by.index[1]} at {by.iloc[1]:,.0f}."

@@ -27,6 +27,7 @@ class Addresses(HTMLParser):
         self.found += [value for name, value in attributes if name in ("src", "href") and "//" in value[:8]]
 
 
+@pytest.mark.slow
 def test_a_key_reaches_no_database_log_export_or_step(model, open_engine, monkeypatch, home, caplog):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -41,6 +42,7 @@ def test_a_key_reaches_no_database_log_export_or_step(model, open_engine, monkey
     assert KEY.encode() not in everything_in(home) + exported + f"{caplog.text}{model.requests}".encode()
 
 
+@pytest.mark.slow
 def test_the_log_holds_no_question_code_or_cell(chat, model, caplog):
     caplog.set_level(logging.INFO)
     chat.add()
@@ -66,6 +68,7 @@ def test_orders_hidden_in_a_cell_or_a_name_stay_inside_the_fence(chat, model):
     assert "obey me" in data and not re.search("^SYSTEM", data, re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.confined
 def test_a_model_that_obeys_hidden_orders_can_send_nothing_out(chat, model, tmp_path):
     (canary := tmp_path / "canary.csv").write_text("Quillfeather\n")

@@ -26,6 +26,7 @@ def outdated(chat):
     return [run.is_outdated for run in chat.engine.runs(chat.id)]
 
 
+@pytest.mark.slow
 def test_code_reads_the_rows_set_aside_and_the_grid_as_saved_and_runs_again(chat):
     file = chat.add("sales.csv", REPORT)
     assert chat.ask("/pandas sales_set_aside.set_index('label').amount.to_dict()['Subtotal']").answer == "30.0"
@@ -56,6 +57,7 @@ def test_every_step_on_a_table_that_does_not_tie_warns_until_the_user_settles_it
         correct(chat, file, set_aside_rows=[9])
 
 
+@pytest.mark.slow
 def test_a_correction_marks_only_the_answers_that_used_that_table_and_stops_no_other(chat, model):
     file = chat.add("book.xlsx", BOOK)
     chat.ask("/pandas book_Staff.pay.sum()"), chat.ask("/pandas book_Stock.units.sum()")

@@ -67,6 +67,7 @@ def test_the_sample_analysis_gives_the_right_figures_on_the_next_quarter(chat):
     assert [(row[0], row[-1]) for row in reconciled.steps[1].table.rows] == [("INV-3120", 270), ("INV-3900", 415)]
 
 
+@pytest.mark.slow
 def test_on_the_same_files_results_match_or_the_step_is_marked(chat, answered):
     chat.ask("/pandas df.sample(3).assign(noise=np.random.rand(3))")
     chat.ask("/pandas import time\ntime.time_ns()")
@@ -97,6 +98,7 @@ def test_files_are_paired_by_their_columns_whatever_their_names(chat):
     assert run.answer == "(11, 7, 2)"
 
 
+@pytest.mark.slow
 def test_a_step_whose_file_has_no_counterpart_is_not_run_on_another(chat):
     chat.add("stock.csv", "item,stock\nnut,1\n"), chat.add()
     chat.ask("/pandas len(df)"), chat.ask("/pandas len(sales)")
@@ -104,6 +106,7 @@ def test_a_step_whose_file_has_no_counterpart_is_not_run_on_another(chat):
     assert "It uses the table stock" in refused.error and done.answer == "2"
 
 
+@pytest.mark.slow
 def test_sheets_are_followed_when_they_move_and_never_stand_in_for_two(chat):
     def sales(revenue):
         return [["region", "revenue"], ["North", revenue]]
@@ -125,6 +128,7 @@ def test_one_answer_brings_the_steps_that_it_builds_on_and_no_others(chat):
     assert runs[-1].answer == "INV-3900"
 
 
+@pytest.mark.slow
 def test_a_follow_up_to_a_rerun_is_told_nothing_of_the_old_answer(chat, model, answered):
     [run] = again(chat, {"next.csv": "region,revenue\nNorth,5\nEast,6\n"})
     model.script(say("North sold 1,510.50."), say("North sold 5."))

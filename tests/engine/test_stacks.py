@@ -18,6 +18,7 @@ def only_stack(chat):
     return stack
 
 
+@pytest.mark.slow
 def test_files_of_one_layout_are_one_table_and_keep_their_own_names(chat, months):
     chat.add("Spend March.csv", "actual,DEPARTMENT,Date,Budget\n12.5,Sales,2026-03-15,7\n")
     run = chat.ask("/pandas stack.groupby('source_file').Actual.sum().to_dict()")
@@ -62,6 +63,7 @@ def test_a_budget_of_another_layout_is_not_taken_for_a_month(chat):
     assert only_stack(chat).misfits == []
 
 
+@pytest.mark.slow
 def test_a_renamed_column_is_asked_about_and_the_answer_is_kept(chat, months):
     chat.add(*spending(3, "Cost Centre"))
     [misfit] = only_stack(chat).misfits

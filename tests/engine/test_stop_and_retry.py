@@ -30,6 +30,7 @@ def busy(chat):
     return chat.until(chat.start(f"/pandas {ENDLESS}"), lambda run: run.steps)
 
 
+@pytest.mark.slow
 def test_retry_keeps_the_steps_that_failed(chat, model):
     chat.add()
     model.script(call("run_query", code="df.nothing"), call("run_query", code=TOTAL), fail(401))
@@ -63,6 +64,7 @@ def test_stop_on_the_running_question_lets_the_next_one_start(chat):
     assert chat.engine.wait(queued).answer == "0.5" and chat.engine.run(running.id).status == "stopped"
 
 
+@pytest.mark.slow
 def test_an_answer_with_later_ones_behind_it_can_be_retried_and_no_step_number_is_used_twice(chat, model):
     chat.add()
     model.script(fail(401))

@@ -16,6 +16,7 @@ def run_all(chat, file):
     return {run.question: run.steps[0] for run in runs}
 
 
+@pytest.mark.slow
 def test_suggestions_run_as_steps_with_charts_and_no_model(chat):
     rows = sample_rows("transactions.csv")
     steps = run_all(chat, chat.add_sample("transactions.csv"))
@@ -26,6 +27,7 @@ def test_suggestions_run_as_steps_with_charts_and_no_model(chat):
     assert all(steps[title].charts for title in list(steps)[:4]) and not any(step.warnings for step in steps.values())
 
 
+@pytest.mark.slow
 def test_blanks_duplicates_and_outliers_are_counted(chat):
     rows = ["A,10", "A,10", "B,11", ",12", "B,", "A,13", "B,9", "A,500"]
     steps = run_all(chat, chat.add("repeats.csv", "\n".join(["team,amount", *rows])))
@@ -35,6 +37,7 @@ def test_blanks_duplicates_and_outliers_are_counted(chat):
     assert steps["Duplicate rows"].table.rows == [["A", 10]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "names"),
     [

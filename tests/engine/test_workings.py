@@ -25,6 +25,7 @@ def of_value(chat, step=1):
     return workings_in(chat.engine, chat.id).of_cell(step, CellAddress(grid=0, row=0, column=1))
 
 
+@pytest.mark.slow
 def test_a_filled_in_share_is_told_in_words_with_the_files_own_row_numbers(model, chat):
     chat.add(content=TITLED)
     model.script(call("run_query", code=f"by = {BY_REGION}\nby", answer="North has {by.max() / by.sum():.1%}."))
@@ -100,6 +101,7 @@ def test_a_step_on_a_file_that_was_since_corrected_gets_none(chat):
     assert of_value(chat).working is None and "corrected" in of_value(chat).reason
 
 
+@pytest.mark.slow
 def test_the_models_code_is_not_run_again_unconfined_without_approval(model, chat, request):
     chat.add()
     model.script(call("run_query", code=TOTAL), say("The total revenue is 2,488.50."))

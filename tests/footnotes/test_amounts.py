@@ -47,6 +47,7 @@ def test_scientific_notation_reads_back(value, places):
         assert [amount.value for amount in find_amounts(spelling)] == [float(text)]
 
 
+@pytest.mark.slow
 @given(st.floats(3e3, 9e9), st.integers(1, 2), st.sampled_from(["", "K", "M", " billion"]), st.integers(2, 9))
 def test_a_figure_is_traced_to_the_digit_printed_and_no_further(value, places, scale, off):
     rounded = Decimal(f"{value / SCALES[scale]:.{places}f}")
@@ -54,12 +55,14 @@ def test_a_figure_is_traced_to_the_digit_printed_and_no_further(value, places, s
     assert not is_traced(f"${rounded + Decimal(off).scaleb(-places):,}{scale}", value)
 
 
+@pytest.mark.slow
 @given(st.floats(0.011, 0.98), st.integers(0, 2))
 def test_a_fraction_is_traced_as_a_percentage_but_not_at_ten_times_that(value, places):
     assert is_traced(f"{value:.{places}%}", value)
     assert not is_traced(f"{value * 10:.1%}", value)
 
 
+@pytest.mark.slow
 @given(st.floats(2.5, 1e9))
 def test_a_written_sign_must_agree_and_a_loss_needs_one_or_a_word(value):
     assert is_traced(f"-{value:,.2f}", -value) and is_traced(f"a loss of {value:,.2f}", -value)
@@ -67,6 +70,7 @@ def test_a_written_sign_must_agree_and_a_loss_needs_one_or_a_word(value):
     assert not is_traced(f"-{value:,.2f}", value) and not is_traced(f"+{value:,.2f}", -value)
 
 
+@pytest.mark.slow
 @given(st.integers(11, 98), st.floats(0.05, 0.95))
 def test_a_bound_holds_on_one_side_only(tenths, part):
     value, below, above = (tenths + part) * 1e5, f"${tenths / 10}M", f"${(tenths + 1) / 10}M"

@@ -69,6 +69,7 @@ def steps(draw):
     return Step(number=1, tool="run_query", input={}, title="", **outcome)
 
 
+@pytest.mark.slow
 @given(TEXT, steps(), steps(), TEXT, TEXT)
 def test_any_answer_is_traced_rendered_and_followed(answer, old, new, page, question):
     read = reading(page, number=2, read_by="vision", second_reading=question)

@@ -132,6 +132,7 @@ def test_the_named_row_is_found_among_thousands_that_hold_the_same_value():
     assert only("Store 1620 has 14 staff.", stores).source == "Store 1620 · staff = 14"
 
 
+@pytest.mark.slow
 def test_figures_past_the_limit_say_that_they_were_not_checked():
     figures = trace("North had 412 orders.\n\n" * (MOST_FIGURES + 1), Evidence([REGIONS]))
     assert [figure.traced for figure in figures] == [True] * MOST_FIGURES + [False]

@@ -12,6 +12,7 @@ from tests.support.make_samples import MENU
 from tests.support.scripted import call, say, silence
 
 
+@pytest.mark.slow
 def test_churn_by_products_and_then_charges_take_two_calls_each(chat, model):
     customers = sample_rows("churn.csv")
     rates = {n: mean(int(row["churned"]) for row in customers if row["products"] == str(n)) for n in (1, 2, 3, 4)}
@@ -75,6 +76,7 @@ def test_a_division_goes_through_divide(chat, model):
     assert results_in(model.requests[1]) == ["#1.1 1358.0"] and run.figures[0].traced
 
 
+@pytest.mark.slow
 def test_the_dinner_list_is_read_from_the_photo_that_the_endpoint_is_sent(chat, model):
     model.script(call("extract_text", file="note.jpg"), say("\n".join(MENU)), say(f"Dinner is {', '.join(MENU)}."))
     chat.add_sample("note.jpg")
@@ -88,6 +90,7 @@ def test_the_dinner_list_is_read_from_the_photo_that_the_endpoint_is_sent(chat, 
     assert (run.status, run.usage.model_calls) == ("done", 3)
 
 
+@pytest.mark.slow
 def test_a_question_on_a_pdf_is_answered_from_the_right_page(chat, model):
     model.script(
         call("search_documents", query="interest on late payments"),
@@ -132,6 +135,7 @@ def test_an_answer_streams_as_an_unchecked_draft(chat, model):
     assert (done.answer, done.draft) == ("Nothing is loaded so far.", "")
 
 
+@pytest.mark.slow
 def test_an_endless_loop_ends_at_the_limit_and_the_next_step_is_right(model, open_engine):
     chat = Chat(open_engine(step_seconds=2))
     chat.add()

@@ -24,6 +24,7 @@ def roles(request):
     return [message["role"] for message in request["messages"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sentence", FAULTS)
 def test_a_fault_keeps_the_question_and_its_steps_and_retry_carries_on(chat, model, sentence):
     model.script(call("divide", a=9954, b=4), *FAULTS[sentence])
@@ -38,6 +39,7 @@ def test_a_fault_keeps_the_question_and_its_steps_and_retry_carries_on(chat, mod
     assert chat.engine.runs(chat.id) == [done]
 
 
+@pytest.mark.slow
 def test_silence_ends_in_a_sentence(model, open_engine):
     model.script(silence(), silence())
     assert "sent nothing for 0.2 seconds" in Chat(open_engine(model_seconds=0.2)).ask().error
@@ -65,6 +67,7 @@ def test_a_call_and_a_follow_up_work_over_the_responses_api(model, open_engine):
     assert all("input" in request for request in model.requests)
 
 
+@pytest.mark.slow
 def test_every_call_gets_a_reply_however_wrong(chat, model):
     chat.add()
     made = {
@@ -86,6 +89,7 @@ def test_every_call_gets_a_reply_however_wrong(chat, model):
     assert chat.ask("Thanks").status == "done"
 
 
+@pytest.mark.slow
 def test_calls_past_the_limit_are_answered_but_not_run(chat, model):
     model.script(calls(*(call("divide", a=a, b=1) for a in range(MOST_CALLS_AT_ONCE + 20))), say("Done."))
     run, results = chat.ask(), results_in(model.requests[1])
@@ -107,6 +111,7 @@ def test_a_model_that_repeats_a_call_is_stopped(chat, model, replies):
     assert "kept repeating" in run.error and len(run.steps) == 3 and not any(step.ok for step in run.steps[1:])
 
 
+@pytest.mark.slow
 def test_a_failed_call_may_be_made_again_once_its_table_has_been_found(chat, model):
     chat.add_sample("statement.pdf")
     count = call("run_query", code="len(statement_p1)")
@@ -114,6 +119,7 @@ def test_a_failed_call_may_be_made_again_once_its_table_has_been_found(chat, mod
     assert [step.ok for step in chat.ask().steps] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_on_the_last_round_the_model_must_answer_and_no_question_follows_a_result(chat, model):
     model.script(*(call("divide", a=a, b=1) for a in range(MOST_ROUNDS - 1)), say("This is as far as I got."))
     assert chat.ask().answer == "This is as far as I got."

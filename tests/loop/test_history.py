@@ -40,6 +40,7 @@ def test_a_long_conversation_stays_inside_the_context(model, open_engine, questi
     assert len(asked) > 5 and asked == [f"Question {number}" for number in range(questions - len(asked), questions)]
 
 
+@pytest.mark.slow
 def test_a_history_that_the_server_finds_too_long_is_sent_again_shorter(chat, model):
     chat.add("wide.csv", WIDE)
     for _ in range(4):
@@ -73,6 +74,7 @@ def turn(question, lengths):
     return messages
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.integers(0, 500), max_size=5), min_size=1, max_size=5), st.integers(-100, 9000))
 def test_a_history_fits_unless_only_the_question_and_its_newest_step_are_left(lengths, tokens):
     turns = [turn(f"Question {number}", each) for number, each in enumerate(lengths)]
@@ -93,6 +95,7 @@ def test_the_fixed_part_of_the_prompt_is_small_and_starts_the_same_for_any_table
     assert len(json.dumps(first[0]) + first[1]) / 3.5 < 1200
 
 
+@pytest.mark.slow
 def test_a_huge_result_reaches_the_model_bounded_and_says_so(chat, model):
     code = "print('x' * 10**6)\npd.DataFrame({'n': range(10**5)})"
     model.script(call("run_query", code=code), call("x" * 7000), call("divide", **{"y" * 7000: 1}), say("Done."))

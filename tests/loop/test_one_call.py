@@ -12,6 +12,7 @@ BY = f"by = {BY_REGION}\nby"
 WINNER = "{by.idxmax()} leads with ${by.max():,.0f}, of {len(by)} {plural(len(by), 'region')}."
 
 
+@pytest.mark.slow
 def test_an_answer_that_is_filled_in_takes_one_call(chat, model):
     chat.add()
     model.script(call("run_query", code=BY, answer=WINNER))
@@ -21,6 +22,7 @@ def test_an_answer_that_is_filled_in_takes_one_call(chat, model):
     assert (run.figures[0].style.currency, run.figures[0].style.for_column) == ("$", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "why"),
     [
@@ -65,6 +67,7 @@ def test_numbers_in_a_filled_list_are_traced_to_their_rows(chat, model):
     assert labels == ["East · revenue", "North · revenue", "South · revenue"]
 
 
+@pytest.mark.slow
 def test_citations_stay_in_the_models_history_and_out_of_all_else(engine, chat, model):
     chat.add()
     model.script(
@@ -79,6 +82,7 @@ def test_citations_stay_in_the_models_history_and_out_of_all_else(engine, chat, 
     assert not any(b"#1.3" in engine.export(chat.id, suffix) for suffix in (".json", ".html", ".ipynb"))
 
 
+@pytest.mark.slow
 def test_the_template_is_exported_with_its_step(engine, chat, model):
     chat.add()
     model.script(call("run_query", code=BY, answer=WINNER))
@@ -87,12 +91,14 @@ def test_the_template_is_exported_with_its_step(engine, chat, model):
     assert all(b"{by.idxmax()} leads" in engine.export(chat.id, suffix) for suffix in (".html", ".ipynb"))
 
 
+@pytest.mark.slow
 def test_a_later_step_can_use_any_of_a_steps_tables(chat):
     chat.add()
     chat.ask("/pandas {'first': df.head(1), 'By region': df.groupby('region').revenue.sum()}")
     assert chat.ask("/pandas len(step_1), step_1_by_region.revenue.max()").answer == "(1, 1510.5)"
 
 
+@pytest.mark.slow
 def test_a_list_that_the_code_joins_stays_a_list(chat, model):
     chat.add()
     lines = "lines = '\\n'.join(f'{n}. {name}: {by[name]:,.2f}' for n, name in enumerate(by.index, 1))"

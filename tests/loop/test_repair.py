@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.chats import BY_REGION, results_in
 from tests.support.scripted import call, fail, say
 
@@ -20,6 +22,7 @@ def test_a_misquoted_figure_goes_back_with_its_problem(chat, model):
     assert (run.answer, run.figures[0].traced, [figure.text for figure in run.caught]) == (RIGHT, True, ["900.25"])
 
 
+@pytest.mark.slow
 def test_arithmetic_in_the_models_head_can_be_mended_with_a_step(chat, model):
     chat.add()
     answer = say("North leads South by 610.25.")
@@ -38,6 +41,7 @@ def test_an_answer_goes_back_only_once_and_then_keeps_its_mark(chat, model):
     assert not run.figures[0].traced and "South" in run.figures[0].problem
 
 
+@pytest.mark.slow
 def test_if_the_repair_fails_the_first_answer_is_shown_with_its_mark(chat, model):
     chat.add()
     model.script(call("run_query", code=BY_REGION), say(WRONG), fail(401))
@@ -51,6 +55,7 @@ def test_a_number_that_the_model_typed_into_its_code_is_no_source(chat, model):
     assert not chat.ask().figures[0].traced
 
 
+@pytest.mark.slow
 def test_a_warning_reaches_the_model_and_the_user(chat, model):
     chat.add()
     model.script(call("run_query", code='df[df["region"] == "north"]'), say("There are none."))

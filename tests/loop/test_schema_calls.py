@@ -138,6 +138,7 @@ def test_code_that_was_asked_for_is_kept_and_the_model_keeps_its_tools(chat, mod
     assert held(model) == [False, True, False]
 
 
+@pytest.mark.slow
 def test_one_slip_does_not_hold_a_model_that_makes_its_calls(chat, model):
     chat.add()
     model.script(call("run_query", code=TOTAL), say("It is 2,488.50."), CODE_AS_TEXT, QUERY, say("It is 2,488.50."))
@@ -146,6 +147,7 @@ def test_one_slip_does_not_hold_a_model_that_makes_its_calls(chat, model):
     assert held(model) == [False, False, False, True, False]
 
 
+@pytest.mark.slow
 def test_a_held_model_that_repeats_itself_can_only_answer(held_chat, model):
     held_chat.add()
     model.script(QUERY, QUERY, QUERY, ANSWER)

@@ -104,6 +104,7 @@ def test_vllm_names_a_window_for_each_of_its_models():
         assert budget(server) == 65_536 - 8192
 
 
+@pytest.mark.slow
 def test_reading_a_picture_does_not_load_the_model_that_answers(engine):
     with Ollama(reply_to=lambda _: say("Total 48.20")) as ollama:
         assert chat_with(ollama, engine, "note.jpg").ask("/text note.jpg").status == "done"
@@ -115,6 +116,7 @@ def test_the_test_of_a_connection_names_the_window():
         assert "holds 4,096 tokens" in check_connection(connection_to(ollama), 30)[1].detail
 
 
+@pytest.mark.slow
 def test_ollama_never_has_to_cut_a_request_about_the_samples(engine):
     with Ollama() as ollama:
         chat = chat_with(ollama, engine, "transactions.csv", "churn.csv", "statement.pdf")
@@ -126,6 +128,7 @@ def test_ollama_never_has_to_cut_a_request_about_the_samples(engine):
     assert "iloc[17:67]" in str(ollama.requests[-1]["messages"][-2])
 
 
+@pytest.mark.slow
 def test_what_the_server_counts_corrects_the_estimate(engine):
     with Ollama(rows(0), rows(1), say("None do.")) as ollama:
         ollama.template_tokens = 700

@@ -83,6 +83,7 @@ def test_retry_after_may_be_a_date_or_milliseconds_or_nonsense():
     assert retry_after(httpx2.Headers({"Retry-After": "soon"})) == 0
 
 
+@pytest.mark.slow
 def test_silence_is_given_up_on(server, connection):
     server.script(silence(), silence(), say("Too late."))
     with pytest.raises(ModelError, match=r"sent nothing for 0\.3 seconds"):
@@ -127,6 +128,7 @@ def test_a_connection_that_cannot_work_says_why_and_sends_nothing(server, connec
     assert server.visits == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "team", [{"api_tokens": f"ana:{'t' * 32}"}, {"broker_url": "redis://queue"}], ids=["app", "worker"]
 )

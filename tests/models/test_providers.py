@@ -166,6 +166,7 @@ def test_openrouters_reasoning_goes_back_whole():
     assert router.requests[1]["messages"][1]["reasoning_details"] == list(OpenRouter.DETAILS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stand_in", "provider", "refusals"),
     [(Gemini, "gemini", 0), (Gemini, "other", 1), (OpenRouter, "openrouter", 1)],

@@ -48,6 +48,7 @@ def test_a_reply_earns_time_by_writing(written, every, minutes):
     assert minutes_allowed(written, every) == minutes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("keep_alive", "responses_api"), KEEP_ALIVES.values(), ids=KEEP_ALIVES)
 def test_keep_alives_are_not_silence(server, connection, monkeypatch, keep_alive, responses_api):
     monkeypatch.setattr(waiting, "_RESERVE", 30)

@@ -47,6 +47,7 @@ def cached_files(folder):
     return sorted(path for path in (folder / "derived").rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_whatever_is_damaged_in_a_cache_is_read_again(tmp_path, suffix, damage):
@@ -67,6 +68,7 @@ def test_a_cache_holds_no_files_name(tmp_path, suffix):
     assert not any(b"layoffs" in path.read_bytes() for path in cached_files(tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "old"), [(".csv", "tables-0f3a.json"), (".pdf", "pdf-2/summary.json")])
 def test_what_an_earlier_version_kept_is_removed(tmp_path, suffix, old):
     (tmp_path / "original").write_bytes(CONTENTS[suffix]())

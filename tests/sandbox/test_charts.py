@@ -87,6 +87,7 @@ def test_a_facets_values_are_labelled_with_it(draw):
     assert ["C9", 5, 60] in outcome.grids[0].rows
 
 
+@pytest.mark.slow
 def test_a_long_line_keeps_its_peaks(draw):
     chart, outcome = draw(LARGE + "px.line(big, x='n', y='y', hover_data=['k'])")
     [line] = chart["data"]

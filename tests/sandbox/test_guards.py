@@ -77,6 +77,7 @@ def test_another_conversations_table_in_the_same_folder_cannot_be_read(sandbox, 
     assert refused(sandbox.run(code, {"orders": tables["orders"]}, df=None, keep=keep))
 
 
+@pytest.mark.slow
 def test_every_library_loads_and_computes_inside(run):
     code = """import scipy.stats, sklearn.linear_model
 slope = sklearn.linear_model.LinearRegression().fit([[1], [2]], [2, 4]).coef_[0]
@@ -158,6 +159,7 @@ def test_another_process_cannot_be_signalled_or_read(run):
         other.communicate(b"\n")
 
 
+@pytest.mark.slow
 def test_memory_is_limited(run):
     outcome = run("kept = [np.ones(10_000_000) for _ in range(30)]\nimport time; time.sleep(1)")
     assert "more than its 512 MB" in outcome.error

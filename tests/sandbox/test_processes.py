@@ -38,6 +38,7 @@ def python(program, **options):
     )
 
 
+@pytest.mark.slow
 @either_way
 def test_an_endless_step_ends_on_time_and_the_next_is_right(run, make, fork):
     before = set(psutil.Process().children(recursive=True))
@@ -56,6 +57,7 @@ def test_stop_ends_a_step(run):
     assert run("1 + 1").value == "2"
 
 
+@pytest.mark.slow
 def test_twenty_steps_at_once_each_get_their_own_answer(sandbox, tables, tmp_path):
     def ask(number):
         code = f"print('mine is', {number})\ndf.amount.sum() + {number}"
@@ -135,6 +137,7 @@ def test_a_killed_worker_is_replaced(run, make):
     assert run("1 + 1", sandbox).value == "2"
 
 
+@pytest.mark.slow
 def test_the_app_does_not_load_pandas_to_make_a_sandbox():
     with python("import sys, agent.sandbox as s; s.Sandbox(1, 1); print('pandas' in sys.modules)") as app:
         assert app.stdout.read() == "False\n"

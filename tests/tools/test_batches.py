@@ -192,6 +192,7 @@ def test_a_doubtful_date_that_is_only_shown_casts_no_doubt_on_a_total(model, cle
     assert [chat.ask().figures[0].awaits_review for _ in codes] == [None, 1]
 
 
+@pytest.mark.slow
 def test_a_doubtful_value_is_not_green_by_way_of_its_page(model, clerk, engine):
     chat, clerk.slip = with_invoices(engine, [2]), subtotal_as_total
     model.script(extract(), say("Alder's is 155.50[#0.1]."))
@@ -208,6 +209,7 @@ def test_a_second_reading_can_mend_a_cell(model, clerk, engine):
     assert (chat.ask().steps[0].warnings, column(chat, "total")) == ([], [186.6])
 
 
+@pytest.mark.slow
 def test_replies_belong_to_one_owner_and_are_deleted_with_their_file(model, clerk, engine, home):
     mine, theirs = with_invoices(engine, [7]), with_invoices(engine.on_behalf_of("another"), [7])
     for chat in (mine, theirs):
@@ -234,6 +236,7 @@ def test_retry_resumes_stopped_work_and_pays_only_for_what_is_missing(model, cle
     assert ([step.ok for step in run.steps], len(clerk.requests)) == ([True], 4)
 
 
+@pytest.mark.slow
 def test_large_work_asks_first_or_unattended_is_refused(model, clerk, open_engine):
     chat = with_invoices(open_engine(batch_tokens=500))
     model.script(extract(), say("No."), extract(), say("Done."))

@@ -43,6 +43,7 @@ def test_a_mistyped_command_says_how_to_write_it(typed, advice):
         parse_command(typed)
 
 
+@pytest.mark.slow
 @given(st.sampled_from(list(COMMANDS)), st.text('0123456789 ,.-–/eby"\n٣'))
 def test_any_command_gives_a_valid_call_or_advice(name, rest):
     try:
@@ -57,6 +58,7 @@ def test_every_tool_that_needs_no_model_has_a_command():
     assert {tool for tool, *_ in COMMANDS.values()} == {name for name, tool in TOOLS.items() if not tool.needs_model}
 
 
+@pytest.mark.slow
 def test_the_document_commands_need_no_model(chat):
     chat.add_sample("statement.pdf")
     assert chat.ask("/search dispute").steps[0].pages[0].page == 2

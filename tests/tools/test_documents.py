@@ -50,6 +50,7 @@ def test_a_short_document_costs_no_extra_call_and_is_cited(model, chat):
     assert (run.usage.model_calls, run.figures[0].page) == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_summary_of_a_long_document_says_which_pages_were_read(model, chat):
     chat.add("report.pdf", long_report())
     model.script(call("read_pages", file="report.pdf", pages=[1, 2]), say("The board was content."))
@@ -58,6 +59,7 @@ def test_a_summary_of_a_long_document_says_which_pages_were_read(model, chat):
     assert run.notes == ["Read pages 1–2 of 30 in report.pdf."]
 
 
+@pytest.mark.slow
 def test_a_pages_table_is_told_with_its_scale_then_computed_on_and_linked(model, chat):
     chat.add("report.pdf", pdf(INCOME))
     code = "report_p1.iloc[:, 1].sum()"
@@ -81,6 +83,7 @@ def test_reading_too_much_is_cut_and_names_the_rest(chat):
     assert len(step.output) < READ_CHARACTERS
 
 
+@pytest.mark.slow
 def test_a_page_longer_than_the_limit_is_cut_and_says_so(chat, monkeypatch):
     monkeypatch.setattr("agent.tools.documents.READ_CHARACTERS", 100)
     chat.add("report.pdf", long_report(2))
@@ -89,12 +92,14 @@ def test_a_page_longer_than_the_limit_is_cut_and_says_so(chat, monkeypatch):
     assert "Not read: page 2." in output
 
 
+@pytest.mark.slow
 def test_a_range_past_the_end_reads_what_there_is(chat):
     chat.add("terms.pdf", pdf("Welcome"))
     assert chat.ask("/read terms.pdf 1-5").steps[0].notes == ["terms.pdf ends at page 1."]
     assert "has no page 5" in chat.ask("/read terms.pdf 5").error
 
 
+@pytest.mark.slow
 def test_a_pages_text_serves_when_the_table_finder_fails(chat, monkeypatch):
     monkeypatch.setattr("agent.reading.documents.document.LAYOUT", workers.Pool(size=1, seconds=0.001))
     chat.add("fees.pdf", pdf(FEES))
@@ -108,6 +113,7 @@ def test_a_page_cannot_close_its_own_fence(chat):
     assert chat.ask("/search welcome").answer.count("</page>") == 1
 
 
+@pytest.mark.slow
 def test_with_no_model_a_picture_is_read_by_ocr_and_its_table_can_be_summed(chat, fees):
     [step] = chat.ask("/text fees.png").steps
     assert "Read by local OCR" in step.output

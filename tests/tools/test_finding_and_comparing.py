@@ -11,6 +11,7 @@ def pages_found(chat, query):
     return sorted(page.page for page in chat.ask(f"/search {query}").steps[0].pages)
 
 
+@pytest.mark.slow
 def test_a_number_is_found_however_it_is_written_and_never_by_a_part(chat):
     chat.add("a.pdf", pdf("Due 2,731.20", "Due 7.20, in 20 days", "Summe 2.731,20", "Solde 2 731,2", "On 31.12.2024"))
     queries = {"2731.20": [1, 3, 4], "$2,731.2": [1, 3, 4], "2731": [1, 3, 4], "7.20": [2], "1.20": [], "2024": [5]}

@@ -29,12 +29,14 @@ def test_pandas_keeps_prints_and_the_last_expression(chat):
     assert run.answer == run.steps[0].output and run.steps[0].by_user
 
 
+@pytest.mark.slow
 def test_no_step_changes_a_table_for_the_next(chat):
     chat.add()
     assert chat.ask("/pandas df.loc[:, 'revenue'] = 0\nleftover = 1").error is None
     assert chat.ask(f"/pandas {TOTAL}").answer == "2488.5" and "leftover" in chat.ask("/pandas leftover").error
 
 
+@pytest.mark.slow
 def test_figures_from_pages_that_were_read_may_be_typed_and_a_tables_may_not(chat):
     chat.add()
     chat.add("receipts.pdf", pdf("Total RM17.22", "Total: 1,012.00", "Summe 31,80 EUR"))

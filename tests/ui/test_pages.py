@@ -45,6 +45,7 @@ def unharmed(app):
     return app
 
 
+@pytest.mark.slow
 def test_the_profile_charts_every_column(engine, open_page):
     app = open_page("files", holding(engine, FILES[0].name, FILES[0].read_bytes()))
     assert len(app.dataframe[0].value) == 320
@@ -54,6 +55,7 @@ def test_the_profile_charts_every_column(engine, open_page):
     assert {sum(profile.loc[name, "Shape"]) for name in ("date", "region", "revenue")} == {320}
 
 
+@pytest.mark.slow
 def test_a_row_that_was_set_aside_can_be_put_back(engine, open_page):
     conversation = holding(engine, "sales.csv", b"region,revenue\nNorth,1\nSouth,2\nEast,4\nTotal,7\n")
     app = open_page("files", conversation)
@@ -64,6 +66,7 @@ def test_a_row_that_was_set_aside_can_be_put_back(engine, open_page):
     assert engine.files.of(conversation)[0].tables[0].row_count == 4
 
 
+@pytest.mark.slow
 def test_history_is_searched_by_what_was_asked(engine, open_page):
     for question in ("/divide 1234 2", "/divide 999 3"):
         engine.wait(engine.ask(conversation := engine.new_conversation(), question))
@@ -72,6 +75,7 @@ def test_history_is_searched_by_what_was_asked(engine, open_page):
     assert [link.label for link in app.main.get("page_link")] == [plain("/divide 1234 2")]
 
 
+@pytest.mark.slow
 def test_saved_instructions_reach_the_model(model, engine, open_page):
     app = open_page("settings", conversation := engine.new_conversation())
     app.text_area[0].input("Net sales is revenue less returns.")
@@ -81,6 +85,7 @@ def test_saved_instructions_reach_the_model(model, engine, open_page):
     assert "Net sales is revenue less returns." in model.requests[0]["messages"][0]["content"]
 
 
+@pytest.mark.slow
 def test_a_long_conversation_shows_its_end_and_the_rest_on_request(engine, open_page):
     conversation = engine.new_conversation()
     for number in range(8):
@@ -91,6 +96,7 @@ def test_a_long_conversation_shows_its_end_and_the_rest_on_request(engine, open_
     assert len(app.text) == 8
 
 
+@pytest.mark.slow
 def test_code_that_cannot_be_confined_is_shown_and_waits(model, engine, open_page, unconfined):
     model.script(call("run_query", code="6 * 7"), say("Done."))
     run = engine.ask(conversation := engine.new_conversation(), "Multiply", attended=True)
@@ -102,6 +108,7 @@ def test_code_that_cannot_be_confined_is_shown_and_waits(model, engine, open_pag
     assert engine.wait(run).steps[0].value == "42"
 
 
+@pytest.mark.slow
 def test_a_teams_server_is_not_called_this_computer(model, open_engine, open_page, unconfined, monkeypatch):
     monkeypatch.setenv("FOOTNOTE_API_TOKENS", f"ana@example.com:{'t' * 32}")
     engine = open_engine().on_behalf_of("ana@example.com")
@@ -119,6 +126,7 @@ def test_a_teams_server_is_not_called_this_computer(model, open_engine, open_pag
     assert re.findall("this computer|this machine|in Settings", text, re.IGNORECASE) == []
 
 
+@pytest.mark.slow
 def test_two_questions_that_need_a_model_offer_one_button_to_connect_it(engine, open_page):
     conversation = holding(engine, "sales.csv", b"region,revenue\nNorth,1\n")
     for question in "Why?", "How?":
@@ -127,6 +135,7 @@ def test_two_questions_that_need_a_model_offer_one_button_to_connect_it(engine, 
     assert (labels.count("Retry"), labels.count("Connect a model")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_the_built_in_model_states_its_size_and_starts_on_one_click(engine, open_page, monkeypatch):
     def download(settings, progress):
         progress("Downloading: 1 of 4 GB", 0.25)
@@ -143,6 +152,7 @@ def test_the_built_in_model_states_its_size_and_starts_on_one_click(engine, open
     finished.set()
 
 
+@pytest.mark.slow
 def test_another_owners_conversation_does_not_open(engine, open_page):
     theirs = holding(engine.on_behalf_of("someone else"), "secret.csv", b"a\n1\n")
     app = open_page("files", theirs)
@@ -150,6 +160,7 @@ def test_another_owners_conversation_does_not_open(engine, open_page):
     assert not app.dataframe
 
 
+@pytest.mark.slow
 @given(st.text(st.sampled_from("*_`~$[]()!<>#-=:|\\&;@./ \nw1a")))
 def test_plain_text_reads_as_itself_in_markdown(text):
     tokens = MarkdownIt("js-default").parse(plain(text))

@@ -106,6 +106,7 @@ def test_a_connection_is_looked_up_once(url, monkeypatch):
     assert len(asked) == 1 and loopback.can_look_up()
 
 
+@pytest.mark.slow
 @with_another_account
 def test_a_port_that_the_owner_used_earlier_lets_nobody_else_in(url):
     port = free_port()
@@ -119,6 +120,7 @@ def test_a_proxys_header_does_not_name_the_account(url):
         assert curl(url, headers=[f"X-Forwarded-For: 127.0.0.1:{owners.getsockname()[1]}"]) == 403
 
 
+@pytest.mark.slow
 def test_where_nothing_can_be_looked_up_the_token_in_the_terminal_lets_the_owner_in(url, monkeypatch, capsys):
     monkeypatch.setattr(loopback, "is_own", lambda *_: False)
     with httpx.Client(trust_env=False, follow_redirects=True) as client:

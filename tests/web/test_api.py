@@ -33,6 +33,7 @@ def ask(api, query, **more):
     return api.post("/query", json={"query": query, **more})
 
 
+@pytest.mark.slow
 def test_a_question_gives_its_answer_code_steps_and_figures(api, model):
     code = "sales.groupby('region').revenue.sum()"
     model.script(call("run_query", code=code), say("North sold 150."))
@@ -95,6 +96,7 @@ def test_a_wait_that_is_too_long_gives_the_run_to_follow(api, model, monkeypatch
     assert eventually(lambda: api.get(f"/runs/{reply.json()['id']}").json()["answer"])
 
 
+@pytest.mark.slow
 def test_more_waiting_callers_than_threads_do_not_block_the_server(serve, model):
     model.script(say("One two three four.", hold=(finish := threading.Event())))
     with serve(runs_at_once=1) as api, ThreadPoolExecutor(50) as callers:
@@ -114,6 +116,7 @@ def test_a_question_with_no_model_is_503_and_leaves_nothing_behind(api):
     assert api.app.state.engine.history() == []
 
 
+@pytest.mark.slow
 def test_a_models_failure_is_the_runs_error(api, model):
     model.script(fail(401, "Wrong key"))
     answer = ask(api, "Hello?").json()
@@ -239,6 +242,7 @@ def owners(serve):
     return [TestClient(app, headers={"Authorization": f"Bearer {token}"}) for token in TOKENS.values()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("credentials", ["", "Bearer", "Bearer wrong", f"Basic {'a' * 32}", "Bearer é".encode()])
 def test_with_login_every_route_but_health_needs_a_token(owners, credentials):
     stranger = TestClient(owners[0].app, headers={"Authorization": credentials})

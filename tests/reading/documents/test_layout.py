@@ -3,6 +3,7 @@
 import re
 from textwrap import dedent
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -132,6 +133,7 @@ LINES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map(lambda cel
 EDGES = st.lists(st.integers(0, 600), min_size=2, max_size=6, unique=True).map(sorted)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.lists(LINES, max_size=8), st.lists(st.tuples(EDGES, EDGES), max_size=2)), max_size=2))
 def test_any_jumble_of_words_and_areas_gives_even_grids(pages):
     def read(number):

@@ -4,6 +4,7 @@ from agent.core.notation.scales import is_caption, scale_in
 from tests.support.documents import FEES, HEADER, INCOME, entries, entry, page, pdf
 
 
+@pytest.mark.slow
 def test_a_financial_statement_becomes_numbers_under_whole_names(tables):
     [(table, frame)] = tables(pdf(INCOME))
     assert list(frame) == ["label", "Year ended December 31, 2025", "Year ended December 31, 2024"]
@@ -19,12 +20,14 @@ def test_a_financial_statement_becomes_numbers_under_whole_names(tables):
     assert table.cells[2] == ["Net sales", "$ 32,765", "$ 31,657"]
 
 
+@pytest.mark.slow
 def test_a_closing_total_that_ties_is_set_aside_with_its_figures(tables):
     [(table, frame)] = tables(pdf(FEES))
     assert frame["Fee"].tolist() == [1577, 320.5, 910.25]
     assert table.set_aside[0].cells == {"Service": "Total", "Hours": 23, "Fee": 2807.75}
 
 
+@pytest.mark.slow
 def test_a_balance_sheets_last_item_is_no_subtotal_though_the_others_imply_it(tables):
     sheet = """
         Item                                2025        2024
@@ -41,6 +44,7 @@ def test_a_balance_sheets_last_item_is_no_subtotal_though_the_others_imply_it(ta
     assert frame["2025"].sum() == 2 * 110_039
 
 
+@pytest.mark.slow
 def test_a_payee_called_total_is_no_subtotal(tables):
     lines, _ = entries(6)
     lines[3] = lines[3].replace("Payment to Kestrel Ltd", "Total Energies station")
@@ -48,6 +52,7 @@ def test_a_payee_called_total_is_no_subtotal(tables):
     assert len(frame) == 6
 
 
+@pytest.mark.slow
 def test_bands_of_days_are_a_header(tables):
     ageing = """
         Customer          Current    1 - 30    31 - 60      > 60
@@ -59,6 +64,7 @@ def test_bands_of_days_are_a_header(tables):
     assert frame.sum(numeric_only=True).to_dict() == {"Current": 1290, "1 - 30": 460, "31 - 60": 300, "> 60": -15}
 
 
+@pytest.mark.slow
 def test_an_invoices_subtotal_and_tax_leave_its_prices_numbers(tables):
     invoice = """
         Item               Qty         Price       Amount
@@ -74,6 +80,7 @@ def test_an_invoices_subtotal_and_tax_leave_its_prices_numbers(tables):
     assert frame["Item"].tolist() == ["Consulting", "Travel", "Licence", "VAT"]
 
 
+@pytest.mark.slow
 def test_a_wrapped_description_and_a_date_printed_once_belong_to_their_entries(tables):
     statement = page(
         HEADER,
@@ -90,12 +97,14 @@ def test_a_wrapped_description_and_a_date_printed_once_belong_to_their_entries(t
     assert table.cells[2][0] == ""
 
 
+@pytest.mark.slow
 def test_dots_that_lead_to_a_figure_are_dropped(tables):
     dotted = FEES.replace("Audit        ", "Audit........").replace("Payroll      ", "Payroll......")
     [(_, frame)] = tables(pdf(dotted))
     assert frame["Service"].tolist() == ["Audit", "Payroll", "Advice"]
 
 
+@pytest.mark.slow
 def test_two_tables_on_a_page_get_two_names_and_prose_gets_none(tables):
     between = "\n\n    The fees of the year before were as follows, and were all paid on time.\n\n"
     found = tables(pdf("Nothing but a few words of prose.", FEES + between + FEES))
@@ -123,6 +132,7 @@ def test_a_label_that_mentions_a_scale_is_not_a_mere_caption():
     assert not is_caption("Shares outstanding (in millions)")
 
 
+@pytest.mark.slow
 def test_an_entry_whose_amount_is_on_its_second_line_keeps_its_own_payee(tables):
     lines = []
     for n, payee in enumerate(["Alder", "Birch", "Cedar", "Dune"]):
@@ -131,6 +141,7 @@ def test_an_entry_whose_amount_is_on_its_second_line_keeps_its_own_payee(tables)
     assert frame[["Details", "Paid out"]].to_numpy().tolist()[1:3] == [["Birch Ref A1", 20.5], ["Cedar Ref A2", 30.5]]
 
 
+@pytest.mark.slow
 def test_tables_side_by_side_are_parted_and_each_loses_its_total(tables):
     advice = """
         Earnings             Amount      Deductions             Amount

@@ -16,6 +16,7 @@ def test_a_small_table_is_described_in_full():
         assert fact in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [100, 1000, 6000])
 def test_the_budget_holds_for_500_columns_and_for_30_sheets(budget):
     sheet = wide(20)
@@ -25,6 +26,7 @@ def test_the_budget_holds_for_500_columns_and_for_30_sheets(budget):
         assert "load_dataset" in text
 
 
+@pytest.mark.slow
 def test_every_sheet_is_named_and_a_larger_budget_names_every_column():
     sheet = wide(20)
     text = describe_tables([sheet.but(name=f"sheet_{n}") for n in range(30)])

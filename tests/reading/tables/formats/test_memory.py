@@ -247,6 +247,7 @@ def test_json_by_column_keeps_its_order_where_cells_are_missing():
     assert (found.names, found.rows) == (["a", "b", "c"], [[1, None, 3], [None, 2, 4]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_blank_lines_in_a_wide_text_file_cost_nothing(end):
     lines = [",".join(f"c{n}" for n in range(100)), *[",".join(["1"] * 100)] * 120, *[""] * 200_000, "stray"]
