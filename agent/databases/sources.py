@@ -20,7 +20,8 @@ class NamedSources:
 
     def names(self, owner: str) -> list[str]:
         """Those that this owner may use."""
-        return [name for name, source in self._all().items() if _may_use(owner, source)]
+        is_operator = owner == LOCAL_OWNER and owner not in dict(self._settings.api_tokens)
+        return [name for name, source in self._all().items() if is_operator or _is_listed(owner, source)]
 
     def is_saved(self, name: str) -> bool:
         return name not in self._settings.sources
@@ -65,6 +66,6 @@ class NamedSources:
             draft.write_text(json.dumps(saved))
 
 
-def _may_use(owner: str, source: SourceSetting) -> bool:
+def _is_listed(owner: str, source: SourceSetting) -> bool:
     domain = f"@{owner.partition('@')[2]}" if owner.count("@") == 1 else owner
-    return owner == LOCAL_OWNER or bool(owner and {"*", owner, domain} & {user.lower() for user in source.users})
+    return bool(owner and {"*", owner, domain} & {user.lower() for user in source.users})

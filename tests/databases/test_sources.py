@@ -95,7 +95,8 @@ def test_a_saved_source_is_private_and_can_be_removed(engine, home, tmp_path):
 def test_on_a_teams_server_the_operator_says_who_may_use_each(open_engine):
     users = {"none": [], "ana": ["Ana@example.com"], "domain": ["@example.com"], "all": ["*"], "program": ["reports"]}
     sources = {name: {"url": "a.db", "users": listed} for name, listed in users.items()}
-    engine = open_engine(sources=sources, api_tokens=f"reports:{'r' * 32}")
+    engine = open_engine(sources=sources, api_tokens=f"reports:{'r' * 32},local:{'l' * 32}")
+    assert engine.on_behalf_of("local").sources.names() == ["all"]
     owners = ("ana@example.com", "bo@example.com", "eve@notexample.com", "reports")
     assert [engine.on_behalf_of(owner).sources.names() for owner in owners] == [
         *(["ana", "domain", "all"], ["domain", "all"], ["all"], ["all", "program"])
