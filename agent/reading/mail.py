@@ -53,8 +53,9 @@ def is_text(part: EmailMessage) -> bool:
 
 
 def text_of(part: EmailMessage) -> str:
-    try:
-        text = bytes_of(part).decode(part.get_content_charset("utf-8"), "replace")
+    charset = part.get_content_charset("utf-8")
+    try:  # Mail programs write € and dashes under the label of Latin-1, which has neither.
+        text = bytes_of(part).decode("cp1252" if charset == "iso-8859-1" else charset, "replace")
     except LookupError:  # such as "unknown-8bit"
         text = bytes_of(part).decode(errors="replace")
     return text.replace("\r\n", "\n")

@@ -13,6 +13,7 @@ from agent.core.errors import UnreadableError
 from agent.core.frames import open_table
 from agent.reading.documents.typeset.document import TypesetDocument
 from agent.reading.documents.typeset.plain import is_prose
+from agent.reading.mail import parsed, text_of
 from tests.support.mail import fill, mail, saved, word
 
 FEES = [
@@ -210,3 +211,8 @@ def test_prose_is_told_from_a_table(tmp_path, text, expected):
 def test_what_cannot_be_read_is_refused_with_the_cause(opened, name, content, reason):
     with pytest.raises(UnreadableError, match=f"{name} {reason}"):
         opened(name, content).index()
+
+
+def test_a_mail_labelled_latin_1_keeps_its_euro_sign_and_its_minus():
+    message = parsed(b"Subject: Credit\nContent-Type: text/plain; charset=ISO-8859-1\n\n\x96\x80120")
+    assert text_of(message) == "–€120"
