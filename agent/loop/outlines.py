@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from agent.core.display.fences import without_closing_tags
 from agent.core.errors import FootnoteError
 from agent.loop.tokens import within
 from agent.tools import LONG_DOCUMENT_PAGES, Workspace
@@ -24,7 +25,7 @@ def describe_outlines(workspace: Workspace, tokens: int) -> str:
         with suppress(FootnoteError):  # A step that reads it will give the reason.
             headings = workspace.document(file).outline()
             if text := within(tokens // len(long), partial(_listed, headings), OUTLINE_CHARACTERS):
-                parts.append(f"\n\n<outline file={file.name!r}>\n{text.replace('</', '< /')}\n</outline>")
+                parts.append(f"\n\n<outline file={file.name!r}>\n{without_closing_tags(text)}\n</outline>")
     return "".join(parts)
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import partial
 
+from agent.core.display.fences import without_closing_tags
 from agent.core.records import File, Passage, Table
 from agent.loop.tokens import count_tokens, within
 from agent.reading.naming import first_table
@@ -106,7 +107,7 @@ def describe_sources(workspace: Workspace, tokens: int) -> str:
     if not any(file.database for file in workspace.files):
         return ""
     catalogs = within(tokens, partial(describe_databases, workspace), CATALOG_CHARACTERS)
-    return f"\n\n<databases>\n{catalogs.replace('</', '< /')}\n</databases>"
+    return f"\n\n<databases>\n{without_closing_tags(catalogs)}\n</databases>"
 
 
 def describe_files(files: Sequence[File], pages: Sequence[Passage], question: str, tokens: int) -> str:
@@ -120,7 +121,7 @@ def describe_files(files: Sequence[File], pages: Sequence[Passage], question: st
     if has_tables:
         data += f"\n\nTables ({first_table(files)} is also df):\n"
         data += within(tokens - count_tokens(data), partial(_tables, files, stacks, question), PROFILE_CHARACTERS)
-    return "\n\n".join([f"<files>\n{data.lstrip().replace('</', '< /')}\n</files>", *map(quoted, pages)])
+    return "\n\n".join([f"<files>\n{without_closing_tags(data.lstrip())}\n</files>", *map(quoted, pages)])
 
 
 def _tables(files: Sequence[File], stacks: Sequence[Stack], question: str, characters: int) -> str:

@@ -6,6 +6,7 @@ from typing import cast
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from agent.core.display.fences import without_closing_tags
 from agent.core.errors import ModelError
 from agent.core.records import Call
 from agent.loop.history import turns_of
@@ -39,7 +40,7 @@ def updated_call(workspace: Workspace, call: Call, reason: str) -> Call:
 
 def redraft(workspace: Workspace, earlier: str | None, moved: Sequence[str]) -> str:
     """The new answer, with its citations."""
-    old = EARLIER.format(earlier.replace("</", "< /")) if earlier else ""
+    old = EARLIER.format(without_closing_tags(earlier)) if earlier else ""
     request = REDRAFT.format(earlier=old, moved="\n".join(f"- {line}" for line in moved[:MOST_LINES] if line))
     if not (text := _ask(workspace, request, must_answer=True).text.strip()):
         raise ModelError("The model wrote no answer. Try again.")

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
+from agent.core.display.wording import first_few
 from agent.core.notation.periods import series_name
 from agent.core.records import Column, ColumnType, File, Table
 from agent.core.records.routines import ColumnQuestion
@@ -208,5 +209,5 @@ def _merged(name: str, own: Sequence[Column | None], rows: Sequence[int]) -> Col
 
 
 def _some(names: Sequence[str]) -> str:
-    first, *others = dict.fromkeys(names)
-    return f"{first} and {others[0] if len(others) == 1 else f'{len(others)} more'}" if others else first
+    distinct = list(dict.fromkeys(names))
+    return first_few(distinct, 2 if len(distinct) == 2 else 1, " and ")

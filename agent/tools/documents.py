@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 
-from agent.core.display.fences import CLOSING_TAG, opening_tag
+from agent.core.display.fences import CLOSING_TAG, opening_tag, without_closing_tags
 from agent.core.display.wording import counted
 from agent.core.errors import ModelError, UnreadableError, UserError
 from agent.core.notation.numbers import DIGIT_RUN
@@ -136,7 +136,7 @@ def unmarked_numbers(text: str) -> set[str]:
 
 def quoted(passage: Passage) -> str:
     """A page as the model sees it, fenced as data."""
-    return f"{opening_tag(passage)}\n{passage.text.replace('</', '< /')}\n{CLOSING_TAG}"
+    return f"{opening_tag(passage)}\n{without_closing_tags(passage.text)}\n{CLOSING_TAG}"
 
 
 def _bounded(passage: Passage) -> Passage:

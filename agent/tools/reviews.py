@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from agent.core.display.wording import counted
+from agent.core.display.wording import counted, first_few
 from agent.core.errors import UserError
 from agent.core.records import Cell, Outcome
 from agent.core.records.reviews import Field, Reading, Review, ReviewRow
@@ -110,5 +110,4 @@ def _key(row: ReviewRow, field: Field) -> str:
 
 
 def some(names: Sequence[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
-    return separator.join(names[:MOST_NAMED]) + more
+    return first_few(names, MOST_NAMED, separator)

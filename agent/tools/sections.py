@@ -6,6 +6,7 @@ from itertools import groupby
 from textwrap import wrap
 from typing import NamedTuple
 
+from agent.core.display.fences import without_closing_tags
 from agent.core.records import Passage
 from agent.tools.batches import PICTURE_TOKENS
 
@@ -35,7 +36,7 @@ class Section:
         """The section as the model sees it, fenced as data."""
         pages = []
         for page, places in groupby(self.span, lambda at: self.lines[at].page):
-            lines = (f"L{at + 1}: " * numbered + self.lines[at].text.replace("</", "< /") for at in places)
+            lines = (f"L{at + 1}: " * numbered + without_closing_tags(self.lines[at].text) for at in places)
             body = "[Attached as a picture.]" if page in self.pictures else "\n".join(lines)
             pages.append(f"<page number={page}>\n{body}\n</page>")
         return "\n".join(pages)

@@ -1,4 +1,4 @@
-"""The tags that fence a page's text off as data for the model, and a step's output without them, for people."""
+"""The tags that fence text off as data for the model, and a step's output without them, for people."""
 
 from agent.core.records import Outcome, PageRef
 
@@ -7,6 +7,11 @@ CLOSING_TAG = "</page>"
 
 def opening_tag(page: PageRef) -> str:
     return f"<page file={page.file!r} number={page.page}>"
+
+
+def without_closing_tags(text: str) -> str:
+    """The text, unable to close a tag that fences it off."""
+    return text.replace("</", "< /")
 
 
 def shown_output(step: Outcome) -> str:

@@ -1,7 +1,7 @@
 """The words that the app, the terminal and the exports use for counts, steps and files."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from agent.core.notation.numbers import format_number
@@ -11,6 +11,12 @@ from agent.core.records import Change, File, Run, Step, Table, TableFix
 def counted(number: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int, separator: str = ", ", total: int | None = None) -> str:
+    """Such as "a, b and 3 more". `total` counts them all, where `names` are only the first."""
+    rest = (len(names) if total is None else total) - most
+    return separator.join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def moment(when: datetime) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.core.display.wording import counted
+from agent.core.display.wording import counted, first_few
 from agent.core.notation.numbers import format_number
 from agent.core.records import Cell, Source, Working
 from agent.core.records.workings import COUNT
@@ -21,8 +21,8 @@ def sentence(working: Working) -> str:
         return working.label
     first, *others = working.sources
     opening = "count of" if working.label == COUNT else f"{working.label} {'in' if first.row_count == 1 else 'over'}"
-    rest = [*map(rows_text, others[:2]), *[f"{len(others) - 2} more"] * (len(others) > 2)]
-    return f"{opening} {rows_text(first)}{_chosen_by(first.filters)}" + (f"; with {' and '.join(rest)}" if rest else "")
+    rest = first_few(list(map(rows_text, others)), 2, " and ")
+    return f"{opening} {rows_text(first)}{_chosen_by(first.filters)}" + (f"; with {rest}" if rest else "")
 
 
 def rows_text(source: Source) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from agent.core.display.wording import first_few
 from agent.core.errors import UserError
 from agent.core.evaluation import FILENAME
 from agent.core.upgrades import NO_SUBTOTAL_COLUMN
@@ -88,5 +89,4 @@ def _suggestion(wrong: str, names: Iterable[str]) -> str:
 
 
 def _listing(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(listed[:NAMES_SHOWN]) + (f" and {more} more" if (more := len(listed) - NAMES_SHOWN) > 0 else "")
+    return first_few(list(names), NAMES_SHOWN)

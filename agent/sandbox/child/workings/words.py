@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from agent.core.display.wording import first_few
 from agent.core.notation.numbers import format_number
 from agent.core.records.workings import COUNT
 from agent.sandbox.child.cells import cell
@@ -43,7 +44,7 @@ def said(value: Any) -> str:
         return f"{first} {said(value.left)} {last} {said(value.right)}"
     if isinstance(value, Collection) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0:
         names = [said(part) for part, _ in zip(value, range(MOST_LISTED), strict=False)]
-        return ", ".join(names) + (f" and {len(value) - MOST_LISTED:,} more" if len(value) > MOST_LISTED else "")
+        return first_few(names, MOST_LISTED, total=len(value))
     if isinstance(value, dt.timedelta):
         return str(pd.Timedelta(value)).removesuffix(" 00:00:00")
     match cell(value):
