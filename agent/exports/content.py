@@ -39,13 +39,10 @@ class ExportContent:
     @property
     def steps(self) -> list[Step]:
         """Every step, in the order in which they ran."""
-        return sorted([*self.earlier_steps, *(step for run in self.saved.runs for step in run.steps)], key=_number)
+        own = (step for run in self.saved.runs for step in run.steps)
+        return sorted([*self.earlier_steps, *own], key=lambda step: step.number)
 
 
 def name_in_step(stack: str, step: Step) -> str:
     """Its name among `tables`, if files have joined or left the stack since that step."""
     return f"{stack}_in_step_{step.number}"
-
-
-def _number(step: Step) -> int:
-    return step.number

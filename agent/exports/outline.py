@@ -1,6 +1,6 @@
 """Turns a conversation and the user's choices into what will be sent: which answers, tables and charts, and the words.
 
-It is quick, since the page draws it at every change. `document.py` adds what takes time, such as workings.
+It is quick, since the page draws it at every change. `composing.py` adds what takes time, such as workings.
 """
 
 import json

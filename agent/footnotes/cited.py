@@ -95,9 +95,8 @@ def _cells(address: Address, examiner: Examiner) -> Iterator[Finding]:
     if matrix and matrix.is_filled:  # A number in a text that the code joined is none of the answer's other values.
         matrices = [each for each in matrices if each is not matrix]
     for amount in amounts[address.column :][:1] or amounts if address.column is not None else amounts:
-        size, half = abs(amount.value), amount.readings[0].last_digit * amount.scale / 2
         for source in [*matrices, step_facts(step)]:
-            yield from (Finding(source, place) for place in source.between(size - half, size + half)[:20])
+            yield from (Finding(source, place) for place in source.rounding_to(amount)[:20])
 
 
 def _from_formula(claim: Claim, examiner: Examiner) -> Figure:

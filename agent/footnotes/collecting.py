@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agent.core.notation.amounts import Amount, find_amounts
+from agent.core.notation.amounts import find_amounts
 from agent.core.notation.scales import SCALES, stated_scales
 from agent.core.records import Cell, File, Step, Table
 from agent.footnotes.axes import LEVELS, Categories
@@ -123,13 +123,8 @@ def _numbers_on(line: str, printed: Sequence[Matrix]) -> Iterator[list[Cell]]:
         if opening is None:
             opening, _, words = words.partition(": ")
         done = amount.end
-        if not _is_held(amount, printed):  # a printed table is better evidence as a grid
+        if not any(matrix.rounding_to(amount) for matrix in printed):  # a printed table is better evidence as a grid
             yield [opening, words, int(amount.text) if amount.is_bare else amount.text]
-
-
-def _is_held(amount: Amount, matrices: Sequence[Matrix]) -> bool:
-    size, half = abs(amount.value), amount.readings[0].last_digit * amount.scale / 2
-    return any(matrix.between(size - half, size + half) for matrix in matrices)
 
 
 def _numbers_in_notes(notes: Sequence[str]) -> list[list[Cell]]:

@@ -17,7 +17,7 @@ _FEW = 12
 _COUNTS = ("rows", "columns", "blanks", "distinct", "pages", "tables")
 
 
-def places_for(claim: Claim, matrix: Matrix, favoured: Callable[[], set[int]] = set) -> list[Place]:
+def places_for(claim: Claim, matrix: Matrix, favoured: Callable[[], set[int]]) -> list[Place]:
     """Where a crowd of cells match, only some: those at its ends, and in the `favoured` rows."""
     places = []
     for factor, (low, high), (column, index) in product(_factors(claim, matrix), claim.windows, matrix.by_size.items()):

@@ -125,6 +125,11 @@ class Matrix:
     def between(self, low: float, high: float) -> list[Place]:
         return [(row, column) for column, index in self.by_size.items() for row in index.between(low, high)]
 
+    def rounding_to(self, amount: Amount) -> list[Place]:
+        """The cells that could have been printed as that amount, whatever their sign."""
+        size, half = abs(amount.value), amount.readings[0].last_digit * amount.scale / 2
+        return self.between(size - half, size + half)
+
     def extremes(self, column: int) -> tuple[float, float]:
         """The lowest and the highest value in a column."""
         if column not in self._extremes:

@@ -75,6 +75,11 @@ def value_letter(trace: Plotly) -> str:
     return "x" if is_sideways else "y"
 
 
+def label_letter(trace: Plotly) -> str:
+    """The axis along which the trace's labels lie."""
+    return "y" if value_letter(trace) == "x" else "x"
+
+
 def axis_name(trace: Plotly, letter: str) -> str:
     return f"{letter}axis{str(trace.get(f'{letter}axis', ''))[1:]}"
 

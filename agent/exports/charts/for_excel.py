@@ -52,7 +52,7 @@ def excel_chart(
         chart.combine(other)
     if plot.second:
         (others or [chart])[0].set_y2_axis(_value_axis(plot.second) | {"major_gridlines": {"visible": False}})
-    if plot.kind not in ("pie", "doughnut"):
+    if not plot.is_round:
         _set_axes(chart, plot, is_reversed)
     chart.set_title({"name": _as_text(title), "name_font": {"name": FONT, "size": 12, "color": f"#{INK}"}})
     chart.set_legend({"position": "bottom", "font": SMALL} if plot.has_legend else {"none": True})
@@ -80,7 +80,7 @@ def _set_axes(chart: Chart, plot: Plot, is_reversed: bool) -> None:
 
 def _looks(plot: Plot, series: Series) -> dict[str, Any]:
     fill = {"fill": {"color": series.colour}, "border": {"none": True}}
-    if series.kind in ("pie", "doughnut"):
+    if plot.is_round:
         font = SMALL | {"color": "white", "bold": True} if series.kind == "doughnut" else SMALL
         labels = {"percentage": True, "font": font} | ({"position": "outside_end"} if series.kind == "pie" else {})
         return {"data_labels": labels} if len(series.values) <= MOST_LABELLED else {}

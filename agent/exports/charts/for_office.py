@@ -45,10 +45,9 @@ def add_chart(shapes: Any, plot: Plot, box: tuple[float, float, float, float], s
     chart.font.size, chart.font.name, chart.font.color.rgb = Pt(size), FONT, RGBColor.from_string(SOFT)
     chart.has_title, chart.has_legend = False, plot.has_legend
     if plot.has_legend:
-        is_round = plot.kind in ("pie", "doughnut")
-        chart.legend.position = XL_LEGEND_POSITION.RIGHT if is_round else XL_LEGEND_POSITION.BOTTOM
+        chart.legend.position = XL_LEGEND_POSITION.RIGHT if plot.is_round else XL_LEGEND_POSITION.BOTTOM
         chart.legend.include_in_layout = False
-    if plot.kind not in ("pie", "doughnut"):
+    if not plot.is_round:
         _set_axes(chart, plot, size)
     if plot.kind == "bar":
         chart.plots[0].gap_width, chart.plots[0].overlap = 5 if plot.is_histogram else 60, 100 * plot.overlaps
@@ -179,11 +178,10 @@ def _style(drawn: Any, series: Series, plot: Plot) -> None:
         for point in drawn._element.xpath("c:dPt"):  # or PowerPoint would draw a negative bar white
             (keep := OxmlElement("c:invertIfNegative")).set("val", "0")
             point.idx.addnext(keep)
-    is_round = series.kind in ("pie", "doughnut")
-    if plot.has_labels or (is_round and len(series.values) <= MOST_LABELLED):
+    if plot.has_labels or (plot.is_round and len(series.values) <= MOST_LABELLED):
         labels = drawn.data_labels
-        labels.show_value, labels.show_percentage = not is_round, is_round
-        labels.number_format, labels.number_format_is_linked = "0%" if is_round else plot.label_format, False
+        labels.show_value, labels.show_percentage = not plot.is_round, plot.is_round
+        labels.number_format, labels.number_format_is_linked = "0%" if plot.is_round else plot.label_format, False
         if series.kind == "doughnut":
             labels.font.bold, labels.font.color.rgb = True, RGBColor(255, 255, 255)
         else:

@@ -22,6 +22,7 @@ from agent.core.display.charts import (
     Plotly,
     axis_name,
     is_number,
+    label_letter,
     plain_text,
     title_of,
     unit_of,
@@ -99,7 +100,7 @@ def _bars(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
     for at, (series, trace) in enumerate(zip(plot.series, traces, strict=False)):
         values = np.nan_to_num(np.array(series.values, float))
         middles = places if plot.overlaps else places + (at - (len(plot.series) - 1) / 2) * width
-        errors = dict(zip(trace.get("y" if letter == "x" else "x", ()), _errors(trace, letter) or (), strict=False))
+        errors = dict(zip(trace.get(label_letter(trace), ()), _errors(trace, letter) or (), strict=False))
         looks: dict[str, Any] = {f"{letter}err": [errors.get(key) or 0 for key in plot.keys]} if errors else {}
         looks |= {"color": series.colours or trace["colour"], "label": trace.get("name") and series.name}
         (axes.barh if plot.is_sideways else axes.bar)(
@@ -120,7 +121,7 @@ def _normalised(trace: Plotly) -> Plotly:
     if trace.get("cumulative", {}).get("enabled"):
         heights = np.nancumsum(heights)
     elif "density" in norm:
-        heights = heights / trace["ybins" if letter == "x" else "xbins"]["size"]
+        heights = heights / trace[f"{label_letter(trace)}bins"]["size"]
     return trace | {letter: np.nan_to_num(heights).tolist()}
 
 
@@ -174,7 +175,7 @@ def _points(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
 def _spreads(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
     """Boxes and violins, side by side."""
     letter = value_letter(traces[0])
-    other, groups = "y" if letter == "x" else "x", []
+    other, groups = label_letter(traces[0]), []
     for trace in traces:
         values = pd.Series(trace[letter], dtype=float).dropna()
         labels = pd.Series(trace.get(other, trace.get("name", "")), index=range(len(trace[letter])))
@@ -200,7 +201,7 @@ def _spreads(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
 def _waterfall(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
     [trace], total = traces, traces[0].get("base") or 0
     letter = value_letter(trace)
-    labels, unit = trace["y" if letter == "x" else "x"], layout.get(axis_name(trace, letter), {})
+    labels, unit = trace[label_letter(trace)], layout.get(axis_name(trace, letter), {})
     values, measures = ([*trace.get(key, ()), *[None] * len(labels)] for key in (letter, "measure"))
     for at, value, measure in zip(range(len(labels)), values, measures, strict=False):
         is_step = measure not in ("total", "absolute")
@@ -213,7 +214,7 @@ def _waterfall(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:
         total = start + size
     axes.use_sticky_edges = False
     axes.margins(**{letter: 0.1})  # room for the labels
-    _name_places(axes, "y" if letter == "x" else "x", labels)
+    _name_places(axes, label_letter(trace), labels)
 
 
 def _heatmap(axes: Any, traces: Sequence[Plotly], layout: Plotly) -> None:

@@ -16,6 +16,7 @@ from agent.core.display.charts import (
     Plotly,
     axis_name,
     is_number,
+    label_letter,
     plain_text,
     title_of,
     unit_of,
@@ -74,12 +75,21 @@ class Plot:
         return self.series[0].kind
 
     @property
+    def is_round(self) -> bool:
+        return self.kind in ("pie", "doughnut")
+
+    @property
+    def bars_down(self) -> int:
+        """How many bars lie one under another, each needing its own height."""
+        return len(self.keys) * (1 if self.overlaps else len(self.series)) if self.is_sideways else 0
+
+    @property
     def has_dates(self) -> bool:
         return any(isinstance(each, date) for each in self.categories)
 
     @property
     def has_legend(self) -> bool:
-        return len(self.series) > 1 or self.kind in ("pie", "doughnut")
+        return len(self.series) > 1 or self.is_round
 
     @property
     def has_labels(self) -> bool:
@@ -127,7 +137,7 @@ def plot_of(traces: Sequence[Plotly], layout: Plotly) -> Plot:
     if [trace["type"] for trace in traces] == ["pie"]:
         return _pie(traces[0])
     [letter] = {value_letter(trace) for trace in traces}
-    other = "y" if letter == "x" else "x"
+    other = label_letter(traces[0])
     across = layout.get(axis_name(traces[0], other), {})
     names = list(dict.fromkeys(sorted(axis_name(trace, letter) for trace in traces)))
     ups = [layout.get(name, {}) for name in names]

@@ -148,7 +148,7 @@ class _Memo:
         """Gives what must be said of it."""
         paragraph, height = self._file.add_paragraph(style="Figure"), min(chart.height * 0.68, TALLEST)
         if plot := native_plot(chart.figure):
-            rows = len(plot.keys) * (1 if plot.overlaps else len(plot.series)) if plot.is_sideways else 0
+            rows = plot.bars_down
             height = min(max(CHART_HEIGHT, 50 + ROW_HEIGHT * rows if rows else height * 0.9), TALLEST)
             size = max(min(CHART_SIZE, (height - 50) / len(plot.keys) * 0.75), 4) if rows else CHART_SIZE
             memo_parts.add_chart(paragraph, *chart_files(plot, round(size * 2) / 2), WIDTH, height)

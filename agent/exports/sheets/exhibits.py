@@ -49,8 +49,7 @@ def write_exhibits(writer: ExcelWriter, finding: Finding, cited: CitedCells) -> 
 
 def _native(writer: ExcelWriter, chart: Chart, plot: Plot, tables: Sequence[_TableSheet]) -> str:
     title, is_reversed, top = plain(chart.title.line), False, 0
-    bars = len(plot.keys) * (1 if plot.overlaps else len(plot.series)) if plot.is_sideways else 0
-    height = min(max(HEIGHT, 110 + ROW_PIXELS * bars if bars else chart.height), TALLEST)
+    height = min(max(HEIGHT, 110 + ROW_PIXELS * plot.bars_down if plot.bars_down else chart.height), TALLEST)
     holders = ((each, way, _columns_in(each.table, plot, way)) for each in tables for way in (False, True))
     if found := next((each for each in holders if each[2]), None):
         holder, is_reversed, columns = found

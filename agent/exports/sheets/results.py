@@ -136,7 +136,7 @@ def write_result(writer: ExcelWriter, title: str, result: SheetData, cited: Cite
     return sheets[0]
 
 
-def lone_workbook(source: Path | pa.Table, title: str, grid: Grid = NO_CELLS, styles: Styles | None = None) -> bytes:
+def lone_workbook(source: Path | pa.Table, title: str, grid: Grid, styles: Styles | None) -> bytes:
     """A workbook of that one table."""
     sink = io.BytesIO()
     with TemporaryDirectory() as scratch, Workbook(sink, OPTIONS | {"tmpdir": scratch}) as workbook:
