@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import dropwhile
 
 from agent.core.records import Cell, Figure
 from agent.footnotes import figures
@@ -26,7 +27,7 @@ def find_source(claim: Claim, examiner: Examiner) -> tuple[Figure | None, bool]:
     enough = [each for each in enough if not _repeats_a_result(each, enough)]
     ranked = sorted(enough, key=lambda each: _merit(claim, each, examiner), reverse=True)
     if ranked and not any(_is_tied(claim, ranked[0], other) for other in ranked[1:]):
-        return ranked[0].traced(claim), _is_named(claim, ranked[0])
+        return _own_if_equal(claim, ranked, examiner).traced(claim), _is_named(claim, ranked[0])
     if against and not ranked:
         return max(against, key=lambda each: each.finding.support).objection, False
     return (figures.unchecked(claim) if sound else None), False
@@ -141,6 +142,21 @@ def _merit(claim: Claim, candidate: Candidate, examiner: Examiner) -> tuple[floa
         0 if match or finding.matrix.kind == "facts" else finding.matrix.step_number,
         0 if match else -distance(claim, finding.matrix, finding.place),
     )
+
+
+def _own_if_equal(claim: Claim, ranked: list[Candidate], examiner: Examiner) -> Candidate:
+    """The best, or the same value in the answer's own steps, whose filters are the ones that its words describe."""
+    evidence, best = examiner.sources.evidence, ranked[0]
+    if best.finding.matrix.step is None or best.match or _precision(claim, best) < _THREE_DIGITS:
+        return best
+    own = {step.number for step in dropwhile(lambda step: step.number != evidence.first_step, evidence.steps)}
+    equals = (
+        each
+        for each in ranked
+        if each.finding.matrix.step_number in own and math.isclose(each.finding.value, best.finding.value)
+        if each is best or not (each.finding.lacks_row or each.finding.matrix.kind == "facts")
+    )
+    return next(equals, best)
 
 
 def _is_tied(claim: Claim, best: Candidate, other: Candidate) -> bool:

@@ -1,8 +1,11 @@
 """A figure is traced to the cell that its words name, where another cell or label lies close."""
 
+from dataclasses import replace
+
 import pytest
 
-from agent.footnotes import Evidence
+from agent.engine.examples import FILES, WIDGETS
+from agent.footnotes import Evidence, trace
 from tests.support.marked_answers import misses, result
 from tests.support.scripted import call
 
@@ -29,3 +32,11 @@ short = "".join(f"{r.Index}: {-r.variance:,.2f} under budget, at {r.pct:.1f}%" f
 t"""
     model.script(call("run_query", code=code, answer="Rent is at {top:.1f}%.\n\n{short}"))
     assert [figure.label for figure in chat.ask().figures] == ["Rent · pct", "Training · variance", "Training · pct"]
+
+
+def test_an_answers_own_step_is_preferred_to_an_earlier_answers_equal_cell(desk):
+    by_product = 'transactions[transactions["promo_discount"] == 0].groupby("product")[["revenue"]].sum()'
+    evidence = desk.evidence(next(path for path in FILES if path.name == "transactions.csv"), [by_product, WIDGETS])
+    answer = "Widgets sold without a promotional discount brought in **$113,043** of revenue in Q2."
+    assert [figure.step for figure in trace(answer, replace(evidence, first_step=2))] == [2]
+    assert [figure.step for figure in trace(answer, replace(evidence, first_step=1))] == [1]  # which names the row
