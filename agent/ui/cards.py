@@ -62,8 +62,7 @@ def attached(files: Sequence[File], run: Run, before: Run | None) -> str:
         if file.added and file.added <= run.created and not (before and file.added <= before.created)
     )
     names = list(dict.fromkeys(new))
-    more = f" and {len(names) - MOST_ATTACHED} more" if names[MOST_ATTACHED:] else ""
-    return f":material/attach_file: {plain(', '.join(names[:MOST_ATTACHED]))}{more}" if names else ""
+    return f":material/attach_file: {plain(wording.first_few(names, MOST_ATTACHED))}" if names else ""
 
 
 def show_tie_outs(tables: Sequence[Table], most: int | None = None) -> None:

@@ -38,7 +38,7 @@ def _add_files(session: Session, message: Message) -> None:
         with _noting_refusal(session, f"{message.uploads[0].name} was not added."):
             conversation = _conversation(session, message)
             session.engine.set_unsent(conversation, message.unsent)
-            file = read(session, conversation, message.uploads[0])
+            file = _read(session, conversation, message.uploads[0])
             st.toast(f"Read {plain(file.name)}", icon=":material/check:", duration=2)
         del message.uploads[0]
     _forget_unsent(session, message)
@@ -58,7 +58,7 @@ def _forget_unsent(session: Session, message: Message) -> None:
             session.engine.set_unsent(message.conversation, None)
 
 
-def read(session: Session, conversation: str, upload: Upload) -> File:
+def _read(session: Session, conversation: str, upload: Upload) -> File:
     label = f"Reading {plain(upload.name)}"
     bar = st.progress(0, label)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import streamlit as st
 
-from agent.core.display.wording import counted
+from agent.core.display.wording import counted, first_few
 from agent.core.errors import StoppedError, UserError
 from agent.core.records import File, TableFile
 from agent.core.stopping import in_background
@@ -90,8 +90,7 @@ def _names(file: File, search: Future[tuple[list[str], int]]) -> None:
         return
     names, pages = search.result()
     where = f" on its first {pages} pages" if pages < file.page_count else ""
-    more = f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else ""
     if names:
-        st.caption(f"{'Tables' if names[1:] else 'Table'}{where}: {plain(', '.join(names[:MOST_NAMES]))}{more}")
+        st.caption(f"{'Tables' if names[1:] else 'Table'}{where}: {plain(first_few(names, MOST_NAMES))}")
     else:
         st.caption(f"No table{where}." + " Files shows those on later ones." * bool(where))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from agent.core.display.wording import counted
+from agent.core.display.wording import counted, first_few
 from agent.core.records import File, SavedConversation
 from agent.core.records.routines import ColumnQuestion, Setting
 from agent.engine import Engine
 from agent.engine.pairing import Pairing, Series, pair_files, propose, why_spare
-from agent.engine.reruns import Choices, Preview
+from agent.engine.reruns import Choices
 from agent.ui import held_files, tab, uploads
 from agent.ui.session import Session, go_to
 from agent.ui.text import explained, plain
@@ -33,7 +33,7 @@ def offer(
     engine = session.engine
     st.caption("Every step runs again, and each figure is shown old beside new.")
     if dropped:
-        st.markdown(f"New: {plain(_named([upload.name for upload in dropped]))}")
+        st.markdown(f"New: {plain(_file_names([upload.name for upload in dropped]))}")
     given = [*dropped, *uploads.area("More files" if dropped else "New files", "new-files", accept_multiple_files=True)]
     new, is_all_read = held_files.read(engine, given)
     with explained():
@@ -75,18 +75,19 @@ def _pairing(saved: SavedConversation, new: Sequence[File], kept: Sequence[File]
     proposed = propose(saved, new, kept)
     in_series = {file.name for series in proposed.series for file in series.files}
     singles = [file for file in saved.files if not file.source and file.name not in in_series]
-    chosen = {old.name: _choose(old, proposed.pairs.get(old.name), new, kept) for old in singles}
+    chosen = {file.name: _choose(file, proposed.pairs.get(file.name), new, kept) for file in singles}
     pairing = propose(saved, new, kept, chosen, _joins)
     for series in pairing.series:
+        old = plain(_file_names([file.name for file in series.files]))
         if series.new and not all(file in kept for file in series.files):
-            st.caption(f"{_count(series)} replaced by {plain(_named([file.name for file in series.new]))}.")
+            st.caption(f"{old}: replaced by {plain(_file_names([file.name for file in series.new]))}.")
         elif len(series.new) > len(series.reissued) > 0:
-            st.caption(f"{plain(_named(list(series.reissued)))}: replaced by the new version.")
+            st.caption(f"{plain(_file_names(list(series.reissued)))}: replaced by the new version.")
         elif not series.new:
-            st.caption(f"{_count(series)} {'used again' if series.is_joined else 'not here'}. Add any number.")
+            st.caption(f"{old}: {'used again' if series.is_joined else 'not here'}. Add any number.")
     in_series = {file.id for series in pairing.series for file in series.new}
     if others := [file.name for file in pairing.added if file.id not in in_series]:
-        st.caption(f"Added to the others: {plain(_named(others))}")
+        st.caption(f"Added to the others: {plain(_file_names(others))}")
     for file in (file for file in new if file.tables and not any(table.row_count for table in file.tables)):
         st.warning(f"{plain(file.name)} has a header, but no rows.", icon=":material/warning:")
     for file in pairing.spare:
@@ -104,17 +105,17 @@ def _choose(old: File, default: File | None, new: Sequence[File], kept: Sequence
 
 
 def _joins(series: Series) -> bool:
-    old, new = counted(len(series.files), "file"), _named([file.name for file in series.new])
+    old, new = counted(len(series.files), "file"), _file_names([file.name for file in series.new])
     ways = [f"Add to the {old} of last time", f"Replace the {old} of last time"]
     if len(series.reissued) == len(series.new):
-        ways[0] = f"In place of {plain(_named(list(series.reissued)))}, and keep the others"
+        ways[0] = f"In place of {plain(_file_names(list(series.reissued)))}, and keep the others"
     key = f"joins-{series.files[0].name}-{len(series.new)}"
     return st.radio(plain(new), ways, int(not series.is_joined), key=key, horizontal=True) == ways[0]
 
 
 def _asked(engine: Engine, saved: SavedConversation, pairing: Pairing, choices: Choices) -> tuple[Choices, bool]:
     """The choices with the user's answers and settings, and whether every question has its answer."""
-    preview: Preview = engine.reruns.preview(saved, pairing.pairs, choices)
+    preview = engine.reruns.preview(saved, pairing.pairs, choices)
     answers = [(each, _answer(each)) for each in preview.questions]
     same = {answer: each.missing for each, answer in answers if answer}
     choices = replace(
@@ -125,7 +126,7 @@ def _asked(engine: Engine, saved: SavedConversation, pairing: Pairing, choices: 
         st.warning(plain(overlap), icon=":material/warning:")
     settings = setting_fields(preview.settings, "setting") if preview.settings else {}
     if preview.needing_model:
-        steps = plain(_named([f"“{title}”" for title in preview.needing_model]))
+        steps = plain(first_few([f"“{title}”" for title in preview.needing_model], MOST_NAMED))
         st.info(f"{steps} will send the model whatever input is new.", icon=":material/send:")
     return replace(choices, settings=settings), all(answer is not None for _, answer in answers)
 
@@ -139,9 +140,5 @@ def _answer(question: ColumnQuestion) -> str | None:
     return answers[chosen] if chosen else None
 
 
-def _count(series: Series) -> str:
-    return f"{plain(_named([file.name for file in series.files]))}:"
-
-
-def _named(names: Sequence[str]) -> str:
+def _file_names(names: Sequence[str]) -> str:
     return f"{len(names)} files, {names[0]} to {names[-1]}" if names[MOST_NAMED:] else ", ".join(names)
