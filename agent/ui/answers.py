@@ -3,9 +3,8 @@
 import streamlit as st
 
 from agent.core.display.markup import ANSWER_CSS, describe, render_answer, tally, worst_state
-from agent.core.records import Run
+from agent.core.records import Change, Run
 from agent.engine import Engine
-from agent.ui import mending
 from agent.ui.opening import Opened, open_drawer
 from agent.ui.tables import part
 from agent.ui.text import plain
@@ -37,7 +36,7 @@ def show(engine: Engine, run: Run) -> None:
     if text := run.draft if run.is_live else run.is_prose and run.answer:
         _prose(run, text)
     if run.changes:
-        st.html(part("changes")(run))
+        st.html(part("changes")(run.but(changes=_without_reasons_in_error(run))))
     flagged = [(n, each) for n, each in enumerate(run.figures, 1) if not each.traced]
     if (waiting := [f"[{n}]" for n, each in flagged if each.awaits_review and not each.page])[1:]:
         st.warning(plain(f"{' '.join(waiting)} Not checked: these may rest on doubtful cells."), icon=":material/help:")
@@ -47,8 +46,6 @@ def show(engine: Engine, run: Run) -> None:
         say("\n\n".join(problems), icon=":material/report:")
     for note in run.notes:
         st.caption(plain(note))
-    if run.kind == "rerun":
-        mending.show(engine, run)
 
 
 def tally_line(run: Run) -> None:
@@ -60,6 +57,15 @@ def tally_line(run: Run) -> None:
         st.badge(tally(run.figures), icon=":material/check:", color="green")
     else:
         st.badge(tally(run.figures), icon=":material/report:", color="orange" if state == "unchecked" else "red")
+
+
+def _without_reasons_in_error(run: Run) -> list[Change]:
+    """The run's changes. The error under them says why a step failed, so each of its figures need not."""
+    told = {step.number for step in run.steps if step.error and step.error in (run.error or "")}
+    return [
+        each.but(problem=f"Step {each.step} failed.") if each.step in told and each.new is None else each
+        for each in run.changes
+    ]
 
 
 def _prose(run: Run, text: str) -> None:

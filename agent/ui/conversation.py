@@ -11,7 +11,7 @@ from agent.core.display import wording
 from agent.core.errors import NotFoundError, SetupError
 from agent.core.records import Run
 from agent.engine import Engine
-from agent.ui import answers, cards, connect, downloads, drawer, results, sent, steps
+from agent.ui import answers, cards, connect, downloads, drawer, mending, results, sent, steps
 from agent.ui.session import HERE, Session
 from agent.ui.text import explained, plain
 
@@ -98,10 +98,15 @@ def _await_news(engine: Engine, run: Run) -> None:
 
 def _finished(engine: Engine, run: Run, attached: str, *, is_last: bool) -> None:
     with _draw(engine, run, attached), explained():
+        if run.status != "done":
+            (st.error if run.status == "failed" else st.info)(plain(run.error))
+        if run.kind == "rerun":
+            with st.container(), explained():
+                mending.show(engine, run)
         if run.status == "done":
             _particulars(engine, run)
         else:
-            _unanswered(engine, run, is_last)
+            _ways_to_go_on(engine, run, is_last)
 
 
 def _draw(engine: Engine, run: Run, attached: str) -> DeltaGenerator:
@@ -137,9 +142,7 @@ def _progress(engine: Engine, run: Run) -> None:
         st.caption(f":shimmer[{doing}]")
 
 
-def _unanswered(engine: Engine, run: Run, is_last: bool) -> None:
-    say = st.error if run.status == "failed" else st.info
-    say(plain(run.error))
+def _ways_to_go_on(engine: Engine, run: Run, is_last: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Retry", icon=":material/refresh:", key=f"retry-{run.id}"):
             engine.retry(run.id)

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable
-from datetime import timedelta, timezone, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import streamlit as st
 
@@ -14,6 +12,7 @@ from agent.core.records import Grid, Run
 from agent.engine import Engine
 from agent.engine.exporting import FORMATS, table_csv, table_workbook
 from agent.engine.writing import Outline, Writing, asks_for_a_file, concerns
+from agent.ui import tab
 from agent.ui.text import explain, plain
 
 if TYPE_CHECKING:
@@ -111,7 +110,7 @@ def _export_button(
     key: str,
     **looks: Any,
 ) -> None:
-    make = partial(engine.export, conversation, suffix, run, rows=rows, zone=_zone())
+    make = partial(engine.export, conversation, suffix, run, rows=rows, zone=tab.zone())
     name = _stem(outline.title.text, run or conversation) + suffix
     _button(label, make, name, FORMATS[suffix].mime, key + suffix, **looks)
 
@@ -119,14 +118,6 @@ def _export_button(
 def _warn(outline: Outline) -> None:
     if found := concerns(outline):
         st.warning("\n\n".join(map(plain, found)), icon=":material/report:")
-
-
-def _zone() -> tzinfo:
-    """The browser's."""
-    try:
-        return ZoneInfo(st.context.timezone or "")
-    except (ValueError, LookupError, OSError):
-        return timezone(-timedelta(minutes=st.context.timezone_offset or 0))
 
 
 def explain_failures() -> None:

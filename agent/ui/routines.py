@@ -1,7 +1,5 @@
 """Routines: naming a conversation as one, and a card for each, to drop next month's files on."""
 
-from datetime import timedelta, timezone
-
 import streamlit as st
 
 from agent.core.display import wording
@@ -48,8 +46,7 @@ def exports(session: Session, runs: list[Run]) -> None:
 
 
 def when(conversation: Conversation) -> str:
-    local = conversation.updated.astimezone(timezone(-timedelta(minutes=st.context.timezone_offset or 0)))
-    return wording.moment(local.replace(tzinfo=None))
+    return wording.moment(conversation.updated.astimezone(tab.zone()).replace(tzinfo=None))
 
 
 def _card(session: Session, routine: Routine) -> None:

@@ -1,9 +1,10 @@
 """Keeps an open tab working when the server has forgotten it, after a restart or minutes without a network."""
 
 from contextlib import suppress
-from datetime import timedelta
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import streamlit as st
 from pydantic import BaseModel, ValidationError
@@ -22,6 +23,14 @@ class Tab(BaseModel):
 
 def current() -> Tab:
     return st.session_state.tab
+
+
+def zone() -> tzinfo:
+    """The browser's time zone."""
+    try:
+        return ZoneInfo(st.context.timezone or "")
+    except (ValueError, LookupError, OSError):
+        return timezone(-timedelta(minutes=st.context.timezone_offset or 0))
 
 
 def redraw_on_reconnecting() -> None:

@@ -1,6 +1,8 @@
 import io
 import re
 import threading
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,7 +12,9 @@ from streamlit.testing.v1 import AppTest
 
 from agent.engine.examples import FILES
 from agent.models import builtin
+from agent.ui import routines
 from agent.ui.text import JOINER, plain
+from tests.support.months import AUGUST, BY_CATEGORY, SEPTEMBER, again, answered
 from tests.support.processes import ROOT, eventually
 from tests.support.scripted import call, fail, say
 
@@ -94,6 +98,25 @@ def test_a_long_conversation_shows_its_end_and_the_rest_on_request(engine, open_
     assert [text.value for text in app.text] == [f"/divide {number} 1" for number in range(3, 8)]
     press(app, "Show earlier answers")
     assert len(app.text) == 8
+
+
+@pytest.mark.slow
+def test_a_stopped_steps_reason_is_given_once_above_the_means_to_mend_it(model, engine, chat, open_page):
+    chat.add("august.csv", AUGUST)
+    answered(chat, model, "Doubled, it would be 116,906.", BY_CATEGORY + 'by, by["Tech"] * 2')
+    [run] = again(engine, chat.id, {"september.csv": SEPTEMBER})
+    app = open_page("chat", run.conversation)
+    [table] = (each.proto.body for each in app.get("html") if "<th>Figure</th>" in each.proto.body)
+    assert "Step 1 failed." in table and "Office" not in table
+    texts = [each.value for each in app.main if each.type in ("error", "markdown")]
+    [reason] = (place for place, text in enumerate(texts) if 'that is now "Office"' in text)
+    assert texts[reason + 1].startswith("**Mend step 1**")
+
+
+def test_a_conversation_from_the_summer_keeps_its_hour_in_the_winter(monkeypatch):
+    monkeypatch.setattr("streamlit.context", SimpleNamespace(timezone="Europe/London", timezone_offset=0))
+    conversation = SimpleNamespace(updated=datetime(2026, 7, 31, 23, 30, tzinfo=UTC))
+    assert routines.when(conversation) == "1 August 2026, 00:30"
 
 
 @pytest.mark.slow
