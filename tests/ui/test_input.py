@@ -127,6 +127,7 @@ def test_a_correction_that_is_typed_and_left_goes_with_the_click(page, tmp_path,
     page.get_by_role("tab", name="Corrections").click()
     page.get_by_test_id("stDataFrame").locator("canvas").first.wait_for()
     settle(page)
+    button(page, "Read it again").scroll_into_view_if_needed()
     place = button(page, "Read it again").bounding_box()
     page.get_by_role("combobox", name="Separator").fill("~")
     page.keyboard.press(leave)

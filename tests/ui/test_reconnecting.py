@@ -1,5 +1,6 @@
 """What was typed or dropped outlives the server's session."""
 
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -130,7 +131,7 @@ def test_the_dialog_for_new_files_stays_and_says_that_its_file_was_lost(page):
     count_rows(page)
     button(page, "Run again").click()
     (dialog := page.get_by_role("dialog")).locator("input[type=file]").set_input_files(CHURN)
-    dialog.get_by_text(CHURN.name).wait_for()
+    dialog.get_by_text(f"{CHURN.name} has no counterpart").wait_for()
     page.wait_for_timeout(1000)
     page.lose_session()
-    expect(dialog.get_by_test_id("stAlert")).to_contain_text("was lost")
+    expect(dialog.get_by_test_id("stAlert")).to_have_text([re.compile("was lost")])
