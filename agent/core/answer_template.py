@@ -5,6 +5,8 @@ import ast
 from agent.core.errors import UserError
 from agent.core.syntax_trees import parse_expression
 
+WITHOUT_SIGN = " (shown without its sign)"  # follows the code in the label of a field such as {abs(change)}
+
 
 def parse_template(template: str) -> list[ast.expr]:
     """Its text, as constants, and its fields, in order."""

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from agent.core.errors import UserError
+from agent.core.names import unused_name
 
 MOST_ROWS = 250_000
 MOST_MB = 256  # as Python holds the values
@@ -43,7 +44,7 @@ def fetch_table(names: Sequence[str], fetch: Callable[[int], Sequence[Sequence[A
 def _distinct(names: Sequence[str]) -> list[str]:
     taken: dict[str, None] = {}
     for name in (name or "value" for name in names):
-        taken[next(each for n in count(1) if (each := f"{name}_{n}" if n > 1 else name) not in taken)] = None
+        taken[unused_name(name, taken)] = None
     return list(taken)
 
 

@@ -7,8 +7,9 @@ from datetime import tzinfo
 
 from agent import exports
 from agent.core.errors import FootnoteError, UserError
+from agent.core.names import holds_any
 from agent.core.records import Figure, File, Run, SavedConversation, Source, Step, Table, TableFile, Working
-from agent.engine.lineage import files_used, holds_any, steps_behind
+from agent.engine.lineage import files_used, steps_behind
 from agent.engine.services import Services
 from agent.engine.workings import Workings
 from agent.engine.writing import traced_outline

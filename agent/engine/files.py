@@ -11,7 +11,7 @@ from typing import BinaryIO
 from agent.core.callbacks import Progress, ignore
 from agent.core.errors import FootnoteError, UnreadableError, UserError
 from agent.core.records import Corrections, Figure, File, Passage, Plan, Run, Table, TableFile, TableFix
-from agent.core.records.files import unpacked
+from agent.core.records.files import column_names, unpacked
 from agent.engine.dataset import ID_PREFIX as DATASET_PREFIX
 from agent.engine.kept_questions import questions_to_keep
 from agent.engine.lineage import files_used, names_in, runs_using
@@ -85,7 +85,7 @@ class Files:
         for corrections in _carried_over(like, file):
             with suppress(UserError):  # They do not fit, so the file's own doubts stand and its card asks again.
                 readings.append(self._library.corrected(file, corrections))
-        return max([*readings, file], key=lambda reading: len(_columns(reading) & _columns(like)))
+        return max([*readings, file], key=lambda reading: len(column_names([reading]) & column_names([like])))
 
     def correct(self, file: str, corrections: Corrections) -> File:
         """Reads the file again. Answers that rest on a table which changed are marked, and are sources no longer."""
@@ -263,7 +263,3 @@ def _carried_over(old: File, new: File) -> list[Corrections]:
         meanings,
         old.corrections.but(tables={part: fix.but(keep_rows=[], set_aside_rows=[]) for part, fix in fixes}),
     ]
-
-
-def _columns(file: File) -> set[str]:
-    return {column.name for table in file.tables for column in table.columns}

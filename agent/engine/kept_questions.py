@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from agent.core.names import holds_any
 from agent.core.records import Run
-from agent.engine.lineage import holds_any
 from agent.store import new_id
 
 DELETED = "This answer was deleted with one of its documents. Retry answers from the others, with your corrections."

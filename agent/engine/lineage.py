@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 
+from agent.core.names import holds_any
 from agent.core.records import Figure, File, Run, Step, Table
 from agent.reading.naming import tables_behind
 
@@ -26,7 +27,7 @@ def steps_behind(run: Run, runs: Sequence[Run]) -> list[Step]:
 def files_used(files: Sequence[File], runs: Sequence[Run], earlier: Sequence[Step] = ()) -> list[File]:
     """The files that these runs and steps read or cite, each with only those of its tables."""
     steps = [*earlier, *(step for run in runs for step in run.steps)]
-    figures = [figure for run in runs for figure in _cited(run)]
+    figures = [figure for run in runs for figure in run.cited]
     read = tables_behind(name for step in steps for name in step.tables_read)
     named = {figure.file for figure in figures} | {page.file for step in steps for page in step.pages}
     named |= {step.query.source if step.query else str(step.input.get("source")) for step in steps}
@@ -71,7 +72,7 @@ def runs_using_tables(file: File, tables: Sequence[Table], runs: Sequence[Run], 
     for run in runs:
         read = _drawn_on(run) | tables_behind(name for step in run.steps for name in step.tables_read)
         from_prompt = file.kind == "table" and _may_repeat_prompt(run, file, names - elsewhere, elsewhere - names)
-        if tainted & read or any(map(cites_profile, _cited(run))) or from_prompt:
+        if tainted & read or any(map(cites_profile, run.cited)) or from_prompt:
             tainted |= _made_by(step for step in run.steps if step.tables_used)
             using.append(run)
     return using
@@ -90,11 +91,6 @@ def names_in(file: File, pages: Iterable[str] = ()) -> set[str]:
         words = [column.type == "text" for column in table.columns]
         names |= {str(cell) for row in table.end_rows.values() for cell in compress(row, words) if cell}
     return {name for name in names if len(name) >= _SHORTEST_NAME}
-
-
-def holds_any(text: str, names: Iterable[str]) -> bool:
-    """Whether one of the names stands in the text as whole words."""
-    return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
 
 def _may_repeat_prompt(run: Run, file: File, names: Collection[str], others: Collection[str]) -> bool:
@@ -123,9 +119,5 @@ def _made_by(steps: Iterable[Step]) -> set[str]:
 def _drawn_on(run: Run) -> set[str]:
     """What the run takes from files and from other runs."""
     taken = tables_behind(name for step in run.steps for name in step.tables_read)
-    taken |= {f"step_{each.step}" for each in _cited(run)}
+    taken |= {f"step_{each.step}" for each in run.cited}
     return taken - _made_by(run.steps)
-
-
-def _cited(run: Run) -> list[Figure]:
-    return [*run.figures, *(change.now for change in run.changes if change.now)]

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import TypeVar
 
 from agent.core.errors import UserError
-from agent.core.notation.periods import NO_YEAR, Span, period_in_name, series_name
+from agent.core.notation.periods import NO_YEAR, Span, first_month, period_in_name, series_name
 from agent.core.records import File, SavedConversation, Table
 from agent.core.records.files import unpacked
 from agent.engine.rerun.data import Data, natural_order
@@ -131,7 +131,7 @@ def in_order(files: Sequence[File]) -> list[File]:
     """By the time that they cover, and else by name. Months with no year start after their longest gap."""
     ends = {file.id: span[1] if (span := _span(file)) else date.min for file in files}
     months = {end.month for end in ends.values() if date.min.year < end.year <= NO_YEAR + 1}
-    first = max(sorted(months), key=lambda month: min((month - other - 1) % 12 for other in months), default=0)
+    first = first_month(months)
 
     def place(file: File) -> tuple[int, list[str]]:
         end = ends[file.id]

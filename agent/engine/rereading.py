@@ -114,9 +114,11 @@ def _mark(
             services.store.runs.amend(outdated(run, f"{file.name} {why}"))
 
 
-def outdated(run: Run, cause: str, rests_on_it: Callable[[Step], object] = lambda step: step.tables_used) -> Run:
+def outdated(
+    run: Run, cause: str, rests_on_it: Callable[[Step], object] = lambda step: step.tables_used, warning: str = ""
+) -> Run:
     """The run marked as out of date, with a warning on each step that rests on what changed."""
-    warning = f"{cause} after this step ran, so its result may be wrong. Run it again."
+    warning = warning or f"{cause} after this step ran, so its result may be wrong. Run it again."
 
     def warned(step: Step) -> Step:
         output = f"{step.output}\nWarning: {warning}"

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from agent import tools
 from agent.core.errors import NotFoundError, UserError
 from agent.core.records import Call, File, Plan, Run, SavedConversation
+from agent.core.records.files import column_names
 from agent.core.records.routines import ColumnQuestion, Setting
 from agent.core.records.runs import Repeat
 from agent.engine.dispatch import Dispatch
@@ -74,7 +75,7 @@ class Reruns:
             stacks = (stack for name, stack in tables.workspace.stacks.items() if name in read)
             overlaps = [overlap for stack in stacks if (overlap := stacked(tables.workspace, stack).overlap)]
         titles = [tools.title_of(each.call) for each in repeats if tools.needs_model(each.call.tool)]
-        return Preview(planner.new.questions, settings_of(repeats, _columns(planner.new.files)), titles, overlaps)
+        return Preview(planner.new.questions, settings_of(repeats, column_names(planner.new.files)), titles, overlaps)
 
     @contextmanager
     def planned(
@@ -82,7 +83,7 @@ class Reruns:
     ) -> Iterator[tuple[list[File], list[tuple[Run, Plan]]]]:
         """The new files, which must be stored within the block, and a plan for each old run."""
         with self._planner(saved, pairs, choices) as planner:
-            repeats, relabelled = with_settings(planner.repeats(), choices.settings, _columns(planner.new.files))
+            repeats, relabelled = with_settings(planner.repeats(), choices.settings, column_names(planner.new.files))
             given = {"settings": dict(choices.settings), "redraft": choices.redraft}
             plans = [
                 (run, plan.but(relabelled=plan.relabelled | relabelled, **given))
@@ -104,14 +105,14 @@ class Reruns:
         """Those of the run's steps that failed, with what the new files propose."""
         repeats = [repeat for _, plan in self._plans(run) for repeat in plan.repeats or []]
         failed = {step.number for step in run.steps if not step.ok}
-        found = settings_of(repeats, _columns(self._files.of(run.conversation)))
+        found = settings_of(repeats, column_names(self._files.of(run.conversation)))
         return [each for each in found if failed & set(each.steps)]
 
     def change_settings(self, run: Run, settings: Mapping[str, str]) -> None:
         """Runs the steps that have those settings again, in all the conversation's answers."""
         plans = self._plans(run)
         repeats = [repeat for _, plan in plans for repeat in plan.repeats or []]
-        changed, relabelled = with_settings(repeats, settings, _columns(self._files.of(run.conversation)))
+        changed, relabelled = with_settings(repeats, settings, column_names(self._files.of(run.conversation)))
         both: dict[str, Mapping[str, object]] = {"settings": dict(settings), "relabelled": relabelled}
         self._restart(plans, [new for new, old in zip(changed, repeats, strict=True) if new is not old], both)
 
@@ -208,10 +209,6 @@ class Reruns:
         with suppress(NotFoundError):
             return self._services.store.conversations.file(file.id, self._owner)[0].sha256 == file.sha256
         return False
-
-
-def _columns(files: Sequence[File]) -> set[str]:
-    return {column.name for file in files for table in file.tables for column in table.columns}
 
 
 def _as_left(repeat: Repeat, run: Run) -> Repeat:

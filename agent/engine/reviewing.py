@@ -9,10 +9,12 @@ from agent.core.errors import NotFoundError, UserError
 from agent.core.frames import open_table
 from agent.core.records import Figure, Outcome, Run, Step
 from agent.core.records.reviews import Field, Reading, ReviewRow
+from agent.core.records.steps import chain_of
 from agent.engine.engine import Engine
+from agent.engine.rereading import outdated
 from agent.loop.recorder import with_caveats
 from agent.tools.doubtful_rows import with_doubtful_rows
-from agent.tools.doubts import behind, with_doubts
+from agent.tools.doubts import with_doubts
 from agent.tools.extraction.tables import extracted_tables, retied, typed_by_user
 from agent.tools.labelling import encoded_values, labelled_tables
 from agent.tools.reviews import keep_correction, load_sheet
@@ -113,7 +115,7 @@ class Reviewer:
         runs = [run.but(steps=[step if each.number == step.number else each for each in run.steps]) for run in stored]
         workspace = self._engine.services.workspace(self._workspace.files, runs, self._engine.owner)
         steps = workspace.steps if changed else []
-        stale = {each.number for each in steps if step.number in (one.number for one in behind(each, steps)[1:])}
+        stale = {each.number for each in steps if step.number in (one.number for one in chain_of(each, steps)[1:])}
 
         def is_stale(figure: Figure) -> bool:
             if figure.awaits_review == step.number and figure.page and not figure.cell:
@@ -124,18 +126,13 @@ class Reviewer:
                 return bool(changed)
             return (cell.grid, cell.row, step.grids[cell.grid].columns[cell.column]) in changed
 
-        def outdated(each: Step) -> Step:
-            warning = f"A cell of step {step.number} was corrected after this step ran. Run it again."
-            return each.but(
-                is_outdated=True, warnings=[*each.warnings, warning], output=f"{each.output}\nWarning: {warning}"
-            )
-
         def amended(run: Run) -> Run:
-            figures = [*run.figures, *(change.now for change in run.changes if change.now)]
-            steps = [outdated(each) if each.number in stale and not each.is_outdated else each for each in run.steps]
-            if steps != run.steps or any(is_stale(each) for figure in figures for each in figure.with_operands):
-                run = run.but(steps=steps, is_outdated=True, label=f"Out of date: {cause} after this answer")
-            run = run.but(steps=[each if each.is_outdated else with_doubtful_rows(each, workspace) for each in steps])
+            has_stale_step = any(each.number in stale and not each.is_outdated for each in run.steps)
+            if has_stale_step or any(is_stale(each) for figure in run.cited for each in figure.with_operands):
+                warning = f"A cell of step {step.number} was corrected after this step ran. Run it again."
+                run = outdated(run, cause, lambda each: each.number in stale, warning)
+            steps = [each if each.is_outdated else with_doubtful_rows(each, workspace) for each in run.steps]
+            run = run.but(steps=steps)
             marked = with_doubts(run, workspace)
             return run.but(notes=marked.notes) if run.is_outdated else marked
 

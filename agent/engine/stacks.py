@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from agent.core.names import unused_name
 from agent.core.records import Corrections, File
 from agent.engine.files import Files
 from agent.engine.services import Services
-from agent.reading.stacks import Member, Misfit, Stack, layouts_of, unused_name
+from agent.reading.stacks import STACK, Member, Misfit, Stack, layouts_of
 from agent.tools.stacks import stacked
 
 __all__ = ["Misfit", "Stack", "Stacks", "with_names"]
@@ -38,7 +39,7 @@ class Stacks:
         """Stacks the misfit's files as they are. A column that a file lacks is blank in its rows."""
         files = self._files.of(conversation)
         taken = {each.name for each in layouts_of(files)} | {table.name for file in files for table in file.tables}
-        self._place([*misfit.stack.members, *misfit.members], misfit.stack.name or unused_name(taken))
+        self._place([*misfit.stack.members, *misfit.members], misfit.stack.name or unused_name(STACK, taken))
 
     def keep_apart(self, misfit: Misfit) -> None:
         self._place(misfit.members, "")

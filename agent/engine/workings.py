@@ -10,6 +10,7 @@ from functools import cached_property
 from agent.core.display.workings import files_text, sentence, value_text
 from agent.core.errors import FootnoteError, NotFoundError, UserError
 from agent.core.records import Cell, CellAddress, Figure, Source, Step, Table, TableFile, Working
+from agent.core.records.steps import chain_of
 from agent.engine.services import Services
 from agent.footnotes.formulas import in_words
 from agent.reading.stacks import Stack
@@ -217,12 +218,8 @@ class Workings:
 
     def _chain(self, step: Step) -> list[Step]:
         """The step, after the pandas steps whose results it builds on."""
-        steps, pending = {step.number: step}, [step]
-        while pending:
-            for earlier in filter(None, map(self._results.get, pending.pop().tables_used)):
-                if _is_pandas(earlier) and earlier.number not in steps:
-                    pending.append(steps.setdefault(earlier.number, self._workspace.whole(earlier)))
-        return [steps[number] for number in sorted(steps)]
+        _, *earlier = chain_of(step, list(filter(_is_pandas, self._workspace.steps)))
+        return [*map(self._workspace.whole, reversed(earlier)), step]
 
     def _table(self, name: str) -> TableFile:
         workspace, stub = self._workspace, Table(name=name, row_count=0, columns=[])

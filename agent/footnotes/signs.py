@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from agent.core.answer_template import WITHOUT_SIGN
 from agent.core.notation.dates import YEAR
 from agent.footnotes.axes import Place
 from agent.footnotes.claims import Claim
@@ -60,7 +61,7 @@ def sign_problem(claim: Claim, matrix: Matrix, place: Place, *, is_on_page: bool
     )
     if value > 0:
         # A plain difference may have been taken either way round, so "5 lower" passes where "fell by 5" does not.
-        is_difference = matrix.is_formula or (matrix.is_filled and bool(re.search(" - |without its sign", label)))
+        is_difference = matrix.is_formula or (matrix.is_filled and (" - " in label or WITHOUT_SIGN in label))
         is_under_plan = kind == "below" and bool(_SIDE_AFTER.match(text, claim.amount.end))
         is_belied = has_direction or (is_difference and (kind == "fall" or is_under_plan))
         is_down = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from agent.core.names import holds_any
 from agent.core.notation.dates import YEAR
 from agent.core.notation.months import month_words
 from agent.core.notation.periods import Period, period_of
@@ -49,7 +50,7 @@ def stale_words(
     columns = {word for file in files for table in file.tables for each in table.columns for word in each.name.split()}
     found = []
     for sentence in re.split(r"(?<=[.!?])\s+|\n", text):
-        names = [label for label in labels if re.search(rf"(?<!\w){re.escape(label)}(?!\w)", sentence)]
+        names = [label for label in labels if holds_any(sentence, [label])]
         if NAME in text or NUMBER in text:  # In a sentence, unlike a title, a capital marks a name.
             known = columns | set(re.findall(r"\w+", " ".join([asked, *names])))
             names += [word for word in re.findall(r"(?<=[a-z,] )[A-ZÀ-Þ][a-z]\w+", sentence) if word not in known]

@@ -4,10 +4,11 @@ import keyword
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import PurePosixPath
 
+from agent.core.names import unused_name
 from agent.core.records import File
 from agent.core.records.files import GRID, SET_ASIDE
 
@@ -51,14 +52,14 @@ def named_among(file: File, others: Sequence[File]) -> File:
     names = {other.name.casefold() for other in others}
     file = next(each for each in candidates if each.name.casefold() not in names)
     if file.is_document and _stem(file) in (stems := {_stem(other) for other in others if other.is_document}):
-        file = file.but(prefix=_unused(f"{_stem(file)}_{_extension(file)}", stems))
+        file = file.but(prefix=unused_name(f"{_stem(file)}_{_extension(file)}", stems))
     taken = {table.name for other in (file, *others) for table in other.tables}
     named = []
     for table in file.tables:
         name = table_name(file, table.part)
         while any(_could_be_on_a_page(name, _prefix(other, others)) for other in others if other.is_document):
             name += f"_{_extension(file)}"
-        named.append(table.but(name=table.name or _unused(name, taken)))
+        named.append(table.but(name=table.name or unused_name(name, taken)))
         taken.add(named[-1].name)
     return file.but(tables=named)
 
@@ -109,10 +110,6 @@ def table_name(file: File, part: str) -> str:
     if not name.isidentifier():
         return f"table_{name}"
     return f"{name}_table" if keyword.iskeyword(name) or RESERVED_NAME.fullmatch(name) else name
-
-
-def _unused(name: str, taken: Collection[str]) -> str:
-    return next(each for n in count(1) if (each := f"{name}_{n}" if n > 1 else name) not in taken)
 
 
 def tables_behind(names: Iterable[str]) -> set[str]:

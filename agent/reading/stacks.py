@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from typing import Any, NamedTuple
 
 from agent.core.display.wording import first_few
+from agent.core.names import unused_name
 from agent.core.notation.periods import series_name
 from agent.core.records import Column, ColumnType, File, Table
 from agent.core.records.routines import ColumnQuestion
 from agent.reading.layouts import candidates_for, folded, kind_of, unit_clash
 
+STACK = "stack"  # what code calls the first
 SOURCE_FILE, SOURCE_SHEET = "source_file", "source_sheet"
 _SMALL_CATEGORY = 25
 
@@ -57,10 +58,10 @@ class Stack:
         """Each column's name in the stack, and each member's own column, if it has one."""
         keyed = [_keyed(member.table, self.synonyms) for member in self.members]
         names = {key: column.name for columns in reversed(keyed) for key, column in columns.items()}
+        added = (SOURCE_FILE, SOURCE_SHEET)
+        names |= {key: unused_name(name, set(names.values())) for key, name in names.items() if name in added}
         return {
-            f"{names[key]}_2" if names[key] in (SOURCE_FILE, SOURCE_SHEET) else names[key]: [
-                columns.get(key) for columns in keyed
-            ]
+            names[key]: [columns.get(key) for columns in keyed]
             for key in dict.fromkeys(key for columns in keyed for key in columns)
         }
 
@@ -139,20 +140,16 @@ def layouts_of(files: Sequence[File]) -> list[Stack]:
             stacks.append(stack := Stack())
         stack.add(member)
         if not stack.name and stack.files[1:]:
-            stack.name = unused_name(taken | {each.name for each in stacks})
+            stack.name = unused_name(STACK, taken | {each.name for each in stacks})
     order = {member.table.name: place for place, member in enumerate(members)}
     for stack in stacks:
         stack.members.sort(key=lambda member: order[member.table.name])
-        stack.name = unused_name(taken | {each.name for each in stacks}) if stack.name in taken else stack.name
+        stack.name = unused_name(STACK, taken | {each.name for each in stacks}) if stack.name in taken else stack.name
     stacks.sort(key=lambda stack: (not stack.name, order[stack.members[0].table.name]))
     for place, later in enumerate(stacks):
         if later not in placed.values() and (misfit := next(filter(None, _misfits(later, stacks[:place])), None)):
             misfit.stack.misfits.append(misfit)
     return stacks
-
-
-def unused_name(taken: set[str]) -> str:
-    return next(name for n in count(1) if (name := f"stack_{n}" if n > 1 else "stack") not in taken)
 
 
 def _misfits(later: Stack, stacks: Sequence[Stack]) -> Iterator[Misfit]:

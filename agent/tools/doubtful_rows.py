@@ -6,8 +6,9 @@ from pathlib import Path
 
 from agent.core.records import Grid, Step
 from agent.core.records.reviews import ReviewRow, RowDoubts
+from agent.core.records.steps import chain_of
 from agent.footnotes.axes import is_total
-from agent.tools.doubts import behind, doubts_behind
+from agent.tools.doubts import doubts_behind
 from agent.tools.reviews import load_sheet, some
 from agent.tools.workspace import Workspace
 
@@ -19,7 +20,7 @@ Names = Mapping[str, set[str]]  # by one field's values, the files that have eac
 
 def with_doubtful_rows(step: Step, workspace: Workspace) -> Step:
     """The step with its tables marked as the extracted tables behind it now stand."""
-    chain = behind(step, workspace.steps)
+    chain = chain_of(step, workspace.steps)
     if not any(each.review for each in chain[1:]):
         return step
 

@@ -10,6 +10,7 @@ from agent.core.display.wording import counted, instruction
 from agent.core.notation.amounts import find_amounts
 from agent.core.records import Cell, Figure, Run, Step
 from agent.core.records.reviews import Reading, ReviewRow
+from agent.core.records.steps import chain_of
 from agent.core.syntax_trees import parse_or_empty
 from agent.tools.reviews import load_sheet, some
 from agent.tools.workspace import Workspace
@@ -30,7 +31,7 @@ def with_doubts(run: Run, workspace: Workspace) -> Run:
     if not any(step.review for step in steps.values()):
         return run
     used = [*run.steps, *(steps[each.step] for each in run.figures if each.step in steps)]
-    sources = {each.number: each for step in used if step.ok for each in behind(step, workspace.steps)}
+    sources = {each.number: each for step in used if step.ok for each in chain_of(step, workspace.steps)}
     notes = [note for note in run.notes if not _OWN_NOTE.match(note)]
     notes += filter(None, map(_note, sources.values()))
     return run.but(figures=marked_figures(run.figures, workspace), notes=notes)
@@ -79,7 +80,7 @@ def marked_figures(figures: Sequence[Figure], workspace: Workspace) -> list[Figu
                 _on_page(figure, row, reading), step.number, reading.doubt and f"Not checked: {reading.doubt}"
             )
         is_own_count = step.review and step.review.kind == "extracted"
-        return figure if is_own_count else _with_doubt_behind(figure, behind(step, workspace.steps))
+        return figure if is_own_count else _with_doubt_behind(figure, chain_of(step, workspace.steps))
 
     return [marked(unmarked(figure)) for figure in figures]
 
@@ -95,16 +96,6 @@ def unmarked(figure: Figure) -> Figure:
         source = figure.source and figure.source.removesuffix(_BY_USER)
         return figure.but(**place, basis="result", from_pixels=False, source=source) if figure.page else figure
     return figure
-
-
-def behind(step: Step, steps: Sequence[Step]) -> list[Step]:
-    """The step, and all whose results it builds on."""
-    chain, names = [step], set(step.tables_used)
-    for earlier in sorted(steps, key=lambda each: -each.number):
-        if earlier.number < step.number and names & earlier.tables.keys():
-            chain.append(earlier)
-            names |= earlier.tables_used.keys()
-    return chain
 
 
 def _on_page(figure: Figure, row: ReviewRow, cell: Reading) -> Figure:

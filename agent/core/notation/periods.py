@@ -103,11 +103,15 @@ def months_between(first: date, last: date) -> int:
     return 12 * (last.year - first.year) + last.month - first.month
 
 
+def first_month(months: set[int]) -> int:
+    """The one that follows their longest gap, as a fiscal year's first does."""
+    return max(sorted(months), key=lambda month: min((month - other - 1) % 12 for other in months), default=1)
+
+
 def span_of(periods: list[Period]) -> Span:
-    """From the first to the last. Periods with no year start after their longest gap, as a fiscal year does."""
+    """From the first to the last. Periods with no year start after their longest gap."""
     if not all(each.has_year for each in periods):
-        starts = sorted({each.start.month for each in periods})
-        first = max(starts, key=lambda month: min((month - other - 1) % 12 for other in starts))
+        first = first_month({each.start.month for each in periods})
         periods = [each.latest_by(date(NO_YEAR + 1, first, 1) - timedelta(days=1)) for each in periods]
     return min(each.start for each in periods), max(each.end for each in periods)
 

@@ -160,3 +160,7 @@ class File(Record, frozen=True):
 def unpacked(files: Iterable[File]) -> list[File]:
     """The files, with each archive's members in its place."""
     return [member for file in files for member in file.members or [file]]
+
+
+def column_names(files: Iterable[File]) -> set[str]:
+    return {column.name for file in files for table in file.tables for column in table.columns}

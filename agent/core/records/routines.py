@@ -47,6 +47,11 @@ class Assumption(Record, frozen=True):
     only_documents: bool = False  # it holds as long as the documents are the same
     proposal: list[Cell] = []  # what the new files suggest in their place, once it has been found not to hold
 
+    @property
+    def is_of_values(self) -> bool:
+        """Whether it is about values that stand in the code."""
+        return bool(self.values) and self.kind != "column"
+
 
 class Setting(Record, frozen=True):
     """A value in the steps' code that can be changed by its name."""

@@ -73,6 +73,11 @@ class Run(Record, frozen=True):
         return self.kind in ("question", "example") or self.wording is not None
 
     @property
+    def cited(self) -> list[Figure]:
+        """Its answer's figures and, in a run on new files, the new values of the last answer's."""
+        return [*self.figures, *(change.now for change in self.changes if change.now)]
+
+    @property
     def lacks_figures(self) -> bool:
         """Whether a figure of the last answer could not be given on the new files."""
         return self.wording != "filled" and any(change.new is None for change in self.changes)

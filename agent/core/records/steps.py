@@ -1,6 +1,7 @@
 """Tool steps, and the evidence that they leave."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
@@ -137,3 +138,13 @@ class Step(Outcome, frozen=True):
     def outline(self) -> Self:
         """The step without its cells and charts, which are nearly all of its size."""
         return self.but(grids=[grid.but(rows=[]) for grid in self.grids], charts=[])
+
+
+def chain_of(step: Step, steps: Sequence[Step]) -> list[Step]:
+    """The step, and then those of `steps` whose results it builds on, the latest first."""
+    chain, names = [step], set(step.tables_used)
+    for earlier in sorted(steps, key=lambda each: -each.number):
+        if earlier.number < step.number and names & earlier.tables.keys():
+            chain.append(earlier)
+            names |= earlier.tables_used.keys()
+    return chain

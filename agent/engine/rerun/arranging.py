@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from agent.core.names import holds_any
 from agent.core.records import Corrections, File, SavedConversation, Table
 from agent.core.records.files import GRID, SET_ASIDE
 from agent.core.records.routines import ColumnQuestion
-from agent.engine.lineage import holds_any
 from agent.engine.pairing import pair_files, pair_tables
 from agent.engine.rerun.earlier import stacks_used, steps_to_repeat
 from agent.engine.stacks import with_names

@@ -7,13 +7,14 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from agent.core.literals import find_literals
+from agent.core.names import holds_any
 from agent.core.notation.amounts import find_amounts
 from agent.core.notation.numbers import format_number
 from agent.core.notation.periods import Span, period_of
 from agent.core.records import Call, Cell, SavedConversation, Step
 from agent.core.records.routines import Assumption
+from agent.core.records.steps import chain_of
 from agent.core.typed_values import ARITHMETIC, CHOOSING, Typed
-from agent.engine.lineage import holds_any
 from agent.engine.rerun.code import code_of, typed_in
 from agent.engine.rerun.data import COUNTS, LAST_ROW, LATEST, Data, Tables, key_of, timelines
 from agent.engine.rerun.labels import label_assumptions
@@ -84,13 +85,7 @@ class _Finder:
 
     @cached_property
     def chain(self) -> list[Step]:
-        """The step, and those whose results it builds on."""
-        chain, needed = [self.step], set(self.step.tables_used)
-        for step in reversed(self.steps[:-1]):
-            if needed & step.tables.keys():
-                chain.append(step)
-                needed |= step.tables_used.keys()
-        return chain
+        return chain_of(self.step, self.steps)
 
     @cached_property
     def text(self) -> str:

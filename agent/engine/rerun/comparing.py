@@ -44,8 +44,7 @@ class Comparison:
 
     def notes(self, original: Run) -> list[str]:
         """The winners that have changed, and the rows that a cited table has gained."""
-        cited = [*original.figures, *(change.now for change in original.changes if change.now)]
-        figures = [each for figure in cited for each in figure.with_operands if each.traced and each.step]
+        figures = [each for figure in original.cited for each in figure.with_operands if each.traced and each.step]
         numbers = {step.number for step in original.steps[-1:]} | {each.step or 0 for each in figures}
         both = sorted(n for n in numbers if n in self.old and n in self.new and self.new[n].ok)
         notes = [note for n in both for note in changed_winners(figures, self.old[n], self.new[n])][:_MOST_WINNERS]

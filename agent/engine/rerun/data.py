@@ -30,7 +30,7 @@ _COUNTS_TIME = re.compile(r"(?i)(?:week|wk|period|day)(?:[_ ]?(?:no|num\w*))?$")
 
 def key_of(value: Cell) -> str:
     """A label as code may well spell it: in any case, and a whole number with or without its point."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()
+    return str(_whole(value)).strip().casefold()
 
 
 @dataclass

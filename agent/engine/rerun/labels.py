@@ -1,12 +1,12 @@
 """Finds what made a step's typed labels right: that they were there, that they were all, or that they led."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from agent.core.records import Cell, Column, Step
 from agent.core.records.routines import Assumption
-from agent.core.typed_values import Typed
+from agent.core.typed_values import ARITHMETIC, Typed
 from agent.engine.rerun.data import LATEST, Data, key_of
 from agent.footnotes.words import SUPERLATIVE
 from agent.reading.layouts import kind_of
@@ -22,7 +22,7 @@ def label_assumptions(
     typed: Sequence[Typed], tables: Mapping[str, list[Data]], steps: Sequence[Step], code: str, said: str, about: str
 ) -> Iterator[Assumption]:
     """`steps` end with the one in hand. `said` are the user's words, and `about` all that describes the step."""
-    typed = [each for each in typed if each.uses - {"starts", "ends", "divides", "multiplies", "adds"}]
+    typed = [each for each in typed if each.uses - {"starts", "ends", *ARITHMETIC}]
     ways, is_ranked = [False, *[True] * bool(_LOW.search(about))], bool(_RANKED.search(about))
 
     def is_free(value: Cell) -> bool:
@@ -75,7 +75,7 @@ def _parts(typed: Typed) -> list[Cell]:
 
 
 def _present_and_complete(
-    sites: Mapping[Typed, list[Cell]], data: Data, name: str, is_free: Any, where: dict[str, Any]
+    sites: Mapping[Typed, list[Cell]], data: Data, name: str, is_free: Callable[[Cell], bool], where: dict[str, Any]
 ) -> Iterator[Assumption]:
     known = data.values(name)
     column = data.column(name)
@@ -102,7 +102,7 @@ def _leading(
     data: Data,
     name: str,
     measures: Sequence[str],
-    is_free: Any,
+    is_free: Callable[[Cell], bool],
     where: dict[str, Any],
 ) -> Iterator[Assumption]:
     chosen = [values for typed, values in sites.items() if typed.uses != {"maps"} and all(map(is_free, values))]
@@ -127,7 +127,7 @@ def _latest(typed: Sequence[Typed], data: Data, table: str) -> Iterator[Assumpti
 
 
 def _in_results(
-    typed: Sequence[Typed], step: Step, is_own: bool, ways: list[bool], is_ranked: bool, is_free: Any
+    typed: Sequence[Typed], step: Step, is_own: bool, ways: list[bool], is_ranked: bool, is_free: Callable[[Cell], bool]
 ) -> Iterator[Assumption]:
     for place, grid in enumerate(step.grids):
         if grid.role == "filled" or len(grid.rows) < 2:

@@ -30,8 +30,7 @@ class Planner:
         shared = Plan(renamed=self.new.renamed, kept=kept, relabelled=dict(self._file_names))
         for place, run in enumerate(self.saved.runs):
             numbers = {step.number for step in steps_to_repeat(run)}
-            figures = [*run.figures, *(change.now for change in run.changes if change.now)]
-            cited = [each for figure in figures for each in figure.with_operands if each.step or each.file]
+            cited = [each for figure in run.cited for each in figure.with_operands if each.step or each.file]
             if not (numbers or run.changes or cited):
                 continue
             needed = {each.step for each in cited} | {each.step for each in run.changes}

@@ -210,7 +210,7 @@ class _Rerun:
 def updated(repeat: Repeat, call: Call) -> Repeat:
     """The step with the model's call, to be checked for whatever old values are left in it."""
     left = still_typed(repeat.assumptions, typed_in(call, repeat.dialect))
-    assumptions = [each for each in left if each.values and each.kind != "column"]
+    assumptions = [each for each in left if each.is_of_values]
     return repeat.but(call=call, assumptions=assumptions, refusal=None, is_changed=True)
 
 

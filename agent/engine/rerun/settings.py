@@ -4,9 +4,9 @@ import csv
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
 from agent.core.errors import UserError
+from agent.core.names import numbered
 from agent.core.notation.periods import period_of
 from agent.core.records import Cell
 from agent.core.records.routines import Assumption, Setting
@@ -57,15 +57,11 @@ def with_settings(
 def still_typed(assumptions: Sequence[Assumption], typed: Sequence[Typed]) -> list[Assumption]:
     """Those that are about a value in one of those places, or about no value."""
     keys = {key_of(part) for each in typed for value in each.values for part in [value, *str(value).split("|")]}
-    return [each for each in assumptions if not _is_of_values(each) or keys & set(map(key_of, each.values))]
-
-
-def _is_of_values(assumption: Assumption) -> bool:
-    return bool(assumption.values) and assumption.kind != "column"
+    return [each for each in assumptions if not each.is_of_values or keys & set(map(key_of, each.values))]
 
 
 def _is_on(assumption: Assumption, typed: Typed) -> bool:
-    return _is_of_values(assumption) and set(map(key_of, assumption.values)) == set(map(key_of, typed.values))
+    return assumption.is_of_values and set(map(key_of, assumption.values)) == set(map(key_of, typed.values))
 
 
 def _places(repeats: Sequence[Repeat], columns: Collection[str]) -> Places:
@@ -78,8 +74,7 @@ def _places(repeats: Sequence[Repeat], columns: Collection[str]) -> Places:
             if is_setting and typed.span and len(typed.values) <= MOST_VALUES:
                 facts = (each.measure for each in repeat.assumptions if each.kind == "fact" and _is_on(each, typed))
                 stem = typed.variable or typed.subject or next(facts, "period" if typed.periods else "value")
-                stem = stem.replace(" ", "_")
-                names = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
+                names = numbered(stem.replace(" ", "_"))
                 name = next(each for each in names if each not in places or places[each][0][1].values == typed.values)
                 places.setdefault(name, []).append((repeat, typed))
     return places

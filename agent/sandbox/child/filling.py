@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agent.core.answer_template import parse_template
+from agent.core.answer_template import WITHOUT_SIGN, parse_template
 from agent.core.errors import UserError
 from agent.core.evaluation import FILENAME
 from agent.core.notation.numbers import format_number
@@ -83,9 +83,9 @@ class Filling:
 
         match part.value:
             case ast.Call(ast.Name("abs"), [inner], []):  # The sign is kept, to hold the wording's direction to.
-                shown, label = abs(value := evaluate(inner)), f"{ast.unparse(inner)} (shown without its sign)"
+                shown, label = abs(value := evaluate(inner)), ast.unparse(inner) + WITHOUT_SIGN
             case ast.UnaryOp(ast.USub(), inner):
-                shown, label = -(value := evaluate(inner)), f"{ast.unparse(inner)} (shown without its sign)"
+                shown, label = -(value := evaluate(inner)), ast.unparse(inner) + WITHOUT_SIGN
             case expression:
                 shown, label = (value := evaluate(expression)), ast.unparse(expression)
         if part.conversion in _CONVERSIONS:

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count, takewhile
+from itertools import takewhile
 
 import duckdb
+
+from agent.core.names import numbered
 
 _PARTITION = r"[^/]*=[^/]*/"
 # What differs along a series: a partition's folder, and a word with a digit or a hexadecimal id in it.
@@ -18,7 +20,7 @@ def create_views(connection: duckdb.DuckDBPyConnection, source: str, paths: Mapp
     groups, taken = _grouped(connection, paths), set[str]()
     for names in groups:
         stem = re.sub(r"\W+", "_", (groups[1:] and _shared_name(names)) or source).strip("_") or "data"
-        view = next(each for n in count(1) if (each := f"{stem}_{n}" if n > 1 else stem).lower() not in taken)
+        view = next(each for each in numbered(stem) if each.lower() not in taken)
         taken.add(view.lower())
         files = f"[{', '.join(quoted(paths[name]) for name in names)}]"
         rows, comment = f"FROM read_parquet({files}, union_by_name = true)", f"{len(names):,} Parquet files"

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from agent.core.answer_template import WITHOUT_SIGN
 from agent.core.evaluation import FILENAME, evaluate
 from agent.core.frames import split_result
 from agent.core.notation.amounts import find_amounts
@@ -33,7 +34,6 @@ from agent.sandbox.protocol import Job, Replay, Target
 
 DIFFERS = "The step gave another result when it was run again, so no workings can be trusted."
 TOO_LONG = "The step has too many operations to follow, or needs too much memory for it."
-WITHOUT_SIGN = " (shown without its sign)"  # follows the code in the label of a field such as {abs(change)}
 
 
 def run(job: Job) -> dict[str, Any]:
