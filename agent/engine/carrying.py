@@ -24,16 +24,18 @@ from agent.footnotes.wording import stale_words
 NO_VALUE = "___"
 
 
-def carry_write_up(services: Services, saved: SavedConversation, conversation: str, runs: Mapping[str, str]) -> None:
+def carry_write_up(
+    services: Services, saved: SavedConversation, conversation: str, runs: Mapping[str, str], *, has_new_settings: bool
+) -> None:
     """`runs` gives the id of each old run's successor, which must be in the conversation already, as must its files."""
     steps, old_runs = [step for run in saved.runs for step in run.steps], {run.id: run for run in saved.runs}
     tracer, write_up = Tracer(saved), saved.write_up
     files = services.store.conversations.files(conversation)
-    is_same_data = {file.sha256 for file in files} == {file.sha256 for file in saved.files}
-    is_same_data &= not any(file.source for file in files)
+    is_unchanged = {file.sha256 for file in files} == {file.sha256 for file in saved.files}
+    is_unchanged &= not has_new_settings and not any(file.source for file in files)
 
     def carried(wording: Wording, run: Run | None) -> Wording:
-        if wording.earlier is not None or is_same_data:
+        if wording.earlier is not None or is_unchanged:
             return wording
         figures = [_with_table_name(each, steps) for each in tracer.figures_in(wording.text, run)]
         followed = [name for each in figures if each.traced for name in re.split(f"{LEVELS}|: ", each.label or "")]

@@ -172,7 +172,8 @@ class Engine:
             original.id: self._start(conversation, original.question, PlannedRun("rerun", plan, "Run again"), attended)
             for original, plan in plans
         }
-        carry_write_up(self.services, saved, conversation, {old: run.id for old, run in runs.items()})
+        successors = {old: run.id for old, run in runs.items()}
+        carry_write_up(self.services, saved, conversation, successors, has_new_settings=bool(choices.settings))
         return list(runs.values())
 
     def run(self, run: str) -> Run:

@@ -39,6 +39,12 @@ def test_the_model_is_given_the_columns_once_and_each_files_rows(chat, model, mo
     assert prompt.count('"Budget"') == 1 and '`spend_2026_02` ("spend_2026-02.csv"): 2 rows' in prompt
 
 
+def test_files_that_were_saved_from_a_stack_keep_all_their_columns(chat):
+    for name in "xy":
+        chat.add(f"{name}.csv", f"amount,source_file_2,source_file\n1,{name}1,{name}2\n")
+    assert list(only_stack(chat).columns) == ["amount", "source_file_2", "source_file_3"]
+
+
 def test_no_stack_takes_a_files_name_and_no_later_file_changes_a_stacks(chat):
     for name, columns in ("stack.csv", "a,b"), ("x.csv", "c,d"), ("y.csv", "c,d"), ("z.csv", "a,b"):
         chat.add(name, f"{columns}\n{len(name)},{name}\n")

@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from agent.core.errors import NotFoundError, UserError
+from agent.engine.reruns import Choices
 from agent.engine.writing import Writing, asks_for_a_file, concerns
 from agent.exports import load_saved
 from tests.engine.test_exporting import unzipped
@@ -113,6 +114,14 @@ def test_it_runs_again_with_new_figures_and_holds_back_what_may_no_longer_be_tru
     assert outline.parts[0].body.held_back.text == "North leads, with $100.50."
     assert "left out until you accept them" in concerns(outline)[0]
     assert engine.saved(again).write_up.exports == [".docx"]
+
+
+def test_words_are_held_back_when_the_same_files_run_with_another_setting(chat):
+    engine, file = chat.engine, chat.add("sales.csv", "day,revenue\n2026-07-15,100.5\n2026-08-15,250.5\n")
+    chat.ask("/pandas month = '2026-08'\ndf[df.day.dt.strftime('%Y-%m') == month].revenue.sum()")
+    Writing(engine, chat.id).set_title("Sales in August")
+    [run] = engine.rerun(engine.saved(chat.id), {"sales.csv": file}, Choices(settings={"month": "2026-07"}))
+    assert Writing(engine, engine.wait(run).conversation).choices().title.stale == ["August"]
 
 
 def test_rows_are_sent_only_on_request_and_only_in_the_columns_used(chat, model):
