@@ -214,8 +214,7 @@ def _exhibits(run: Run, steps: Sequence[Step]) -> Iterator[Exhibit]:
 
     A table is shown if it is quoted, charted or the last result. One that was only on the way may hold every row.
     """
-    figures = [*run.figures, *(each.now for each in run.changes if each.now)]
-    sources = (each for figure in figures if figure.traced for each in figure.with_operands)
+    sources = (each for figure in run.cited if figure.traced for each in figure.with_operands)
     cited = {(each.step, each.cell.grid) for each in sources if each.cell}
     own = [step for step in run.steps if step.ok]
     plotted = {column for step in own for grid in step.grids if grid.role == "chart" for column in _numbers(grid)}

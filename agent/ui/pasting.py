@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from itertools import count
 
+from agent.core.names import numbered
 from agent.ui.uploads import Upload
 
 # Excel puts a picture of the cells on the clipboard too, and the chat's input would attach that in their place.
@@ -26,7 +26,7 @@ def split_off_cells(message: str, names: Collection[str]) -> tuple[str, list[Upl
     if message.lstrip().startswith("/") or "\t" not in message:
         return message.strip(), []
     rows = list(filter(None, _ROW.findall(message.replace("\r\n", "\n"))))
-    unused = (name for n in count(1) if (name := f"pasted{f'_{n}' * (n > 1)}.tsv") not in names)
+    unused = (name for stem in numbered("pasted") if (name := f"{stem}.tsv") not in names)
     uploads, words = [], rows.copy()
     for block in _blocks(rows):
         words[block] = [""] * len(rows[block])

@@ -1,5 +1,6 @@
 """Checks a step's assumptions against the new files and results, and proposes values that would hold."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -143,7 +144,7 @@ def _fact(assumption: Assumption, data: Data, place: str) -> Finding:
     if isinstance(typed, int | float) and isinstance(now, int | float):
         holds = abs(now - typed) <= precision(typed)
     else:
-        holds = str(typed) in str(now)
+        holds = bool(re.search(rf"(?<!\d){re.escape(str(typed))}(?!\d)", str(now)))  # "Week 1" is not in "Week 10"
     if holds or (now is None and assumption.measure == LATEST):
         return Finding()
     column = f"{'' if assumption.measure == LATEST else 'of '}{assumption.column} " if assumption.column else ""

@@ -12,7 +12,7 @@ from agent.exports.composing import compose
 from agent.exports.content import ExportContent
 from agent.exports.document import Block, Cells, Chart, Document, Finding, Note, Table, plain
 from agent.exports.house import ALARM, SOFT
-from agent.exports.notes import listed
+from agent.exports.notes import is_plain, listed
 from agent.exports.sheets import workings
 from agent.exports.sheets.excel import HEADER, OPTIONS, ExcelWriter
 from agent.exports.sheets.exhibits import write_exhibits
@@ -87,7 +87,8 @@ def _remarks(finding: Finding, content: ExportContent) -> list[str]:
     remarks = _alarms(finding.notes)
     remarks += [f"{change.label}: {change.problem}" for change in finding.run.changes if change.problem]
     warnings = [f"Warning: {warning}" for _, warning in wording.warnings(finding.run, content.steps)]
-    return [*finding.caveats, *remarks, *warnings]
+    notes = [f"Note: {note}" for note in finding.run.notes if is_plain(note)]
+    return [*finding.caveats, *remarks, *warnings, *notes]
 
 
 def _alarms(notes: Sequence[Note]) -> list[str]:

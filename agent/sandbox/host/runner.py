@@ -1,7 +1,6 @@
 """Hands each step to a process of its own, and holds it to its limits."""
 
 import os
-import re
 import sys
 import threading
 import unicodedata
@@ -15,6 +14,7 @@ from typing import IO, TypeVar
 
 from agent.core.answer_template import fields_as_code
 from agent.core.errors import StoppedError, UserError
+from agent.core.names import holds_any
 from agent.core.records.steps import Outcome
 from agent.core.records.workings import Working
 from agent.core.stopping import Stopped, acquired, in_background, never
@@ -88,7 +88,7 @@ class Sandbox:
         if len(code) + len(template) > CODE_CHARACTERS:
             return Outcome(code=code, error=f"The code is over {CODE_CHARACTERS:,} characters long. Shorten it.")
         normalised = unicodedata.normalize("NFKC", f"{code}\n{fields_as_code(template)}")  # as Python reads names
-        named = {name for name in tables if _mentions(normalised, name) or (name == df and _mentions(normalised, "df"))}
+        named = {name for name in tables if holds_any(normalised, [name, "df"] if name == df else [name])}
         paths = {name: str(tables[name].resolve()) for name in named}
         confined = self._is_known_to_confine()
         job = Job(
@@ -168,10 +168,6 @@ class Sandbox:
                 process.close()
         self._spares.clear()
         self._server = None
-
-
-def _mentions(code: str, name: str) -> bool:
-    return name in code and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
 
 
 def _reply(worker: Worker, job: Job, read: Callable[[IO[bytes], Job], T]) -> T | str:
