@@ -15,6 +15,7 @@ def write_batch(*lines, encoding="utf-8"):
     Path("batch.jsonl").write_bytes(text.encode(encoding))
 
 
+@pytest.mark.slow
 def test_an_answer_in_json_has_its_steps_and_footnotes(footnote, model):
     model.script(call("run_query", code="df.oops"), call("run_query", code=BY_REGION), say("😀 North sold $1.5K."))
     ended = footnote("ask", "Who sold most?", "sales.csv", "--json")
@@ -31,6 +32,7 @@ def test_an_answer_in_json_has_its_steps_and_footnotes(footnote, model):
     assert answer["usage"]["model_calls"] == 3 and min(answer["usage"].values()) > 0
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_steps_warnings_and_footnotes(footnote, model):
     code = f'print(len(df[df.region == "north"]))\n{BY_REGION}'
     answer = say("North sold 1,510.50 [7] and\x1b[2J East 123.45.")

@@ -68,6 +68,7 @@ def test_corrections_carry_over_where_they_suit_the_new_file(footnote, title):
     assert footnote("rerun", "saved.json", "feb.csv", "--json").lines[0]["answer"] == "(2, 11)"
 
 
+@pytest.mark.slow
 def test_files_with_the_same_columns_can_be_paired_by_name(footnote):
     for month, revenue in {"jan": 1, "feb": 10, "mar": 100}.items():
         Path(f"{month}.csv").write_text(f"region,revenue\nNorth,{revenue}\n")

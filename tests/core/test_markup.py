@@ -115,6 +115,7 @@ def test_a_table_loses_no_number_that_its_header_has_no_room_for():
     assert "99" in shown("| a |\n|---|\n| 5 | 99 |").text
 
 
+@pytest.mark.slow
 @given(MARKDOWN)
 def test_markdown_never_adds_drops_or_joins_digits(answer):
     typed = re.findall(r"\d+", answer)

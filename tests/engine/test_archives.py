@@ -36,6 +36,7 @@ def test_names_that_clash_take_their_folders(chat):
     assert [table for _, table in names(chat)] == ["jan_sales", "feb_sales", "mar_sales", "costs", "apr_costs"]
 
 
+@pytest.mark.slow
 def test_a_member_that_was_mended_in_its_archive_offers_to_replace_the_old_one(chat):
     [old], [new] = (chat.add("a.zip", zipped({"pack/sales.csv": rows})).members for rows in ("a\n1\n", "a\n2\n"))
     assert new.namesake == old.id

@@ -35,6 +35,7 @@ def test_with_a_model_an_examples_question_is_really_asked(chat, model):
     assert chat.ask(EXAMPLES[0].question).answer == "My own words."
 
 
+@pytest.mark.slow
 def test_no_example_plays_on_another_file_of_the_same_name(chat):
     assert examples_for([chat.add("transactions.csv", transactions(3).to_csv(index=False))]) == []
 

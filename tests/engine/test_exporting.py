@@ -46,6 +46,7 @@ def test_one_answer_carries_nothing_of_a_file_that_only_other_steps_used(chat, m
     assert "Quillfeather" in leaked(chat.engine.export(chat.id, suffix))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_whole_conversation_carries_nothing_of_a_sheet_that_it_never_used(chat, suffix):
     book, saved = openpyxl.Workbook(), io.BytesIO()
@@ -59,6 +60,7 @@ def test_a_whole_conversation_carries_nothing_of_a_sheet_that_it_never_used(chat
     assert leaked(chat.engine.export(chat.id, suffix)) == []
 
 
+@pytest.mark.slow
 def test_a_notebook_gives_each_step_the_stack_that_it_had(chat):
     chat.add("jan.csv", "day,units\n2026-01-05,1\n"), chat.add("feb.csv", "day,units\n2026-02-05,2\n")
     chat.ask("/pandas stack.units.sum()")

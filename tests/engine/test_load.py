@@ -39,6 +39,7 @@ def test_twenty_users_at_once_queue_in_sight_and_each_see_only_their_own(open_en
     assert all(len(set(re.findall(r"Zone\d+z", str(request)))) == 1 for request in model.requests)
 
 
+@pytest.mark.slow
 def test_another_conversations_tables_and_results_are_out_of_reach(engine):
     first, second = Chat(engine), Chat(engine)
     first.add(), first.ask("/pandas df")

@@ -56,6 +56,7 @@ def test_a_figure_follows_its_label_and_not_its_rank(chat, model, next_month, ra
     assert "In step 1, Office has the highest revenue now, where it was Tech." in run.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     cases(
@@ -68,6 +69,7 @@ def test_a_figure_follows_a_numeric_code_and_not_its_row_number(chat, model, nex
     assert [(change.old, change.new) for change in next_month().changes if change.old > 999] == [(58453, 40765)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "codes", "reason"),
     [
@@ -120,6 +122,7 @@ def test_a_choice_that_still_holds_stops_nothing(chat, model, next_month, questi
     assert [change.new for change in next_month().changes] == [pytest.approx(new)]
 
 
+@pytest.mark.slow
 def test_typed_rows_are_never_reported_as_this_months(chat, model, next_month):
     amounts = [100 + 7 * n for n in range(30)]
     chat.ask(f"/pandas pd.DataFrame({{'invoice': range(30), 'amount': {amounts}}}).amount.sum()")

@@ -41,6 +41,7 @@ def answered(chat, model):
     return chat.ask()
 
 
+@pytest.mark.slow
 def test_an_edit_is_a_new_step_that_follow_ups_build_on(chat, model, answered):
     edit = chat.engine.wait(chat.engine.edit(chat.id, 1, BY_REGION.replace("sum", "max")))
     [step] = edit.steps
@@ -80,17 +81,20 @@ def test_on_the_same_files_results_match_or_the_step_is_marked(chat, answered):
     assert clock.steps[0].warnings[0].startswith("Not repeatable")
 
 
+@pytest.mark.slow
 def test_a_missing_column_names_the_step_and_the_column(chat, answered):
     [run] = again(chat, {"next.csv": "region,turnover\nNorth,5\n"})
     assert run.answer is None and "Step 1 (By region)" in run.error and "revenue" in run.error
 
 
+@pytest.mark.slow
 def test_a_missing_row_names_the_step_and_the_row(chat, answered):
     [run] = again(chat, {"next.csv": "region,revenue\nWest,9\nNorth,5\n"})
     north, east = run.changes
     assert (north.new, east.new, east.problem) == (5, None, "Step 1 has no row “East” now.")
 
 
+@pytest.mark.slow
 def test_files_are_paired_by_their_columns_whatever_their_names(chat):
     chat.add("a.csv"), chat.add("b.csv", "item,stock\nnut,1\n")
     chat.ask("/pandas int(a.revenue.sum()), int(b.stock.sum()), len(df)")

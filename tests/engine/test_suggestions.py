@@ -73,6 +73,7 @@ def test_a_table_with_no_rows_has_nothing_to_suggest(chat):
     assert suggest(chat.add("empty.csv", "team,amount\n").tables[0]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("by", "summary", "expected"),
     [

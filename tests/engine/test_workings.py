@@ -47,6 +47,7 @@ def test_a_filled_in_share_is_told_in_words_with_the_files_own_row_numbers(model
         explain_figure(chat.engine.on_behalf_of("another"), run.id, 1)
 
 
+@pytest.mark.slow
 def test_a_cited_formula_leads_through_an_earlier_step(model, chat):
     chat.add()
     chat.ask("/pandas df[df.revenue > 100]")
@@ -70,6 +71,7 @@ def test_rows_are_sorted_totalled_and_saved_and_so_are_those_left_out(chat):
     assert Rows.of(source, 0).page().to_pylist() == [{"Row": 3, "region": "South", "revenue": 900.25}]
 
 
+@pytest.mark.slow
 def test_the_size_of_a_file_or_of_a_result_has_its_rows(model, chat):
     chat.add()
     model.script(call("run_query", code="df[df.revenue > 100]"), say("The file has 4 rows. The result has 3 rows."))

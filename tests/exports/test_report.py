@@ -33,6 +33,7 @@ def show(browser, tmp_path):
     assert trouble == []
 
 
+@pytest.mark.slow
 def test_the_report_holds_answers_steps_notes_warnings_and_hashes(content):
     html = export(content, ".html").decode()
     expected = ["3 of 4 figures traced", "KeyError", "negative revenue", "Set aside the Total row", "Your edit"]

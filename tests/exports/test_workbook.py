@@ -153,6 +153,7 @@ def test_columns_past_excels_last_are_left_out_openly(workbook_of, monkeypatch):
     assert "first 2 of 3 columns" in text_of(workbook_of({"a": [1], "b": [2], "c": [3]})["Answers"])
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.text())
 def test_any_title_makes_names_that_excel_accepts(title):

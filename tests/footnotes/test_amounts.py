@@ -24,6 +24,7 @@ def is_traced(figure, value):
     return found.traced
 
 
+@pytest.mark.slow
 @given(CENTS, MARKS, st.sampled_from(["", "-", "−", "+"]), st.sampled_from(["", "$", "€", "US$", "CHF "]), st.data())
 def test_a_number_reads_back_however_it_is_written(number, marks, sign, currency, data):
     scale = data.draw(st.sampled_from(list(SCALES)))

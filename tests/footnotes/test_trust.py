@@ -18,6 +18,7 @@ def check(desk):
     return check
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [

@@ -157,6 +157,7 @@ def test_stop_ends_the_wait_and_frees_the_runner(model, open_engine, reply):
     assert chat.ask("/divide 6 3").answer == "2.0"
 
 
+@pytest.mark.slow
 def test_stop_hangs_up_on_a_model_that_is_still_writing(chat, model):
     model.script(say("on and " * 5000, pause=0.02))
     chat.engine.stop(chat.until(chat.start(), lambda run: run.draft).id)

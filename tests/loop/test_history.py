@@ -104,6 +104,7 @@ def test_a_huge_result_reaches_the_model_bounded_and_says_so(chat, model):
     assert max(map(len, results)) < 6000 and "cut" in results[0] and run.steps[0].table.row_count == 10**5
 
 
+@pytest.mark.slow
 def test_each_request_starts_as_the_last_did_so_that_a_provider_can_cache_it(model, chat):
     chat.add_sample("transactions.csv")
     for column in ("revenue", "units", "cost"):

@@ -33,6 +33,7 @@ def test_arithmetic_in_the_models_head_can_be_mended_with_a_step(chat, model):
     assert [(figure.traced, figure.step) for figure in run.figures] == [(True, 2)]
 
 
+@pytest.mark.slow
 def test_an_answer_goes_back_only_once_and_then_keeps_its_mark(chat, model):
     chat.add()
     model.script(call("run_query", code=BY_REGION), say(WRONG), say(WRONG), say(RIGHT))

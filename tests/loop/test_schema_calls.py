@@ -154,6 +154,7 @@ def test_a_held_model_that_repeats_itself_can_only_answer(held_chat, model):
     assert held_chat.ask().status == "done" and choices(model.requests[-1]) == ["answer"]
 
 
+@pytest.mark.slow
 def test_a_server_that_refuses_the_schema_is_asked_in_words_alone(held_chat, model):
     held_chat.add()
     refusal = fail(400, "Unsupported parameter: response_format")

@@ -57,6 +57,7 @@ def test_keep_alives_are_not_silence(server, connection, monkeypatch, keep_alive
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply", [after_thinking(say("Too late."), 60), say("a " * 2000, pause=0.05)], ids=["keep-alives", "a trickle"]
 )

@@ -20,6 +20,7 @@ def draw(run):
     return draw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [

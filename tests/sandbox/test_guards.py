@@ -45,6 +45,7 @@ def refused(outcome):
     return denied and SECRET not in outcome.model_dump_json()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [

@@ -5,6 +5,7 @@ BY = "df.groupby('region').amount.sum()"
 FIRST = "df.head(1).groupby('region').amount.sum()"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "warning"),
     [

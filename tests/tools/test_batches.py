@@ -259,6 +259,7 @@ def test_a_rate_limit_is_waited_out_and_one_refusal_costs_only_its_own_row(model
     assert column(chat, "total") == [total_of(1), None, total_of(3)]
 
 
+@pytest.mark.slow
 def test_a_table_retyped_from_documents_is_refused_but_arithmetic_on_a_few_figures_is_not(model, engine):
     chat = with_invoices(engine, range(1, 6))
     totals = [total_of(n) for n in range(1, 6)]

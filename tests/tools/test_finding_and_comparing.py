@@ -53,6 +53,7 @@ def test_a_long_table_is_followed_through_its_pages_only_once(chat, monkeypatch)
     assert chat.engine.files.tables(file.id, [2]) == [first] and first.table.row_count == 12
 
 
+@pytest.mark.slow
 def test_code_can_name_a_pages_table_before_the_page_is_read(chat):
     chat.add("fees.md", "| Service | Fee |\n|---|---|\n| Audit | 15 |\n| Advice | 7 |")
     first, second = (chat.ask("/pandas fees_p1.Fee.sum()") for _ in range(2))

@@ -62,6 +62,7 @@ def url():
         thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("look_up", LOOK_UPS)
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1", *(["::ffff:127.0.0.1"] if sys.platform == "linux" else [])])
 def test_a_connection_from_another_of_the_owners_programs_is_the_owners(look_up, host):

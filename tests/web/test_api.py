@@ -48,6 +48,7 @@ def test_an_upload_gives_a_preview_of_a_long_table(api):
     assert (table["row_count"], table["rows"]) == (100, [[7]] * 20)
 
 
+@pytest.mark.slow
 def test_a_conversation_continues_by_id_until_it_is_deleted(api):
     file = upload(api).json()["id"]
     conversation = ask(api, "/pandas sales[sales.revenue > 50]", files=[file]).json()["conversation"]
@@ -123,6 +124,7 @@ def test_a_models_failure_is_the_runs_error(api, model):
     assert (answer["status"], answer["answer"]) == ("failed", None) and "key" in answer["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [

@@ -64,6 +64,7 @@ def test_a_note_that_says_continued_joins_tables_and_prose_does_not(tables, rema
     assert [table.pages for table, _ in found] == pages
 
 
+@pytest.mark.slow
 def test_a_lone_figure_on_the_next_page_is_not_an_entry(tables):
     lines, _ = entries(FULL)
     [(table, frame)] = tables(pdf(page(HEADER, *lines), entry("Overdraft", "", balance="500.00")))

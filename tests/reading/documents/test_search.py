@@ -48,6 +48,7 @@ def test_all_documents_are_searched_together(report, document):
     assert found == {("report.pdf", 2), ("report.pdf", 5), ("terms.pdf", 1)}
 
 
+@pytest.mark.slow
 def test_pages_keep_their_numbers_in_a_long_document(document):
     long = document(pdf(*(f"Leaf {number}" for number in range(1, 121))))
     assert [passage.text for passage in long.passages()] == [f"Leaf {number}" for number in range(1, 121)]

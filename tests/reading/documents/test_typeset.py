@@ -57,6 +57,7 @@ def test_a_word_files_table_is_a_frame_and_its_figures_can_be_highlighted(opened
     assert right - left < plain.width / 5 and bottom - top < plain.height / 8
 
 
+@pytest.mark.slow
 def test_word_is_read_as_it_shows_with_changes_accepted(opened):
     changed = f"{run('Pay in ')}<w:del>{run('30', tag='delText')}</w:del><w:ins>{run('45')}</w:ins>"
     marks = run("1,200") + run("3", '<w:vertAlign w:val="superscript"/>') + run(" unseen", "<w:vanish/>")
@@ -87,6 +88,7 @@ def test_clauses_have_the_numbers_and_pages_that_word_gives_them(opened):
     assert texts(opened("a.docx", saved(file))) == ["1. Fees\n1(i) Rate\nAside\n1(ii) Tax", "2. Term\n2(i) End"]
 
 
+@pytest.mark.slow
 def test_a_merged_label_is_on_each_row_and_a_merged_amount_on_one(opened):
     file = word(
         [["Region", "Sales", ""], ["", "2025", "2026"], ["North", "10", "70"], ["", "25", ""], ["South", "3", "4"]]

@@ -55,6 +55,7 @@ def test_totals_by_currency_make_no_sections():
     )
 
 
+@pytest.mark.slow
 def test_a_long_ledger_loses_every_subtotal():
     lines = ["Account,Date,Amount"]
     for n in range(300):

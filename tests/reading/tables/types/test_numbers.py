@@ -67,6 +67,7 @@ def test_true_and_false_are_booleans():
     assert column("TRUE", "false", "").values == [True, False, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("surprise", "kind"), [("7.5", "number"), ("007", "text"), ("see note", "text")])
 def test_a_surprise_deep_in_a_long_column_counts(surprise, kind):
     cells = [str(n) for n in range(60_000)]
