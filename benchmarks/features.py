@@ -15,6 +15,7 @@ from agent.exports import FORMATS
 from benchmarks import screen
 from benchmarks.documents import report
 from benchmarks.stage import footnote
+from benchmarks.statements import statement
 from benchmarks.tables import sales, write_clean
 from benchmarks.timing import Measurement, side_by_side
 from tests.support.serving import serving
@@ -26,6 +27,7 @@ def measure() -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as name, screen.chromium() as page:
         folder = Path(name)
         with serving(folder / "home") as url, httpx2.Client(base_url=url, timeout=300) as api:
+            yield from first_page(page, url, folder)
             for what, path, card, command in inputs(folder):
                 ways = {
                     "Browser": partial(in_the_browser, page, api, path, card, command),
@@ -36,6 +38,20 @@ def measure() -> Iterator[Measurement]:
                     yield Measurement(f"{way}: add {what}, then `{command.split()[0]}`", taken)
             for rows in (100_000, 1_000_000):
                 yield from handing_over(page, url, folder, rows)
+
+
+def first_page(page: Page, url: str, folder: Path) -> Iterator[Measurement]:
+    (path := folder / "long.pdf").write_bytes(statement(300))
+    screen.drop(page, url, FILES[2], "2 pages")  # starts the reader's process
+    yield Measurement("Browser: add a 300-page statement", screen.drop(page, url, path, "300 pages"))
+    for what, press, sight in (
+        ("picture", page.get_by_role("link", name=path.name), page.get_by_alt_text(f"{path.name}, page 1")),
+        ("rows", page.get_by_role("tab", name="Tables"), page.get_by_test_id("stDataFrame")),
+    ):
+        taken = sum(side_by_side(press.first.click, sight.first.wait_for, rounds=1))
+        yield Measurement(f"Browser: from a click to page 1's {what}", taken, goal="2 s")
+    (taken,) = side_by_side(page.get_by_text("In code, this table").wait_for, rounds=1)
+    yield Measurement("Browser: the rest of its table", taken)
 
 
 def inputs(folder: Path) -> Iterator[tuple[str, Path, str, str]]:
