@@ -69,6 +69,7 @@ def test_a_variance_analysis_of_twelve_files_goes_on_to_month_13(page, endpoint,
 
     expect(page.locator(".answer")).to_contain_text("Legal has the largest variance, 9,500")
     expect(page.locator(".answer")).to_contain_text("In all it is 17,950")
+    expect(page.get_by_test_id("stChatMessage").first).to_contain_text("spend_2027-01.csv")
     expect(page.locator("table.grid tr").filter(has_text="Sales")).to_contain_text(
         re.compile(r"7,800\s*9,100\s*\+1,300")
     )

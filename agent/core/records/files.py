@@ -135,7 +135,7 @@ class File(Record, frozen=True):
     stacked: dict[str, str] = {}  # by `Table.part`, the stack that a table was put in, or "" to keep it out of all
     members: list["File"] = []  # of an archive. They join a conversation in its place.
     origin: Origin | None = None
-    added: datetime | None = None  # to its conversation; None if an earlier version added it
+    added: datetime | None = None  # to its conversation; None if it came along from an earlier run or version
     prefix: str = ""  # of a document's tables' names, where another document had its stem first
     namesake: str | None = None  # the id of the file that had its name, until the user says whether it replaces that
 

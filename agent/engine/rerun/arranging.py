@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from agent.core.names import holds_any
 from agent.core.records import Corrections, File, SavedConversation, Table
@@ -78,7 +79,7 @@ class Arranger:
         is_kept = any(file.id == given.id for file in self.saved.files)
         unnamed = [table.but(name="") for table in new.tables]
         new = new.but(id=new_id(), tables=unnamed, namesake=None, stacked=new.stacked if is_kept else {})
-        new = named_among(new, made.files)
+        new = named_among(new.but(added=None if is_kept else datetime.now(UTC)), made.files)
         known = {table.name: table for table in old.tables} if old else {}
         for name, table in pair_tables(old, new).items() if old else ():
             stack = self._stack_of.get(name)
