@@ -66,7 +66,7 @@ def test_sql_is_edited_exported_and_run_on_next_months_file(model, dropped, tmp_
     newer = sqlite_file(tmp_path / "may.db", "CREATE TABLE orders AS SELECT 'East' AS region, 3000 AS amount")
     with engine.files.pending([newer]) as [file]:
         runs = engine.rerun(load_saved(engine.export(dropped.id, ".json")), {"shop.sqlite": file})
-    assert [(change.old, change.new) for change in engine.wait(runs[0]).changes] == [(2488.5, 3000)]
+    assert [(change.old, change.new) for change in engine.wait(runs[0]).changes] == [(77.75, 3000)]  # as edited
     engine.wait(runs[-1])
     engine.delete(runs[0].conversation)
     engine.files.delete(engine.files.of(dropped.id)[0].id)
