@@ -45,7 +45,9 @@ def test_every_route_says_that_the_database_is_down(relayed):
     file = api.post("/files", files=SALES).json()["id"]
     relay.kill()
     paths = api.get("/openapi.json").json()["paths"]
-    replies = [api.request(way, path) for path in paths for way in paths[path] if way != "post" or "{" in path]
+    del paths["/sources"]  # which the settings alone answer
+    routes = [(way, path) for path in paths for way in paths[path] if way != "post" or "{" in path]
+    replies = [api.request(way, path.format(id=1, n=1)) for way, path in routes]
     for reply in [*replies, api.post("/files", files=MORE), total(api, file)]:
         assert reply.status_code == 503 and "database cannot be reached" in reply.json()["detail"]
     mend()
