@@ -133,7 +133,7 @@ class Engine:
         return self.ask(conversation, question, attended=attended)
 
     def analyse(self, conversation: str, suggestion: Call) -> Run:
-        planned = PlannedRun("command", Plan(calls=[suggestion]), "Suggested analysis")
+        planned = PlannedRun("command", Plan(calls=[suggestion]), "Worked out with no model")
         return self._start(conversation, suggestion.input["purpose"], planned, attended=True)
 
     def edit(self, conversation: str, number: int, code: str) -> Run:

@@ -27,13 +27,16 @@ from agent.tools.workspace import no_model as no_model_for_tools
 if TYPE_CHECKING:
     from agent.loop.session import ModelSession
 
+WITHOUT_A_MODEL = (
+    "Without one, choose “Sum, average or count by group” under Suggestions, or use a command such as /search."
+)
 NO_MODEL = (
     "A question in plain words needs a model. Connect one in Settings, set OPENAI_API_KEY, or use the built-in one "
-    "with `footnote serve --local`. Suggested analyses and commands such as /search and /pandas work without."
+    f"with `footnote serve --local`. {WITHOUT_A_MODEL}"
 )
 NO_TEAM_MODEL = (
     "A question in plain words needs a model, and this server has none: ask whoever runs Footnote to set "
-    "OPENAI_API_KEY. Suggested analyses and commands such as /search and /pandas work without."
+    f"OPENAI_API_KEY. {WITHOUT_A_MODEL}"
 )
 UNCONFINED = (
     "Code cannot be confined where Footnote runs, and nobody is here to approve it. "

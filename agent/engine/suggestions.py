@@ -17,7 +17,7 @@ LABELS |= {"year", "quarter", "month", "week", "day", "date", "time", "lat", "la
 
 # The charts name their axes by `labels`, since Plotly Express has its own uses for some column names.
 BY_CATEGORY = """\
-groups = {rows}.groupby({rows}[{by!r}]{as_text}.fillna("(blank)"))
+groups = {rows}.groupby({key}, dropna=False)
 result = groups{aggregate}.sort_values(ascending=False)
 top = result.head({most})
 title = f"The largest {{len(top)}} of {{len(result):,}}" if len(top) < len(result) else None
@@ -85,9 +85,10 @@ def _step(title: str, code: str) -> Call:
 
 def _grouped(table: Table, by: Column, summary: Summary, measure: Column | None) -> tuple[str, str]:
     subject, aggregate = _aggregate(summary, measure)
-    code, each = (BY_MONTH, f"month of {by.name}") if _is_date(by) else (BY_CATEGORY, by.name)
+    code, each = (BY_MONTH, f"month of {by.name}") if is_date(by) else (BY_CATEGORY, by.name)
     as_text = "" if by.type == "text" else '.convert_dtypes().astype("str")'  # or blanks would make 7 read "7.0"
-    code = code.format(rows=table.name, by=by.name, as_text=as_text, aggregate=aggregate, most=MOST_CATEGORIES)
+    key = f'{table.name}[{by.name!r}]{as_text}.fillna("(blank)")' if by.blanks else repr(by.name)
+    code = code.format(rows=table.name, by=by.name, key=key, aggregate=aggregate, most=MOST_CATEGORIES)
     return f"{subject} by {each}", code
 
 
@@ -97,7 +98,7 @@ def _analyses(table: Table) -> Iterator[tuple[str, str]]:
     summary: Summary = "Sum" if measure and _adds_up(measure) else "Average"
     for by in list(filter(_is_category, columns))[:2]:
         yield _grouped(table, by, summary, measure)
-    if dates := next(filter(_is_date, columns), None):
+    if dates := next(filter(is_date, columns), None):
         subject, aggregate = _aggregate(summary, measure)
         yield f"{subject} over time", TREND.format(rows=rows, by=dates.name, aggregate=aggregate)
     if measure:
@@ -120,7 +121,7 @@ def _filled(table: Table) -> list[Column]:
     return [column for column in table.columns if column.blanks < table.row_count]
 
 
-def _is_date(column: Column) -> bool:
+def is_date(column: Column) -> bool:
     return column.type in ("date", "datetime")
 
 

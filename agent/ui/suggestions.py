@@ -27,7 +27,7 @@ def buttons(session: Session, files: Sequence[File]) -> None:
         st.caption(f"Suggested analyses{only}, which need no model")
     if len(tables) == 1:
         _buttons(session, _analyses(tables[0]) | OWN)
-    elif tables:
+    elif _can_group(files):
         with st.container(horizontal=True, gap="xsmall"):
             for table in tables:
                 _menu(session, table.name, _analyses(table), icon=":material/table:")
@@ -39,8 +39,8 @@ def menu(session: Session, files: Sequence[File]) -> None:
     tables, found = _latest_tables(files), _questions(files)
     for table in tables:
         found |= {f"{table.name}: {title}" if tables[1:] else title: idea for title, idea in _analyses(table).items()}
-    if found:
-        _menu(session, "Suggestions", (OWN if tables else {}) | found, icon=":material/lightbulb:", type="tertiary")
+    if found := (OWN if _can_group(files) else {}) | found:
+        _menu(session, "Suggestions", found, icon=":material/lightbulb:", type="tertiary")
     grouping.show(session, files)
 
 
@@ -67,6 +67,10 @@ def _menu(session: Session, label: str, ideas: dict[str, Idea], **looks: Any) ->
 
 def _questions(files: Sequence[File]) -> dict[str, Idea]:
     return {example.question: example.question for example in examples_for(files)}
+
+
+def _can_group(files: Sequence[File]) -> bool:
+    return any(file.tables or file.is_document for file in files)
 
 
 def _latest_tables(files: Sequence[File]) -> list[Table]:

@@ -79,8 +79,8 @@ def test_a_table_with_no_rows_has_nothing_to_suggest(chat):
     [
         ("store", "Sum", {"7": 30, "12": 5, "(blank)": 1}),
         ("day", "Average", {"2026-01": 7.5, "2026-02": 20, "(blank)": 1}),
-        ("open", "Count", {"True": 3, "False": 1}),
-        ("paid", "Count", {"10": 1, "20": 1, "5": 1, "1": 1}),
+        ("open", "Count", {True: 3, False: 1}),
+        ("paid", "Count", {10: 1, 20: 1, 5: 1, 1: 1}),
     ],
 )
 def test_the_user_chooses_the_groups_the_column_and_what_to_work_out(chat, by, summary, expected):

@@ -96,6 +96,15 @@ def test_a_question_on_a_document_shows_search_results(page):
     expect(page.get_by_alt_text("statement.pdf, page 1")).to_be_visible()
 
 
+def test_a_documents_table_can_be_totalled(page):
+    upload(page, FILES[2])
+    page.get_by_text("Table: statement_p1").wait_for()
+    page.get_by_role("button", name="Sum, average or count by group").click()
+    page.get_by_role("button", name="Show it").click()
+    expect(page.get_by_test_id("stChatMessage").first).to_contain_text("Total Amount by")
+    expect(page.get_by_test_id("stPlotlyChart")).to_be_visible()
+
+
 def test_a_million_rows_are_shown_and_counted(page):
     ask(page, "/pandas pd.DataFrame({'n': range(1_000_000)})")
     expect(page.get_by_text("1,000,000 rows")).to_be_visible()
