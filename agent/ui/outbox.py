@@ -39,7 +39,8 @@ def _add_files(session: Session, message: Message) -> None:
             conversation = _conversation(session, message)
             session.engine.set_unsent(conversation, message.unsent)
             file = _read(session, conversation, message.uploads[0])
-            st.toast(f"Read {plain(file.name)}", icon=":material/check:", duration=2)
+            if not message.request:  # A question names its files, and a toast would cover it.
+                st.toast(f"Read {plain(file.name)}", icon=":material/check:", duration=2)
         del message.uploads[0]
     _forget_unsent(session, message)
     cancel.empty()

@@ -10,7 +10,7 @@ from agent.ui.session import CHAT_PAGE, Session, go_to
 from agent.ui.text import explained, plain
 
 MOST_RECENT = 5
-TITLE_CHARACTERS = 40
+TITLE_CHARACTERS = 28
 PAGES = {
     "Chat": (CHAT_PAGE, ":material/chat:"),
     "Files": ("pages/files.py", ":material/table_view:"),
