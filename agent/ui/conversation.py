@@ -89,8 +89,7 @@ def _await_news(engine: Engine, run: Run) -> None:
     """Returns when a step or the run ends, or else in a moment. Each redraw costs the browser dearly."""
 
     def stage(run: Run) -> object:
-        # A step that brings its wording ends the run a moment later, and one redraw does for both.
-        return run.is_live, sum(step.state == "ended" and not step.wording for step in run.steps)
+        return run.is_live, sum(step.state == "ended" for step in run.steps)
 
     seen, deadline = stage(run), time.monotonic() + (DRAFT_WAIT_SECONDS if run.draft else WAIT_SECONDS)
     while stage(run) == seen and (left := deadline - time.monotonic()) > 0:
