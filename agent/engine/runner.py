@@ -27,9 +27,7 @@ from agent.tools.workspace import no_model as no_model_for_tools
 if TYPE_CHECKING:
     from agent.loop.session import ModelSession
 
-WITHOUT_A_MODEL = (
-    "Without one, choose “Sum, average or count by group” under Suggestions, or use a command such as /search."
-)
+WITHOUT_A_MODEL = "Without one, choose “Sum, average or count by group” under Suggestions, or use /search or /pandas."
 NO_MODEL = (
     "A question in plain words needs a model. Connect one in Settings, set OPENAI_API_KEY, or use the built-in one "
     f"with `footnote serve --local`. {WITHOUT_A_MODEL}"
