@@ -64,7 +64,7 @@ class Tracer:
         """The user's own text is no source, or any slip in it would vouch for itself."""
         runs = sorted(self._saved.runs, key=lambda each: each is run)  # The last steps are searched first.
         steps = [step for each in runs for step in each.steps if not step.is_outdated]
-        said = [each.question for each in runs if not each.question.startswith(("/pandas", "/sql"))]
+        said = [each.question for each in runs if not each.is_typed_code]
         first = min((step.number for step in run.steps), default=0) if run else 0
         workspace = self._workspace
         instructions = workspace.store.conversations.instructions(workspace.owner) if workspace else ""

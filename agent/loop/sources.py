@@ -9,8 +9,7 @@ from agent.tools import Workspace
 
 
 def trace_answer(answer: str, workspace: Workspace, instructions: str = "") -> list[Figure]:
-    # Code that the user typed is judged as code is: its literals are not statements of fact.
-    said = [run.question for run in workspace.runs if not run.question.startswith(("/pandas", "/sql"))]
+    said = [run.question for run in workspace.runs if not run.is_typed_code]
     current = [step for step in workspace.steps if not step.is_outdated]
     latest = max((step.number for run in workspace.runs[:-1] for step in run.steps), default=0)
     first = min((step.number for step in workspace.runs[-1].steps), default=latest)

@@ -9,12 +9,12 @@ from agent.core.display.wording import first_few
 from agent.core.names import unused_name
 from agent.core.notation.periods import series_name
 from agent.core.records import Column, ColumnType, File, Table
+from agent.core.records.files import SMALL_CATEGORY
 from agent.core.records.routines import ColumnQuestion
 from agent.reading.layouts import candidates_for, folded, kind_of, unit_clash
 
 STACK = "stack"  # what code calls the first
 SOURCE_FILE, SOURCE_SHEET = "source_file", "source_sheet"
-_SMALL_CATEGORY = 25
 
 
 class Member(NamedTuple):
@@ -201,7 +201,7 @@ def _merged(name: str, own: Sequence[Column | None], rows: Sequence[int]) -> Col
         minimum=min(lows) if is_ranged else None,
         maximum=max(highs) if is_ranged else None,
         distinct=len(values) if is_whole else None,
-        values=values[: 2 * _SMALL_CATEGORY if is_whole else 3],
+        values=values[: 2 * SMALL_CATEGORY if is_whole else 3],
     )
 
 

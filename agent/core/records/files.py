@@ -19,6 +19,7 @@ RowKind = Literal["total", "balance", "heading", "wrapped text", "repeated heade
 
 # After a table's name, these name the frames of the rows that left it and of its sheet as it was saved.
 SET_ASIDE, GRID = "_set_aside", "_grid"
+SMALL_CATEGORY = 25  # distinct values, up to which a profile lists them all
 
 
 class TableFix(Record, frozen=True):

@@ -73,6 +73,11 @@ class Run(Record, frozen=True):
         return self.kind in ("question", "example") or self.wording is not None
 
     @property
+    def is_typed_code(self) -> bool:
+        """Code that the user typed is judged as code is: its literals are not statements of fact."""
+        return self.question.startswith(("/pandas", "/sql"))
+
+    @property
     def cited(self) -> list[Figure]:
         """Its answer's figures and, in a run on new files, the new values of the last answer's."""
         return [*self.figures, *(change.now for change in self.changes if change.now)]

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from agent.core.records import Cell, Column, ColumnType
+from agent.core.records.files import SMALL_CATEGORY
 from agent.reading.tables.grid import Indexes
 from agent.reading.tables.types.column_records import TypedColumn
 from agent.reading.tables.wording import shortened
 
-SMALL_CATEGORY = 25
 _EXAMPLES = 3
 _END_ROWS, _WIDEST_SHOWN = 2, 40
 _LONGEST_VALUE = 100
